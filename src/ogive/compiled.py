@@ -1,0 +1,107 @@
+"""The boundary with numba: how hot loops are compiled, cached and announced."""
+
+import hashlib
+import logging
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic, is_jitted
+from platformdirs import user_cache_path
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CACHE = Path(numba.config.CACHE_DIR or user_cache_path()) / "ogive"
+
+
+@cache
+def _digest(module: str) -> str:
+    """A hash of a module's source and of the kernels that it imports.
+
+    Numba notices edits only to a kernel's own file, and would otherwise keep a stale callee.
+    """
+    names = vars(sys.modules[module])
+    callees = {value.__module__ for value in names.values() if is_jitted(value)} - {module}
+    inherited = "".join(_digest(callee) for callee in sorted(callees))
+    source = Path(names["__file__"]).read_bytes()
+    return hashlib.sha256(source + inherited.encode()).hexdigest()[:12]
+
+
+def _compiler(**options: Any) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        # Numba reads the folder while decorating, so other packages' kernels are not affected.
+        theirs = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))
+        try:
+            jit = numba.njit(
+                cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+            )
+            return cast(F, jit(function))
+        finally:
+            numba.config.CACHE_DIR = theirs
+
+    return decorate
+
+
+# Neither set of flags lets the compiler assume away NaN or infinity.
+kernel = _compiler(fastmath={"contract"})
+#: A small kernel that LLVM folds into the loops that call it.
+inlined = _compiler(fastmath={"contract"}, forceinline=True)
+#: A kernel that may add its terms in any order, so that its sums vectorise.
+summing = _compiler(fastmath={"contract", "reassoc"}, forceinline=True)
+#: A kernel that takes another as an argument. It is pasted into its caller, which can then cache.
+template = _compiler(inline="always")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says once why the first run is slow. Loading from the cache raises no event."""
+
+    announced = False
+
+    def on_start(self, compiling: Any) -> None:
+        ours = compiling.data["dispatcher"].__module__.startswith("ogive.")
+        if ours and not self.announced:
+            self.announced = True
+            logging.getLogger("ogive").warning("Ogive is compiling; later runs will not need to.")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _power_of_two(typing_context: Any, exponent: Any) -> Any:
+    """2**n, from a float whose lowest bits hold n + 1023."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], context.get_value_type(numba.int64))
+        return builder.bitcast(builder.shl(bits, bits.type(52)), arguments[0].type)
+
+    return numba.float64(numba.float64), generate
+
+
+_ROUNDER = 1.5 * 2.0**52 + 1023
+
+
+@inlined
+def decay(x: float) -> float:
+    """exp(-|x|), within two units in the last place down to 1e-304, and 0 beyond.
+
+    Unlike a call to the C library's exp, a loop over this vectorises.
+    """
+    y = -min(abs(x), 700.0)
+    rounded = y * 1.4426950408889634 + _ROUNDER
+    n = rounded - _ROUNDER
+    r = y - n * 0.6931471803691238 - n * 1.9082149292705877e-10  # log 2, in two parts
+    s = r * r
+    low = (1 / 2 + r * (1 / 6)) + s * (1 / 24 + r * (1 / 120))
+    middle = (1 / 720 + r * (1 / 5040)) + s * (1 / 40320 + r * (1 / 362880))
+    high = (1 / 3628800 + r * (1 / 39916800)) + s * (1 / 479001600 + r * (1 / 6227020800))
+    value = (1 + (r + s * (low + s * s * (middle + s * s * high)))) * _power_of_two(rounded)
+    return value if y > -700.0 else 0.0  # type: ignore[no-any-return]

@@ -1,0 +1,15 @@
+"""Item banks, the response models, and people's answers to them."""
+
+from ogive.items.bank import Bank
+from ogive.items.checks import BankError, Problem
+from ogive.items.responses import UNANSWERED, DenseResponses, Responses, SparseResponses
+
+__all__ = [
+    "UNANSWERED",
+    "Bank",
+    "BankError",
+    "DenseResponses",
+    "Problem",
+    "Responses",
+    "SparseResponses",
+]

@@ -1,0 +1,57 @@
+"""Frozen, validated settings. Each subclass is one table of a design file."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ogive.errors import InputError, suggestion
+
+
+class Settings(BaseModel):
+    """Refuses unknown keys and bad values with an `InputError` that names the key."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        defer_build=True,
+    )
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise InputError(self._complaint(error.errors())) from None
+
+    @classmethod
+    def of(cls, given: Any, table: str) -> Self:
+        """These settings from an instance, a mapping or None, with errors naming `table`."""
+        if isinstance(given, cls):
+            return given
+        if not isinstance(given, dict | None):
+            raise InputError(f"[{table}] must be a table of settings, not {given!r}.")
+        try:
+            return cls(**(given or {}))
+        except InputError as error:
+            raise InputError(f"[{table}] {error}") from None
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were given, as a design file would hold them."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
+    @classmethod
+    def _complaint(cls, errors: list[Any]) -> str:
+        # A union reports each of its members; the one that got past the type check says most.
+        first = errors[0]["loc"][:1]
+        about_key = [error for error in errors if error["loc"][:1] == first]
+        error = min(about_key, key=lambda error: error["type"].endswith("_type"))
+        key = str(first[0]) if first else ""
+        if error["type"] == "extra_forbidden":
+            return f"{key} is not a setting.{suggestion(key, cls.model_fields)}"
+        if error["type"] == "missing" and len(error["loc"]) == 1:
+            return f"{key} is required."
+        if error["type"] == "value_error":
+            return f"{key}{': ' if key else ''}{error['ctx']['error']}"
+        cause = error["msg"].replace("Input should", "must").replace("Tuple should", "must")
+        return f"{key} is {error['input']!r}, but {cause.replace('valid tuple', 'list')}."
