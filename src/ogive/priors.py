@@ -1,7 +1,6 @@
 """What is believed about ability before any answer."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.errors import InputError
+from ogive.lazy import lazy
 
 
 class Prior:
@@ -21,33 +21,39 @@ class Prior:
     mean: Floats
     covariance: Floats
     bounds: Floats
+    is_normal = False
 
-    @property
+    @lazy
     def traits(self) -> int:
         return int(self.mean.shape[-1])
 
-    @cached_property
+    @lazy
     def means(self) -> Floats:
         """(1 or examinees, traits), as kernels take it."""
         return self.mean.reshape(-1, self.traits)
 
-    @cached_property
+    @lazy
     def covariances(self) -> Floats:
         return self.covariance.reshape(-1, self.traits, self.traits)
 
-    @cached_property
+    @lazy
     def precisions(self) -> Floats:
         """What the prior adds to the information: nothing, unless it is normal."""
         return np.zeros_like(self.covariances)
 
-    @cached_property
+    @lazy
+    def widest(self) -> float:
+        """The largest SD, which sets the scale of ability."""
+        return float(np.sqrt(self.covariance.max()))
+
+    @lazy
     def people(self) -> int | None:
         """How many examinees it describes, or None if it is the same for all."""
         if self.mean.ndim == 2:
             return len(self.mean)
         return len(self.covariance) if self.covariance.ndim == 3 else None
 
-    @cached_property
+    @lazy
     def normal(self) -> "Normal":
         """The normal distribution with this centre and spread."""
         return Normal(self.mean, self.covariance)
@@ -73,6 +79,8 @@ class Prior:
 
 class Normal(Prior):
     """A normal prior. Give a row of `mean`, or a `covariance` matrix, an examinee to vary it."""
+
+    is_normal = True
 
     def __init__(self, mean: ArrayLike | None = None, covariance: ArrayLike | None = None) -> None:
         spread = None if covariance is None else _finite("covariance", covariance, 2)
@@ -105,7 +113,7 @@ class Normal(Prior):
         means = np.array([prior.mean for prior in priors])
         return cls(means[choices], np.array([prior.covariance for prior in priors])[choices])
 
-    @cached_property
+    @lazy
     def precisions(self) -> Floats:
         return np.linalg.inv(self.covariances).astype(float)
 
@@ -151,6 +159,12 @@ class Uniform(Prior):
 
 class Jeffreys(Uniform):
     """Proportional to √det I over the answered items, between two limits."""
+
+
+def finite_pair(bounds: Floats) -> tuple[float, float] | None:
+    """The first trait's bounds, or None if it has none."""
+    low, high = bounds[:, 0].tolist()
+    return (low, high) if low > -np.inf else None
 
 
 def _finite(name: str, values: ArrayLike, dimensions: int) -> Floats:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from ogive.items import tables
 from ogive.items.checks import MAX_CATEGORIES, BankError, check_size, item_problems
 from ogive.items.likelihood import log_likelihood_at
 from ogive.items.responses import DenseResponses
+from ogive.lazy import lazy
 
 T = TypeVar("T")
 
@@ -86,12 +86,12 @@ class Bank:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_derived": {}}
 
-    @cached_property
+    @lazy
     def categories(self) -> Ints:
         """How many answers each item can get. A trial item's number is open until calibration."""
         return np.where(self.scored, self.curves[:, family.TOP] + 1, MAX_CATEGORIES).astype(int)
 
-    @cached_property
+    @lazy
     def fingerprint(self) -> str:
         """A hash of everything in the bank."""
         words = json.dumps([self.ids, self.traits, self.models, self.attributes], default=str)
@@ -99,7 +99,7 @@ class Bank:
         numbers = np.column_stack([np.nan_to_num(numbers, nan=np.inf), self.lower, self.upper])
         return hashlib.sha256(words.encode() + (numbers + 0.0).astype("<f8").tobytes()).hexdigest()
 
-    @cached_property
+    @lazy
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.ids)}
 
@@ -215,13 +215,13 @@ class Bank:
         heights = tables.weights(self.curves, peaks[None])[0] * self.discrimination**2
         return peaks / np.where(self.discrimination, self.discrimination, np.nan), heights
 
-    @cached_property
+    @lazy
     def discrimination(self) -> Floats:
         """The slope along each item's direction: the slope itself with one trait, else |a|."""
         one_trait = len(self.traits) == 1
         return self.slopes[:, 0] if one_trait else np.linalg.norm(self.slopes, axis=1)
 
-    @cached_property
+    @lazy
     def active_range(self) -> Floats:
         """(items, 2): the span of z over which an item's likeliest category changes."""
         first = -self.curves[:, family.FIRST_INTERCEPT]
@@ -238,7 +238,7 @@ class Bank:
             high[softmax] = np.fmax(high[softmax], np.fmax.reduce(crossings, axis=1))
         return np.nan_to_num(np.column_stack([low, high]))
 
-    @cached_property
+    @lazy
     def _width(self) -> int:
         return int(self.curves[:, family.TOP].max()) + 1
 

@@ -18,6 +18,7 @@ from ogive.items.models import (
     UPPER,
     WEIGHT,
     band_factor,
+    floor_of,
 )
 
 # The likelihood is held as exp(log)·above/below, so that a node costs one logarithm, not one an
@@ -35,7 +36,13 @@ def _times_sigmoid(z: Floats, sign: float, intercept: float, log: Floats, below:
 
 @kernel
 def _times_floored(
-    z: Floats, sign: float, intercept: float, floor: float, span: float, above: Floats, below: Floats
+    z: Floats,
+    sign: float,
+    intercept: float,
+    floor: float,
+    span: float,
+    above: Floats,
+    below: Floats,
 ) -> None:
     for g in range(len(z)):
         x = sign * (z[g] + intercept)
@@ -83,7 +90,7 @@ def log_likelihood_at(
                 for g in range(size):
                     z[g] += a * axis[g]
         family = curves[item, FAMILY]
-        floor = curves[item, LOWER] if category else 1 - curves[item, UPPER]
+        floor = floor_of(curves, item, category)
         needed = 7 if family == SOFTMAX else 2 - math.frexp(floor)[1]
         bits += needed
         if bits > _BITS:

@@ -165,16 +165,23 @@ def _polytomous_weight(curves: Floats, item: int, z: float) -> float:
 
 
 @inlined
+def _binary_scores(curves: Floats, item: int, z: float) -> tuple[float, float, float]:
+    """P'/P, P'/Q and P''/P' of a logistic item, from one exponential."""
+    s, t = sigmoids(z + curves[item, FIRST_INTERCEPT])
+    lower, upper = curves[item, LOWER], curves[item, UPPER]
+    span = upper - lower
+    right = span * s * t / (lower + span * s) if lower > 0 else t
+    wrong = span * s * t / (1 - upper + span * t) if upper < 1 else s
+    return right, wrong, t - s
+
+
+@inlined
 def weight(curves: Floats, item: int, z: float) -> float:
     """w(z): the item's information matrix is w·aaᵀ."""
     if curves[item, FAMILY] != LOGISTIC:
         return _polytomous_weight(curves, item, z)
-    s, t = sigmoids(z + curves[item, FIRST_INTERCEPT])
-    lower, upper = curves[item, LOWER], curves[item, UPPER]
-    span = upper - lower
-    if span == 1 or s * t == 0:
-        return s * t
-    return float(span * s * t / ((lower + span * s) * (1 - upper + span * t)) * (span * s * t))
+    right, wrong, _ = _binary_scores(curves, item, z)
+    return right * wrong
 
 
 @kernel
@@ -188,6 +195,24 @@ def weight_derivatives(curves: Floats, item: int, z: float) -> tuple[float, floa
         second += p * (d1 * d1 * (d1 * d1 + 5 * d2) + 2 * d2 * d2 + 2 * d1 * d3)
         warm += p * d1 * (d1 * d1 + d2)
     return first, second, warm
+
+
+@inlined
+def scoring_terms(
+    curves: Floats, item: int, category: int, z: float, with_warm: bool
+) -> tuple[float, float, float]:
+    """What one answer adds to a step of Fisher scoring: (log P)', w and Warm's J."""
+    if curves[item, FAMILY] == LOGISTIC:
+        right, wrong, skew = _binary_scores(curves, item, z)
+        return (right if category else -wrong), right * wrong, right * wrong * skew
+    warm = weight_derivatives(curves, item, z)[2] if with_warm else 0.0
+    return terms(curves, item, category, z)[2], _polytomous_weight(curves, item, z), warm
+
+
+@inlined
+def floor_of(curves: Floats, item: int, category: int) -> float:
+    """The least that this answer's probability can be: the chance of a guess or of a slip."""
+    return float(curves[item, LOWER] if category else 1 - curves[item, UPPER])
 
 
 @inlined

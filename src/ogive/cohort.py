@@ -1,0 +1,181 @@
+"""The state of n examinees, as arrays with one row each."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints, Mask
+from ogive.compiled import kernel
+from ogive.draws import Keys
+from ogive.items import UNANSWERED, Bank
+from ogive.items.models import project, terms, weight
+from ogive.priors import Prior
+
+
+@dataclass(eq=False)
+class Patterns:
+    """Answers to be scored.
+
+    `items` (int32 bank positions) and `responses` (int8 categories, negative where there is
+    nothing to score) are filled up to column `length`. `horizon` is the length that they are
+    expected to reach, which sizes grids. `cache` holds whatever can be worked out again.
+    """
+
+    bank: Bank
+    prior: Prior
+    items: Ints
+    responses: Ints
+    length: int
+    horizon: int
+    cache: dict[Hashable, Any] = field(default_factory=dict, kw_only=True)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def arrays(self) -> tuple[Floats, Floats, Ints, Ints, int]:
+        """The arguments with which kernels on patterns begin."""
+        return self.bank.curves, self.bank.slopes, self.items, self.responses, self.length
+
+    def pattern(self, row: int) -> tuple[Floats, Floats, Ints, Ints]:
+        """The arguments with which kernels on one pattern begin."""
+        given = np.s_[row, : self.length]
+        return self.bank.curves, self.bank.slopes, self.items[given], self.responses[given]
+
+    def information(self, theta: Floats, observed: bool = False) -> Floats:
+        """(n, traits, traits): what each row's answers tell at its row of `theta`."""
+        return _information(*self.arrays, theta, observed)
+
+    def take(self, rows: Ints) -> Self:
+        """A copy of some rows."""
+        return self._rebuilt(lambda array: array.take(rows, 0), self.prior.take(rows))
+
+    def copy(self) -> Self:
+        return self._rebuilt(np.ndarray.copy, self.prior)
+
+    def _rebuilt(self, change: Callable[[Any], Any], prior: Prior) -> Self:
+        def visit(values: dict[Any, Any]) -> dict[Any, Any]:
+            changed = values.copy()
+            for key, value in values.items():
+                if type(value) is np.ndarray:
+                    changed[key] = change(value)
+                elif type(value) is dict:
+                    changed[key] = visit(value)
+            return changed
+
+        other = object.__new__(type(self))
+        other.__dict__ = visit(vars(self))
+        other.prior = prior
+        return other
+
+
+@dataclass(eq=False, kw_only=True)
+class Cohort(Patterns):
+    """Examinees in mid-test, all at the same step. This is what selection and stopping rules see.
+
+    `theta` (n, traits) and `covariance` are the working estimates: where the design's estimator
+    has none yet, as `status` says, they are the MAP's. `available` (n, items) marks the scored
+    items that each may still get. `given` counts items other than trials, and `answered` those
+    that were scored. `memory` holds rules' own arrays, and `notes` their counts of anything
+    that gave way; both have a row an examinee, and are saved with a session.
+    """
+
+    keys: Keys
+    rows: Ints
+    available: Mask
+    theta: Floats
+    covariance: Floats
+    status: Ints
+    previous_theta: Floats
+    previous_covariance: Floats
+    given: Ints
+    answered: Ints
+    seconds: Floats
+    memory: dict[str, Any] = field(default_factory=dict)
+    notes: dict[str, Ints] = field(default_factory=dict)
+
+    @property
+    def se(self) -> Floats:
+        return standard_errors(self.covariance)
+
+    def item_weights(self) -> Floats:
+        """(n, items): each item's w at each estimate, its information matrix being w·aaᵀ."""
+        return self.bank.information_weights(self.theta)
+
+    def precision(self, with_prior: bool = True) -> Floats:
+        """(n, traits, traits): the expected information so far, at each estimate."""
+        information = self.information(self.theta)
+        return information + self.prior.precisions if with_prior else information
+
+    def record(self, items: Ints, responses: Ints) -> None:
+        """Append one item and its answer to every row."""
+        if self.length == self.items.shape[1]:
+            more = ((0, 0), (0, self.length))
+            self.items = np.pad(self.items, more, constant_values=UNANSWERED)
+            self.responses = np.pad(self.responses, more, constant_values=UNANSWERED)
+        _record(
+            self.bank.scored,
+            items,
+            responses,
+            self.length,
+            self.items,
+            self.responses,
+            self.available,
+            self.given,
+            self.answered,
+        )
+        self.length += 1
+
+    def note(self, event: str, rows: Ints | Mask) -> None:
+        """Count something that the report must own up to, such as a cap giving way."""
+        self.notes.setdefault(event, np.zeros(len(self), np.int32))[rows] += 1
+
+
+def standard_errors(covariance: Floats) -> Floats:
+    return np.sqrt(covariance.diagonal(0, -2, -1))
+
+
+@kernel
+def _record(
+    scored: Mask,
+    new_items: Ints,
+    new_responses: Ints,
+    column: int,
+    items: Ints,
+    responses: Ints,
+    available: Mask,
+    given: Ints,
+    answered: Ints,
+) -> None:
+    for row in range(len(new_items)):
+        item = items[row, column] = new_items[row]
+        responses[row, column] = new_responses[row]
+        available[row, item] = False
+        given[row] += scored[item]
+        answered[row] += scored[item] and new_responses[row] >= 0
+
+
+@kernel
+def _information(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    length: int,
+    theta: Floats,
+    observed: bool,
+) -> Floats:
+    traits = slopes.shape[1]
+    out = np.zeros((len(items), traits, traits))
+    for row in range(len(items)):
+        for position in range(length):
+            item, category = items[row, position], responses[row, position]
+            if category >= 0:
+                z = project(slopes, item, theta, row)
+                w = -terms(curves, item, category, z)[3] if observed else weight(curves, item, z)
+                for p in range(traits):
+                    for q in range(traits):
+                        out[row, p, q] += w * slopes[item, p] * slopes[item, q]
+    return out

@@ -1,0 +1,158 @@
+"""Small matrices and weighted sums inside kernels, where a LAPACK call costs more than the sum."""
+
+import math
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.compiled import inlined, kernel, summing
+from ogive.items.likelihood import log_likelihood_at
+from ogive.items.models import BEND, STEEPNESS
+
+_SINGULAR = 1e-12
+
+
+@kernel
+def invert(matrix: Floats, inverse: Floats) -> bool:
+    """Invert a symmetric matrix by sweeping. False unless it is clearly positive definite."""
+    k = len(matrix)
+    for p in range(k):
+        for q in range(k):
+            inverse[p, q] = matrix[p, q]
+    for s in range(k):
+        pivot = inverse[s, s]
+        if not pivot > max(_SINGULAR * matrix[s, s], 1e-300):
+            return False
+        inverse[s, s] = 1.0
+        for q in range(k):
+            inverse[s, q] /= pivot
+        for p in range(k):
+            if p != s:
+                factor, inverse[p, s] = inverse[p, s], 0.0
+                for q in range(k):
+                    inverse[p, q] -= factor * inverse[s, q]
+    return True
+
+
+@kernel
+def inverses(matrices: Floats) -> Floats:
+    """Each matrix's inverse, or NaN where it is not clearly positive definite."""
+    out = np.empty_like(matrices)
+    for row in range(len(matrices)):
+        if not invert(matrices[row], out[row]):
+            out[row].fill(np.nan)
+    return out
+
+
+@inlined
+def quadratic(matrix: Floats, vectors: Floats, row: int) -> float:
+    """vᵀMv for one row of `vectors`."""
+    total = 0.0
+    for p in range(len(matrix)):
+        for q in range(len(matrix)):
+            total += vectors[row, p] * matrix[p, q] * vectors[row, q]
+    return total
+
+
+@inlined
+def spacing_needed(bend: float, steepest: float) -> float:
+    """The widest spacing at which the trapezoid rule is good to about 1e-7.
+
+    The rule's error falls like exp(-2π²/(bend·h²)) for a log-density whose curvature is at most
+    `bend`, and like exp(-2π²/(steepest·h)) for the poles of the steepest item.
+    """
+    return 1 / math.sqrt(bend + 0.7 * steepest**2 + 1e-300)
+
+
+@inlined
+def sharpen(
+    curves: Floats, slopes: Floats, item: int, bend: float, steepest: float
+) -> tuple[float, float]:
+    """The arguments of `spacing_needed` after one more answer, in one trait."""
+    a = abs(slopes[item, 0])
+    return bend + curves[item, BEND] * a * a, max(steepest, curves[item, STEEPNESS] * a)
+
+
+@kernel
+def place(centre: Floats, root: Floats, unit: Floats) -> Floats:
+    """centre + root·x for each column x of `unit`."""
+    nodes = np.empty(unit.shape)
+    for p in range(len(centre)):
+        out = nodes[p]
+        out.fill(centre[p])
+        for q in range(len(centre)):
+            factor, axis = root[p, q], unit[q]
+            if factor != 0:
+                for g in range(len(out)):
+                    out[g] += factor * axis[g]
+    return nodes
+
+
+@kernel
+def log_posterior_at(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    mean: Floats,
+    precision: Floats,
+    nodes: Floats,
+) -> Floats:
+    """The log-likelihood plus a normal prior's exponent, at each column of `nodes`."""
+    values = log_likelihood_at(curves, slopes, items, responses, nodes)
+    for p in range(len(mean)):
+        for q in range(p + 1):
+            factor = precision[p, q] * (0.5 if p == q else 1.0)
+            first, second, centre_p, centre_q = nodes[p], nodes[q], mean[p], mean[q]
+            if factor != 0:
+                for g in range(len(values)):
+                    values[g] -= factor * (first[g] - centre_p) * (second[g] - centre_q)
+    return values
+
+
+@summing
+def dot3(u: Floats, v: Floats, w: Floats) -> float:
+    total = 0.0
+    for g in range(len(u)):
+        total += u[g] * v[g] * w[g]
+    return total
+
+
+@inlined
+def largest(values: Floats) -> float:
+    best = -np.inf
+    for g in range(len(values)):
+        best = max(best, values[g])
+    return best
+
+
+@kernel
+def normalise(logs: Floats) -> None:
+    """Turn log weights into weights that sum to one."""
+    peak, total = largest(logs), 0.0
+    for g in range(len(logs)):
+        logs[g] = math.exp(logs[g] - peak)
+        total += logs[g]
+    for g in range(len(logs)):
+        logs[g] /= total
+
+
+@kernel
+def weighted_moments(nodes: Floats, weights: Floats, mean: Floats, covariance: Floats) -> None:
+    """The mean and covariance of the columns of `nodes`, under weights that sum to one."""
+    centred, ones = np.empty(nodes.shape), np.ones(len(weights))
+    for p in range(len(nodes)):
+        centre = mean[p] = dot3(weights, nodes[p], ones)
+        for g in range(len(weights)):
+            centred[p, g] = nodes[p, g] - centre
+        for q in range(p + 1):
+            covariance[p, q] = covariance[q, p] = dot3(weights, centred[p], centred[q])
+
+
+@inlined
+def eased(t: float) -> tuple[float, float]:
+    """A map of [0, 1] to itself that is flat at both ends, and its slope.
+
+    Under it the trapezoid rule stays accurate for a density that an edge cuts off.
+    """
+    return t - math.sin(2 * math.pi * t) / (2 * math.pi), 2 * math.sin(math.pi * t) ** 2

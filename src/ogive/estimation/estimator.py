@@ -1,0 +1,132 @@
+"""The choice of estimator: the [estimate] table of a design."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from ogive.arrays import Floats
+from ogive.cohort import Patterns
+from ogive.errors import InputError
+from ogive.estimation import fisher, fixed
+from ogive.estimation.algebra import inverses
+from ogive.estimation.modes import ModeSearch
+from ogive.estimation.outcome import Estimates
+from ogive.estimation.posterior import Posterior
+from ogive.estimation.uncertainty import jeffreys_curvature, sandwich
+from ogive.items import Bank
+from ogive.priors import Jeffreys, Prior
+from ogive.settings import Settings
+
+Method = Literal["eap", "map", "mle", "wle", "robust"]
+
+_POINTS = {"gauss-hermite": 21, "trapezoid": 33}
+_ROBUST = {"huber": (fisher.HUBER, 1.0), "tukey": (fisher.TUKEY, 4.0)}
+
+
+class Estimator(Settings):
+    """How answers become a score. By default EAP up to four traits, then MAP."""
+
+    method: Method | None = None
+    bounds: tuple[float, float] | None = None
+    information: Literal["expected", "observed"] = "expected"
+    quadrature: Literal["adaptive", "gauss-hermite", "trapezoid"] = "adaptive"
+    points: int | None = Field(None, ge=2, le=10_001)
+    weight: Literal["huber", "tukey"] = "huber"
+    tuning: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.bounds and self.bounds[0] >= self.bounds[1]:
+            raise ValueError(f"bounds is {list(self.bounds)}, but must rise.")
+        return self
+
+    def method_for(self, traits: int) -> Method:
+        return self.method or ("eap" if traits <= 4 else "map")
+
+    def check(self, bank: Bank, prior: Prior) -> None:
+        """Refuse what is undefined for this bank and prior, or would have no effect."""
+        method, custom = self.method_for(prior.traits), self.quadrature != "adaptive"
+        hermite, points = self.quadrature == "gauss-hermite", self.points or 0
+        polytomous = set(bank.models) - {"logistic", "trial"}
+        low, high = self.limits(prior)
+        refusals = {
+            f"quadrature is for method 'eap', not {method!r}.": custom and method != "eap",
+            "points needs quadrature 'gauss-hermite' or 'trapezoid'.": points and not custom,
+            "Gauss-Hermite takes at most 300 points.": hermite and points > 300,
+            "Gauss-Hermite needs a normal prior and no bounds.": hermite and np.isfinite(low[0]),
+            "a fixed grid cannot take Jeffreys' prior.": custom and isinstance(prior, Jeffreys),
+            f"a fixed grid may have {fixed.MOST_NODES:,} nodes in all; use fewer points.": (
+                custom and self.grid_points**prior.traits > fixed.MOST_NODES
+            ),
+            f"information has no part in method {method!r}.": (
+                self.information == "observed" and method in ("eap", "robust")
+            ),
+            "weight and tuning are for method 'robust'.": (
+                method != "robust" and (self.tuning or self.weight != "huber")
+            ),
+            "method 'robust' is defined for logistic items only.": method == "robust"
+            and polytomous,
+            "bounds leave nothing of the prior's range.": (low >= high).any(),
+        }
+        for complaint, applies in refusals.items():
+            if applies:
+                raise InputError(complaint)
+
+    @property
+    def grid_points(self) -> int:
+        return self.points or _POINTS[self.quadrature]
+
+    def limits(self, prior: Prior) -> Floats:
+        """(2, traits): the range that the estimate may take."""
+        bayesian = self.method in (None, "eap", "map")
+        limits = prior.bounds if bayesian else prior.normal.bounds
+        if self.bounds is None:
+            return limits
+        return np.array(
+            [np.maximum(limits[0], self.bounds[0]), np.minimum(limits[1], self.bounds[1])]
+        )
+
+    def span(self, prior: Prior) -> tuple[float, float] | None:
+        """The range of the trapezoid rule, if that is in use."""
+        if self.quadrature != "trapezoid":
+            return None
+        low, high = self.limits(prior)[:, 0]
+        return (float(low), float(high)) if np.isfinite(low) else (-4.0, 4.0)
+
+    def mode_search(self, patterns: Patterns) -> ModeSearch:
+        method, prior = self.method_for(patterns.prior.traits), patterns.prior
+        equation, tuning = _ROBUST[self.weight] if method == "robust" else (fisher.PLAIN, 0.0)
+        if method == "wle":
+            equation = fisher.WARM
+        elif method == "map" and isinstance(prior, Jeffreys):
+            equation = fisher.JEFFREYS
+        limits = self.limits(prior)
+        return ModeSearch(patterns, limits, method == "map", equation, self.tuning or tuning)
+
+    def estimate(self, patterns: Patterns) -> Estimates:
+        prior = patterns.prior
+        if self.method_for(prior.traits) != "eap":
+            search = self.mode_search(patterns)
+            return self._with_covariance(search, search.best())
+        if self.quadrature == "adaptive":
+            return Posterior(patterns, self.limits(prior)).moments()
+        return fixed.fixed_moments(patterns, self.grid_points, self.span(prior))
+
+    def _with_covariance(self, search: ModeSearch, found: Estimates) -> Estimates:
+        patterns, observed = search.patterns, self.information == "observed"
+        if search.equation >= fisher.HUBER:
+            covariance = sandwich(patterns, found.theta, search.equation, search.tuning)
+        elif observed or search.equation == fisher.JEFFREYS:
+            precision = patterns.information(found.theta, observed)
+            if search.equation == fisher.JEFFREYS:
+                precision += jeffreys_curvature(patterns, found.theta)
+            elif search.with_prior:
+                precision += patterns.prior.precisions
+            covariance = inverses(precision)
+        else:
+            return found
+        # At a bound the curvature can have either sign, and then nothing limits the error.
+        undefined = np.isnan(covariance[:, 0, 0])
+        covariance[undefined] = np.inf
+        return Estimates(found.theta, covariance, found.status)

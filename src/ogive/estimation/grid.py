@@ -1,0 +1,309 @@
+"""One trait: likelihoods kept on a grid that everyone shares, so an answer costs one product.
+
+The grid is laid out for the bank and prior, and then vouches for each examinee separately: it
+must be fine enough for the items answered, and its two outer columns carry an upper bound on all
+that lies beyond it. Whoever it cannot vouch for gets a grid of their own (see `survey`).
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints, Mask
+from ogive.cohort import Patterns
+from ogive.compiled import kernel, summing
+from ogive.estimation.algebra import eased, sharpen, spacing_needed
+from ogive.estimation.outcome import NOT_CONVERGED, OK
+from ogive.items import Bank
+from ogive.items.models import BEND, FAMILY, LOGISTIC, STEEPNESS, TOP, floor_of, probability, terms
+from ogive.priors import Prior
+
+#: A function of the bank and (nodes, traits) abilities, whose result has a leading axis of nodes.
+Feature = Callable[[Bank, Floats], Floats]
+
+UNDERFLOW = 1e-250
+_REACH = 7.0  # prior SDs
+_MOST_NODES = 1024
+_MOST_CELLS = 2**26
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`table[first_rows[item] + category]` is that answer's probability at each of `nodes`.
+
+    `nodes[0]` and `nodes[-1]` stand for the tails, and have no width.
+    """
+
+    nodes: Floats
+    widths: Floats
+    spacing: float
+    bounded: bool
+    table: Floats
+    first_rows: Ints
+    features: dict[Any, Any] = field(default_factory=dict)
+
+    @classmethod
+    def build(cls, bank: Bank, low: float, high: float, spacing: float, bounded: bool) -> "Grid":
+        first_rows = np.append(0, np.cumsum(bank.curves[:, TOP] + 1)).astype(np.int64)
+        most = max(32, min(_MOST_NODES, _MOST_CELLS // int(first_rows[-1])))
+        wanted = (high - low) / spacing * (2 if bounded else 1)
+        count = int(np.clip(4 * np.ceil((wanted + 3) / 4), 100 if bounded else 32, most)) - 2
+        if bounded:
+            along, slope = np.transpose([eased((g + 0.5) / count) for g in range(count)])
+            inner, widths = low + (high - low) * along, (high - low) * slope / count
+        else:
+            inner, widths = (
+                np.linspace(low, high, count),
+                np.full(count, (high - low) / (count - 1)),
+            )
+        nodes = np.concatenate([[low], inner, [high]])
+        table = _tabulate(bank.curves, bank.slopes, first_rows, nodes)
+        return cls(nodes, np.pad(widths, 1), float(widths.max()), bounded, table, first_rows)
+
+    def tabulated(self, bank: Bank, feature: Feature) -> Floats:
+        if feature not in self.features:
+            self.features[feature] = np.ascontiguousarray(feature(bank, self.nodes[:, None]))
+        return self.features[feature]  # type: ignore[no-any-return]
+
+    def density(self, means: Floats, precisions: Floats) -> Floats:
+        """(1 or n, nodes): a normal density, unscaled; in a tail, the most that it reaches."""
+        density = np.exp(-0.5 * precisions[:, 0] * (self.nodes - means) ** 2)
+        if self.bounded:
+            density[:, 0] = density[:, -1] = 0
+        return density
+
+    def weights(self, prior: Prior) -> Floats:
+        """(1 or n, nodes): quadrature weights under the prior; in a tail, a bound on its mass."""
+        known, weights = self.features.get(Prior, (None, None))
+        if known is not prior:
+            widths = np.tile(self.widths, (len(prior.covariances), 1))
+            # Mills' ratio bounds a normal tail, as the grid reaches _REACH SDs past every mean.
+            widths[:, [0, -1]] = self.spacing + np.sqrt(prior.covariances[:, 0]) / _REACH
+            weights = self.density(prior.means, prior.precisions) * widths
+            self.features[Prior] = prior, weights
+        return weights  # type: ignore[no-any-return]
+
+
+def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: int) -> Grid:
+    bank, prior = patterns.bank, patterns.prior
+    sd = np.sqrt(prior.covariances[:, 0])
+    # Rounding lets priors that are much alike share one table.
+    unit = 2.0 ** round(math.log2(sd.min()))
+    low, high = bounds or (
+        unit * math.floor((prior.means - _REACH * sd).min() / unit),
+        unit * math.ceil((prior.means + _REACH * sd).max() / unit),
+    )
+
+    def build() -> Grid:
+        slopes = np.abs(bank.slopes[:, 0])
+        steepness = slopes * bank.curves[:, STEEPNESS]
+        # An item too steep for any affordable grid should not slow those who never meet it.
+        usual = steepness < _MOST_NODES / (high - low) / 2
+        bend = np.sort((bank.curves[:, BEND] * slopes**2)[usual])[::-1][: patterns.horizon].sum()
+        spacing = spacing_needed(bend + 2 / unit**2, steepness[usual].max(initial=0.0))
+        return Grid.build(bank, low, high, spacing / refine, bounds is not None)
+
+    return bank.derived((Grid, low, high, unit, bool(bounds), refine, patterns.horizon), build)
+
+
+def likelihood_on_grid(
+    patterns: Patterns, bounds: tuple[float, float] | None, refine: int = 1
+) -> tuple[Grid, Floats, Floats]:
+    """The grid, each pattern's likelihood on it, and the sharpness of its answers.
+
+    Only answers that are new since the last call are multiplied in.
+    """
+    state = patterns.cache.get((Grid, bounds, refine))
+    if state is None:
+        grid, people = _grid_for(patterns, bounds, refine), len(patterns)
+        state = patterns.cache[Grid, bounds, refine] = {
+            "grid": grid,
+            "likelihood": np.empty((people, len(grid.nodes))),
+            "sharpness": np.zeros((people, 2)),
+            "length": -1,
+        }
+    grid, likelihood, sharpness = state["grid"], state["likelihood"], state["sharpness"]
+    if state["length"] < patterns.length:
+        seen, state["length"] = state["length"], patterns.length
+        _absorb(*patterns.arrays, seen, grid.table, grid.first_rows, likelihood, sharpness)
+    return grid, likelihood, sharpness
+
+
+def information_on_grid(patterns: Patterns, grid: Grid) -> Floats:
+    """(n, nodes): each pattern's test information."""
+    return _add_rows(*patterns.arrays[2:], grid.tabulated(patterns.bank, _by_item))
+
+
+def _by_item(bank: Bank, theta: Floats) -> Floats:
+    return bank.information(theta).T
+
+
+@kernel
+def _rises(curves: Floats, item: int, category: int, z: float, direction: float) -> bool:
+    if curves[item, FAMILY] == LOGISTIC:  # whose derivative can underflow on its floor
+        return direction > 0 if category else direction < 0
+    return terms(curves, item, category, z)[2] * direction > 0
+
+
+@kernel
+def _tabulate(curves: Floats, slopes: Floats, first_rows: Ints, nodes: Floats) -> Floats:
+    table = np.empty((first_rows[-1], len(nodes)))
+    last = len(nodes) - 1
+    for item in range(len(curves)):
+        for category in range(int(curves[item, TOP]) + 1):
+            row = table[first_rows[item] + category]
+            for g in range(len(nodes)):
+                row[g] = probability(curves, item, category, slopes[item, 0] * nodes[g])
+            # A curve has one peak at most: past an edge it keeps falling, or its ceiling bounds it.
+            ceiling = 1 - floor_of(curves, item, 0 if category else 1)
+            for edge, outwards in ((0, -slopes[item, 0]), (last, slopes[item, 0])):
+                z = slopes[item, 0] * nodes[edge]
+                if _rises(curves, item, category, z, outwards):
+                    row[edge] = ceiling
+    return table
+
+
+@kernel
+def _absorb(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    length: int,
+    seen: int,
+    table: Floats,
+    first_rows: Ints,
+    likelihood: Floats,
+    sharpness: Floats,
+) -> None:
+    size = table.shape[1]
+    rows = np.empty(length, np.int64)
+    for person in range(len(items)):
+        count, bend, steepest = 0, sharpness[person, 0], sharpness[person, 1]
+        for position in range(max(seen, 0), length):
+            if responses[person, position] >= 0:
+                item = items[person, position]
+                rows[count] = first_rows[item] + responses[person, position]
+                bend, steepest = sharpen(curves, slopes, item, bend, steepest)
+                count += 1
+        sharpness[person, 0], sharpness[person, 1] = bend, steepest
+        if seen < 0:
+            for g in range(size):
+                likelihood[person, g] = 1.0
+        # Four at a time saves stores. The order is kept, so a batch equals a test step by step.
+        for at in range(0, count - 3, 4):
+            p, q, r, s = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+            for g in range(size):
+                running = likelihood[person, g] * table[p, g] * table[q, g]
+                likelihood[person, g] = running * table[r, g] * table[s, g]
+        for at in range(count - count % 4, count):
+            p = rows[at]
+            for g in range(size):
+                likelihood[person, g] *= table[p, g]
+
+
+@kernel
+def _add_rows(items: Ints, responses: Ints, length: int, table: Floats) -> Floats:
+    out = np.zeros((len(items), table.shape[1]))
+    for person in range(len(items)):
+        for position in range(length):
+            if responses[person, position] >= 0:
+                item = items[person, position]
+                for g in range(table.shape[1]):
+                    out[person, g] += table[item, g]
+    return out
+
+
+@summing
+def _sums(
+    likelihood: Floats, person: int, weights: Floats, row: int, nodes: Floats, centre: float
+) -> tuple[float, float, float]:
+    total = first = second = 0.0
+    for g in range(len(nodes)):
+        mass, x = likelihood[person, g] * weights[row, g], nodes[g] - centre
+        total, first, second = total + mass, first + mass * x, second + mass * x * x
+    return total, first, second
+
+
+@kernel
+def moments_on_grid(
+    likelihood: Floats,
+    sharpness: Floats,
+    weights: Floats,
+    precisions: Floats,
+    nodes: Floats,
+    spacing: float,
+) -> tuple[Floats, Floats, Ints]:
+    """Posterior means and variances, NOT_CONVERGED where the grid cannot vouch for them."""
+    people, last = len(likelihood), len(nodes) - 1
+    theta, variance = np.empty((people, 1)), np.empty((people, 1, 1))
+    status = np.empty(people, np.int8)
+    centre = (nodes[0] + nodes[last]) / 2
+    for person in range(people):
+        row = min(person, len(weights) - 1)
+        total, first, second = _sums(likelihood, person, weights, row, nodes, centre)
+        shift = first / total
+        mean, spread = centre + shift, second / total - shift * shift
+        theta[person, 0], variance[person, 0, 0] = mean, spread
+        beyond = likelihood[person, 0] * weights[row, 0] * (mean - nodes[0] + spacing) ** 2
+        beyond += likelihood[person, last] * weights[row, last] * (nodes[last] - mean + spacing) ** 2
+        bend = sharpness[person, 0] + precisions[min(person, len(precisions) - 1), 0, 0]
+        fine = spacing <= spacing_needed(bend, sharpness[person, 1])
+        covered = total > UNDERFLOW and beyond < 1e-6 * total * math.sqrt(spread)
+        status[person] = OK if fine and covered else NOT_CONVERGED
+    return theta, variance, status
+
+
+@kernel
+def peaks_on_grid(
+    likelihood: Floats,
+    sharpness: Floats,
+    density: Floats,
+    precisions: Floats,
+    nodes: Floats,
+    spacing: float,
+    starts: Floats,
+) -> Mask:
+    """Fill `starts` (n, few, 1) with every peak that could be the highest. True where vouched for.
+
+    With the spacing fine enough, a peak rises at most a factor exp(1/8) above its nearest node.
+    """
+    people, last = len(likelihood), len(nodes) - 1
+    vouched, height = np.zeros(people, np.bool_), np.empty(len(nodes))
+    for person in range(people):
+        row, best = min(person, len(density) - 1), 0.0
+        for g in range(last + 1):
+            height[g] = likelihood[person, g] * density[row, g]
+        tails = max(height[0], height[last])
+        height[0] = height[last] = 0.0
+        for g in range(last):
+            best = max(best, height[g])
+        bend = sharpness[person, 0] + precisions[min(person, len(precisions) - 1), 0, 0]
+        if (
+            best < UNDERFLOW
+            or tails >= best
+            or spacing > spacing_needed(bend, sharpness[person, 1])
+        ):
+            continue
+        count = 0
+        for g in range(1, last):
+            if height[g] > 0.85 * best and height[g - 1] < height[g] >= height[g + 1]:
+                if count < starts.shape[1]:
+                    starts[person, count, 0] = _vertex(nodes, height, g)
+                count += 1
+        vouched[person] = count <= starts.shape[1]
+    return vouched
+
+
+@kernel
+def _vertex(nodes: Floats, height: Floats, g: int) -> float:
+    """The top of the parabola through the logs of three heights, or the edge if one is missing."""
+    if height[g - 1] == 0 or height[g + 1] == 0:
+        return float(nodes[g - 1] if height[g - 1] == 0 else nodes[g + 1])
+    left, right = nodes[g] - nodes[g - 1], nodes[g + 1] - nodes[g]
+    rise = math.log(height[g] / height[g - 1]) / left
+    fall = math.log(height[g] / height[g + 1]) / right
+    return float(nodes[g] + (rise * right - fall * left) / (2 * (rise + fall) + 1e-300))

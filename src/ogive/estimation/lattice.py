@@ -1,0 +1,181 @@
+"""Two to four traits: the trapezoid rule on a lattice centred and scaled on each posterior.
+
+The lattice is two interleaved cubic ones. Their disagreement measures the error of either, which
+is far above the error of both together; the spacing shrinks until they agree. Nodes are visited
+in shells outwards until what is left is negligible, so skewed posteriors get the room they need.
+A Gauss-Hermite product does as well on gentle items, but converges much more slowly on steep ones.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.compiled import kernel
+from ogive.estimation.algebra import dot3, largest, log_posterior_at, place, quadratic
+from ogive.estimation.outcome import NOT_CONVERGED, OK
+from ogive.items.models import STEEPNESS
+
+MOST_TRAITS = 4
+#: Nodes on offer. Most posteriors need a few hundred, so the larger lattice is rarely built.
+SIZES = (40_000, 2_000_000)
+
+# All in posterior SDs.
+_WIDEST = 1.35
+_STEEP = 3.0  # the most logits that any item may climb between two nodes of one cube
+_CORE = 4.0
+_SHELL = 0.6
+
+_DISAGREEMENT = 4e-3
+_TAIL = 2e-4
+
+
+@cache
+def unit_lattice(traits: int, size: int) -> tuple[Floats, Floats]:
+    """About `size` points by distance from 0: rows of coordinates, then ±1 by cube; and radii."""
+    ball = math.pi ** (traits / 2) / math.gamma(traits / 2 + 1)
+    radius = (size / (2 * ball)) ** (1 / traits)
+    axis = np.arange(-math.ceil(radius), math.ceil(radius) + 1, dtype=np.float32)
+    cube = np.stack(np.meshgrid(*[axis] * traits, 1.0, copy=False)).reshape(traits + 1, -1)
+    points = np.hstack([cube, cube + np.append(np.full(traits, 0.5), -2.0)[:, None]])
+    radii = np.linalg.norm(points[:traits], axis=0)
+    inside = np.flatnonzero(radii <= radius)
+    order = inside[np.argsort(radii[inside], kind="stable")]
+    return np.ascontiguousarray(points[:, order]), radii[order]
+
+
+@kernel
+def _add_shell(unit: Floats, weights: Floats, sums: Floats) -> float:
+    """Add Σ w·xxᵀ, with x extended by 1: in all, and as the cubes' difference. Returns Σ w."""
+    k, size = len(unit) - 1, len(weights)
+    signed, ones = np.empty(size), np.ones(size)
+    for g in range(size):
+        signed[g] = weights[g] * unit[k, g]
+    for p in range(k + 1):
+        first = unit[p] if p < k else ones
+        for q in range(p + 1):
+            second = unit[q] if q < k else ones
+            sums[0, p, q] += dot3(weights, first, second)
+            sums[1, p, q] += dot3(signed, first, second)
+    return dot3(weights, ones, ones)
+
+
+@kernel
+def _integrate(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    mean: Floats,
+    precision: Floats,
+    mode: Floats,
+    root: Floats,
+    spacing: float,
+    at_least: float,
+    lattice: Floats,
+    radii: Floats,
+    weights: Floats,
+    sums: Floats,
+) -> int:
+    """Fill `weights` and `sums` at one spacing. How many nodes that took, or 0 if too many."""
+    k, used, radius = len(mode), 0, _CORE
+    peak = previous = 0.0
+    sums.fill(0.0)
+    while radius <= radii[-1] * spacing:
+        end = used
+        while end < len(radii) and radii[end] * spacing <= radius:
+            end += 1
+        unit = np.empty((k + 1, end - used))
+        for p in range(k + 1):
+            for g in range(end - used):
+                unit[p, g] = lattice[p, used + g] * (spacing if p < k else 1.0)
+        nodes = place(mode, root, unit[:k])
+        shell = log_posterior_at(curves, slopes, items, responses, mean, precision, nodes)
+        peak = peak if used else largest(shell)
+        for g in range(len(shell)):
+            shell[g] = weights[used + g] = math.exp(shell[g] - peak)
+        share = _add_shell(unit, shell, sums) * radius * radius / sums[0, k, k]
+        # If shells go on shrinking at this rate, share·ratio/(1 - ratio) is still to come.
+        if radius > at_least and len(shell) and share < 10 * _TAIL:
+            if share * share <= _TAIL * (previous - share) or share < 1e-3 * _TAIL:
+                return end
+        previous = share if len(shell) else previous
+        used, radius = end, radius + _SHELL
+    return 0
+
+
+@kernel
+def lattice_moments(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    length: int,
+    means: Floats,
+    precisions: Floats,
+    modes: Floats,
+    roots: Floats,
+    at_least: Floats,
+    lattice: Floats,
+    radii: Floats,
+    theta: Floats,
+    covariance: Floats,
+    status: Ints,
+) -> tuple[float, Floats]:
+    """Fill in the moments of every row still NOT_CONVERGED, where the lattice is large enough.
+
+    `roots` are Cholesky factors of the covariance at `modes`, and `at_least` is the distance to
+    any other peak. Returns the spacing and the weights of the last row.
+    """
+    k = slopes.shape[1]
+    weights, sums, spread = np.empty(len(radii)), np.empty((2, k + 1, k + 1)), np.empty((k, k))
+    spacing, used = 0.0, 0
+    for row in range(len(items)):
+        if status[row] != NOT_CONVERGED:
+            continue
+        mean, precision = means[row % len(means)], precisions[row % len(precisions)]
+        given, answers, root = items[row, :length], responses[row, :length], roots[row]
+        spacing, widest = _WIDEST, 0.0
+        for p in range(k):
+            for q in range(k):
+                spread[p, q] = 0.0
+                for r in range(k):
+                    spread[p, q] += root[p, r] * root[q, r]
+            widest = max(widest, math.sqrt(spread[p, p]))
+        for position in range(length):
+            if answers[position] >= 0:
+                item = given[position]
+                logits = curves[item, STEEPNESS] * math.sqrt(quadratic(spread, slopes, item))
+                spacing = min(spacing, _STEEP / (logits + 1e-300))
+        while True:
+            used = _integrate(
+                curves, slopes, given, answers, mean, precision, modes[row], root,
+                spacing, max(at_least[row], _CORE), lattice, radii, weights, sums,
+            )  # fmt: skip
+            disagreement = 0.0
+            for p in range(k + 1):
+                for q in range(p + 1):
+                    disagreement = max(disagreement, abs(sums[1, p, q]))
+            if not used or disagreement * max(widest, 0.5) <= _DISAGREEMENT * sums[0, k, k]:
+                break
+            spacing *= 0.75
+        if used:
+            _unwhiten(sums[0], modes[row], root, theta[row], covariance[row])
+            status[row] = OK
+    return spacing, weights[:used]
+
+
+@kernel
+def _unwhiten(sums: Floats, mode: Floats, root: Floats, theta: Floats, covariance: Floats) -> None:
+    k = len(mode)
+    total = sums[k, k]
+    covariance.fill(0.0)
+    for p in range(k):
+        theta[p] = mode[p]
+        for r in range(k):
+            theta[p] += root[p, r] * sums[k, r] / total
+            for s in range(k):
+                central = (sums[max(r, s), min(r, s)] - sums[k, r] * sums[k, s] / total) / total
+                for q in range(k):
+                    covariance[p, q] += root[p, r] * central * root[q, s]
