@@ -1,0 +1,63 @@
+"""The command line. Each command is one thin module, which imports what it needs when it runs."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ogive import __version__
+from ogive.errors import InputError
+
+#: Each is a module here with a function of the same name, in the order that --help lists them.
+COMMANDS = [
+    "convert",
+]
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in COMMANDS:
+    app.command(_name)(getattr(import_module(f"ogive.cli.{_name}"), _name))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ogive {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ogive(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Computerized adaptive testing: calibrate, simulate, deliver and score."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit. Bad input gives one message and status 2."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+        try:
+            app(arguments, prog_name="ogive")
+        except InputError as error:
+            _tell(f"Error: {error}")
+        except OSError as error:
+            place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+            _tell(f"Error: {place}{error.strerror or error}.")
+    sys.exit(BAD_INPUT)
+
+
+def _tell(message: str) -> None:
+    """One line on standard error. Text from a file can neither break it nor steer the terminal."""
+    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)

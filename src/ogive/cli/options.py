@@ -1,0 +1,57 @@
+"""Options that several commands share, and the settings that they stand for."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+DesignOrBank = Annotated[
+    Path, Argument(metavar="DESIGN_OR_BANK", help="A design file (.toml), or an item bank.")
+]
+
+Scaling = Annotated[
+    float | None,
+    Option("--D", "-D", help="The constant that the bank's parameters assume: 1, or often 1.702."),
+]
+BankLayout = Annotated[
+    str | None,
+    Option("--layout", help="The bank's layout, where its header cannot tell: catr, mirt, …"),
+]
+BankModel = Annotated[
+    str | None,
+    Option("--model", help="The model, where the bank does not say: graded, partial_credit, …"),
+]
+
+ResponsesLayout = Annotated[
+    str | None, Option("--responses-layout", help="wide, long, headerless or jsonl.")
+]
+IdColumn = Annotated[str | None, Option("--id", help="The column that names each person.")]
+Extras = Annotated[
+    list[str] | None, Option("--extras", help="Columns that are not items, such as group,time_*.")
+]
+Missing = Annotated[
+    list[str] | None, Option("--missing", help="Codes for no answer, such as 9,-99.")
+]
+Lowest = Annotated[int | None, Option("--lowest", help="The lowest code, if it is not 0.")]
+Highest = Annotated[
+    int | None, Option("--highest", help="The highest code, where no bank gives the categories.")
+]
+Reversed = Annotated[
+    list[str] | None, Option("--reversed", help="Items whose codes run backwards, such as A1,C4.")
+]
+Key = Annotated[Path | None, Option("--key", help="A table of each item's right choice: id, key.")]
+Choices = Annotated[
+    list[str] | None, Option("--choices", help="Every choice that keyed items offer: A,B,C,D.")
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that were given, as a table of settings. Lists may be repeated or use commas."""
+    return {name: _setting(value) for name, value in options.items() if value is not None}
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, list):
+        return [part.strip() for text in value for part in text.split(",") if part.strip()]
+    # A design's own paths are relative to its file, but these are relative to the user.
+    return str(value.absolute()) if isinstance(value, Path) else value

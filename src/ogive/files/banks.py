@@ -1,0 +1,147 @@
+"""Reading an item bank from any layout and container."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ogive.errors import InputError, suggestion
+from ogive.files import bare_banks as bare
+from ogive.files import cells
+from ogive.files.answer_options import numbered_keys
+from ogive.files.assembly import assemble
+from ogive.files.containers import Source
+from ogive.files.exports import bank_table, write_bank
+from ogive.files.grids import ROW
+from ogive.files.layouts import MODEL_NAMES, Layout
+from ogive.files.parameters import Parameters
+from ogive.files.problems import caution, within
+from ogive.files.recognition import (
+    ID_HEADERS,
+    MODEL_HEADERS,
+    is_bank_header,
+    named_layouts,
+    recognise,
+)
+from ogive.files.tables import ROW_NAMES, Table, check_last_row, open_grid
+from ogive.items import Bank
+from ogive.items.checks import MAX_ITEMS, MAX_TRAITS, check_size
+
+__all__ = ["BankReading", "bank_table", "read_bank", "study_bank", "write_bank"]
+
+
+class BankReading(NamedTuple):
+    """A bank, and how its source was understood."""
+
+    bank: Bank
+    layout: Layout
+    container: str
+
+
+def read_bank(
+    source: Source, *, D: float = 1.0, layout: str | None = None, model: str | None = None
+) -> Bank:
+    """A bank from a file, a frame, a dict of columns, or a matrix of a, b, c, d.
+
+    The layout is recognised from the header unless `layout` names it. `model` serves the items
+    whose model the source leaves open. `D` is the scaling constant that the parameters assume.
+    """
+    return study_bank(source, D=D, layout=layout, model=model).bank
+
+
+def study_bank(
+    source: Source, *, D: float = 1.0, layout: str | None = None, model: str | None = None
+) -> BankReading:
+    """`read_bank`, with an account of how the source was read."""
+    if not isinstance(D, int | float | np.number) or not 0 < D < math.inf:
+        raise InputError(f"D is {D!r}, but must be a positive number, such as 1 or 1.702.")
+    model = model and _model_name(model)
+    if model and model not in MODEL_NAMES:
+        raise InputError(f"model {model!r} is unknown.{suggestion(model, MODEL_NAMES)}")
+    named_layouts(layout)
+    table = _open(source, layout and layout.lower())
+    found = recognise(table, layout)
+    if D != 1 and not found.has_scaling:
+        caution(f"{table.name}: D = {D:g} was applied, though {found.name} parameters assume 1.")
+    parameters, attributes = _split(table, found, float(D))
+    # Absurd values overflow on the way, and are then refused by the bank.
+    with np.errstate(over="ignore", invalid="ignore"):
+        if found.adapt:
+            found.adapt(parameters)
+        if found.model:
+            parameters.models[parameters.models == ""] = found.model
+        if "key" in attributes:
+            attributes["key"] = numbered_keys(parameters, attributes)
+        bank = assemble(parameters, attributes, model, float(D))
+    return BankReading(bank, found, table.description)
+
+
+def _open(source: Source, layout: str | None) -> Table:
+    grid = open_grid(source, is_bank_header, "the bank")
+    if layout == "flexmirt" or (layout is None and bare.is_flexmirt(grid)):
+        return bare.flexmirt_table(grid)
+    if bare.is_matrix(grid) and (layout or grid.is_array):
+        return bare.matrix_table(grid, layout or "catr")
+    return Table.under_header(grid, is_bank_header)
+
+
+def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str, list[Any]]]:
+    """The table's parameters under Ogive's names, and its other columns as attributes."""
+    headers = table.lower_case()
+    claims = {header: name for h, header in headers.items() if (name := layout.claim(h))}
+    _check_claims(table.name, claims)
+    frame = table.read(limit=MAX_ITEMS)
+    if frame.height > MAX_ITEMS:
+        raise InputError(f"{table.name} has more than {MAX_ITEMS:,} items, which is the limit.")
+    if not frame.height:
+        raise InputError(f"{table.name} has a header, but no items.")
+    id_header = _first_of(ID_HEADERS + ROW_NAMES, headers)
+    model_header = _first_of(MODEL_HEADERS, headers)
+    numbers = [str(number + 1) for number in range(frame.height)]
+    ids = numbers if id_header is None else frame[id_header].fill_null("").to_list()
+    check_last_row(table.name, frame[ROW][-1], ids[-1])
+    models = [""] * frame.height if model_header is None else frame[model_header].fill_null("")
+    parameters = Parameters(table.name, frame, ids, list(map(_model_name, models)))
+    for header, name in claims.items():
+        parameters.load(name, header)
+    taken = {*claims, id_header, model_header, ""}
+    attributes = {h: _attribute(frame[w], D) for h, w in headers.items() if w not in taken}
+    return parameters, attributes
+
+
+def _check_claims(place: str, claims: dict[str, str]) -> None:
+    """Refuse from the header alone what is too large to read, or says one thing twice."""
+    headers: dict[str, str] = {}
+    for header, name in claims.items():
+        if headers.setdefault(name, header) != header:
+            raise InputError(f"{place}: columns {headers[name]} and {header} mean the same.")
+    traits, categories = sum(name.startswith("a_") for name in headers), 2
+    for match in filter(None, (re.fullmatch(r"([a-z]+)(\d+)", name) for name in headers)):
+        number = int(match[2][:18])
+        if match[1] == "a":
+            traits = max(traits, number)
+        else:
+            categories = max(categories, number + 1 - MAX_TRAITS * (match[1] == "par"))
+    with within(place):
+        check_size(1, traits, categories)
+
+
+def _first_of(names: tuple[str, ...], headers: dict[str, str]) -> str | None:
+    return next((headers[name] for name in names if name in headers), None)
+
+
+def _model_name(text: str) -> str:
+    return text.lower().replace(" ", "_").replace("-", "_")
+
+
+def _attribute(column: pl.Series, D: float) -> list[Any]:
+    """Text, except that standard errors are numbers on the same scale as their parameters."""
+    name = column.name.lower()
+    if name.startswith("se_"):
+        numbers = column.to_frame().select(cells.number(pl.first())).to_series()
+        if numbers.null_count() == column.null_count():
+            scaled = re.fullmatch(r"se_(a|a_.+|intercept\d*)", name)
+            return (numbers * D if scaled else numbers).to_list()
+    return column.to_list()

@@ -1,0 +1,74 @@
+"""Responses that come with no header: a column an item, in the bank's order."""
+
+from collections.abc import Sequence
+
+from ogive.errors import InputError
+from ogive.files import cells
+from ogive.files.grids import Grid
+from ogive.files.matching import ItemNames
+from ogive.files.tables import Table
+from ogive.items import Bank
+from ogive.items.coding import Coding, spelling
+
+_USUAL_CATEGORIES = 10
+
+
+def possible_answers(bank: Bank | None, coding: Coding) -> frozenset[str]:
+    """The spellings that some item could have as an answer."""
+    most = int(bank.categories[bank.scored].max(initial=2)) if bank else _USUAL_CATEGORIES
+    worded = [*list(coding.key or ())[:1], *coding.recode]  # All keyed items share their choices.
+    return coding.unanswered.union(coding.codes("", most), *map(coding.codes, worded))
+
+
+def starts_with_answers(grid: Grid, names: ItemNames, answers: frozenset[str]) -> bool:
+    """Whether the first row is a person's, in a grid where no name marks a header."""
+    first = grid.head[_title_rows(grid, answers)]
+    could_be_ids = len(set(first)) == len(first) > 1 and all(map(cells.is_number, first))
+    if could_be_ids and (not names.ids or all(names.find(cell) is not None for cell in first)):
+        raise InputError(
+            f"{grid.name}: the first row could be a header or a person's answers. "
+            'Set layout to "wide" or "headerless".'
+        )
+    return all(_could_be_answer(cell, answers) for cell in first[1:] or first)
+
+
+def is_unnamed_frame(columns: Sequence[str], names: ItemNames) -> bool:
+    """Whether a frame has only the labels that pandas and polars give an array's columns."""
+    labels = [column.removeprefix("column_") for column in columns]
+    is_counted = labels == [str(at) for at in range(len(labels))]
+    return is_counted and any(names.find(column) is None for column in columns)
+
+
+def in_bank_order(grid: Grid, bank: Bank | None, answers: frozenset[str], person: str) -> Table:
+    """The grid under the bank's ids, after the column `person` if its first one holds ids."""
+    title = 0 if grid.is_array or grid.names else _title_rows(grid, answers)
+    rows = [row for row in grid.head[title:] if any(row)] or grid.head
+    width = max(map(len, rows), default=len(grid.names or ()))
+    filled = max((at + 1 for row in rows for at, cell in enumerate(row) if cell), default=0)
+    firsts = [row[0] for row in rows]
+    could_be_ids = width > 1 and len(set(firsts)) == len(firsts)
+    if bank is None:
+        has_ids = could_be_ids and not all(_could_be_answer(cell, answers) for cell in firsts)
+        items: Sequence[str] = [str(number + 1) for number in range(width - has_ids)]
+    else:
+        # A surplus column of possible answers might as well be an item that the bank lacks.
+        has_ids = could_be_ids and not answers.issuperset(map(spelling, firsts))
+        has_ids, items = has_ids and width > len(bank), bank.ids
+        if not filled <= len(items) + has_ids <= width:
+            raise InputError(
+                f"{grid.name} has no header, so it needs a column for each of the bank's "
+                f"{len(items)} items, in order, but it has {width - has_ids}."
+            )
+    return Table(grid, [person] * has_ids + list(items), title)
+
+
+def _title_rows(grid: Grid, answers: frozenset[str]) -> int:
+    """How many rows at the top are empty, or hold only some words in their first cell."""
+    for at, row in enumerate(grid.head):
+        if any(row[1:]) or (any(row) and _could_be_answer(row[0], answers)):
+            return at
+    return next((at for at, row in enumerate(grid.head) if any(row)), 0)
+
+
+def _could_be_answer(cell: str, answers: frozenset[str]) -> bool:
+    return cells.is_number(cell) or spelling(cell) in answers

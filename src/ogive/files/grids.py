@@ -1,0 +1,95 @@
+"""Rows of cells as a container holds them, before any of them is taken for the header."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from ogive.errors import InputError
+from ogive.files import cells
+
+#: The column that holds each row's number, as a spreadsheet would show it.
+ROW = "\0row"
+#: How many rows are searched for the header.
+HEAD_ROWS = 200
+MAX_COLUMNS = 250_000
+
+_BATCH_CELLS = 2**22
+_FEWEST_BATCH_ROWS = 1000
+
+
+class Grid(ABC):
+    """`head` is the first rows, as text. `names` is the header, if the container keeps it apart.
+
+    Batches have the columns "0", "1", … and ROW. Their cells are stripped text or null.
+    """
+
+    name: str
+    description: str
+    head: list[list[str]]
+    names: list[str] | None = None
+    separator: str = ""
+    is_array: bool = False
+    #: Set this once the header is known, to be warned of a row that stops short.
+    expected_cells: int = 0
+
+    @abstractmethod
+    def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+        """The rows after the first `skip`. Columns in `integers` may come as Int8, for speed."""
+
+    def check_width(self, width: int) -> None:
+        if width > MAX_COLUMNS:
+            raise InputError(f"{self.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+class FrameGrid(Grid):
+    """A frame, in memory or in a Parquet file. Unless `named`, its header is among its rows."""
+
+    def __init__(
+        self, frame: pl.DataFrame | pl.LazyFrame, name: str, description: str, named: bool = True
+    ) -> None:
+        self.name, self.description = name, description
+        schema = frame.collect_schema()
+        self.check_width(len(schema))
+        for column, kind in schema.items():
+            if kind.is_nested() or kind in (pl.Object, pl.Binary):
+                raise InputError(f"{name}: column {column!r} holds {kind}, not text or numbers.")
+        self.names = [column.strip() for column in schema] if named else None
+        self._frame = frame.rename({column: str(at) for at, column in enumerate(schema)})
+        self._step = max(_FEWEST_BATCH_ROWS, _BATCH_CELLS // max(len(schema), 1))
+        self.head = [[cell or "" for cell in row] for row in self._rows(0, HEAD_ROWS, ()).rows()]
+
+    def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+        while (batch := self._rows(skip, self._step, integers)).height:
+            yield batch.with_columns(self.row_numbers(skip, batch.height).alias(ROW))
+            skip += batch.height
+
+    def row_numbers(self, start: int, count: int) -> pl.Series:
+        return pl.int_range(start + 1, start + count + 1, dtype=pl.UInt32, eager=True)
+
+    def _rows(self, start: int, count: int, integers: Collection[int]) -> pl.DataFrame:
+        try:
+            rows = self._frame.slice(start, count).lazy().collect()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise InputError(f"{self.name} cannot be read: {error}") from None
+        return tidy(pl.DataFrame([_plain(c, int(c.name) in integers) for c in rows]))
+
+
+def tidy(frame: pl.DataFrame, unescape: bool = False) -> pl.DataFrame:
+    """With text stripped of spaces, and null for empty."""
+    text = pl.col(pl.String).str.strip_chars().replace("", None)
+    return frame.with_columns(cells.unescaped(text) if unescape else text)
+
+
+def _plain(column: pl.Series, as_integers: bool) -> pl.Series:
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    if as_integers and (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
+        small = column.cast(pl.Int8, strict=False)
+        if small.cast(column.dtype).equals(column):
+            return small
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    text = column.cast(pl.String)
+    # A column of whole numbers turns to floats as soon as it has a gap.
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text

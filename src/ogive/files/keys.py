@@ -1,0 +1,39 @@
+"""Answer keys kept in a file."""
+
+from pathlib import Path
+
+from ogive.errors import InputError
+from ogive.files.grids import ROW
+from ogive.files.problems import listing, within
+from ogive.files.recognition import ID_HEADERS
+from ogive.files.tables import ROW_NAMES, open_table
+from ogive.items.coding import Coding
+
+_KEY_HEADERS = ("key", "answer", "correct")
+
+
+def load_key(coding: Coding, folder: Path = Path()) -> Coding:
+    """The coding with its key file, if it names one, replaced by what the file holds.
+
+    The file has an item and its key in each row, and a row for each right choice if there are
+    several. Or it has the items in its header, over a single row of keys.
+    """
+    if not isinstance(coding.key, str):
+        return coding
+    table = open_table(folder / coding.key, lambda cell: cell.lower() in ID_HEADERS + _KEY_HEADERS)
+    headers, frame = table.lower_case(), table.read()
+    items = next((headers[name] for name in ID_HEADERS + ROW_NAMES if name in headers), None)
+    rights = next((headers[name] for name in _KEY_HEADERS if name in headers), None)
+    if items is not None and rights:
+        pairs = list(zip(frame[items], frame[rights], strict=True))
+    elif frame.height == 1:
+        pairs = [(name, frame[name][0]) for name in frame.columns if name not in (items, ROW)]
+    else:
+        found = listing(table.columns)
+        raise InputError(f"{table.name}: a key needs the columns id and key, but has {found}.")
+    key: dict[str, tuple[str, ...]] = {}
+    for item, right in pairs:
+        if right is not None:
+            key[item or ""] = (*key.get(item or "", ()), right)
+    with within(table.name):
+        return Coding.of(coding.given() | {"key": key}, "responses")

@@ -1,0 +1,106 @@
+"""Deciding from a bank's whole header which layout it is in."""
+
+import re
+from difflib import get_close_matches
+
+from ogive.errors import InputError, suggestion
+from ogive.files import cells
+from ogive.files.layouts import LAYOUTS, OGIVE, Layout
+from ogive.files.problems import listing
+from ogive.files.tables import Table
+
+#: Headers of the items' ids and models, best first.
+ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id", "item", "item_name", "label")
+MODEL_HEADERS = ("model", "item_model", "itemtype")
+
+_SYMBOL = re.compile(
+    r"[abcdgu]([^a-z].*)?|(irt|par|param|parameter|item)[ _.-]?[abcdgu]\d*|[abcd]par(am)?\d*"
+    r"|(ak|cb|par)[ _.]?\d+"
+)
+_WORD = re.compile(
+    r"(guess|slope|disc|diff|slip|thresh|intercept|lower|upper|asymptote|loading|easiness|pseudo).*"
+    r"|(alpha|beta|gamma|delta|lambda|tau|step|location|scaling)j?([^a-z].*)?|weight[ _.]?\d+|bj"
+)
+_SPELT_OUT = ("lower", "upper", "intercept", "model")
+_RENAMINGS = {
+    r"([ab]\d*|intercept\d*|lower|upper)[ _.](se|sd|err\w*|std\w*)": r"se_\1",
+    r"(b|intercept|weight)[ _.](\d+)": r"\1\2",
+    r"(thresh\w*?|step)[ _.]?(\d+)": r"b\2",
+    r"c|g|guess.*": "lower",
+    r"u": "upper",
+    r"slope|disc.*": "a",
+    r"diff.*|location": "b",
+}
+_OTHER_NAMES = {"catsim": "catr", "firestar": "promis", "py-irt": "ogive", "catr-pcm": "catr-gpcm"}
+
+
+def is_bank_header(cell: str) -> bool:
+    header = cell.lower()
+    return header in ID_HEADERS + MODEL_HEADERS or any(each.claim(header) for each in LAYOUTS)
+
+
+def named_layouts(name: str | None) -> list[Layout]:
+    """The layouts that a name stands for: `catr` covers `catr-grm` and its other kin."""
+    if name is None:
+        return list(LAYOUTS)
+    wanted = _OTHER_NAMES.get(name.lower(), name.lower())
+    found = [each for each in LAYOUTS if wanted in (each.name, each.name.split("-")[0])]
+    if not found:
+        hint = suggestion(wanted, [each.name for each in LAYOUTS])
+        raise InputError(f"layout {name!r} is unknown.{hint}")
+    return found
+
+
+def recognise(table: Table, name: str | None) -> Layout:
+    """The layout that claims every parameter in the header. Naming one settles a doubt."""
+    headers = table.lower_case()
+    parameters = [h for h, written in headers.items() if _is_parameter(h, table.sample(written))]
+    candidates = named_layouts(name)
+    unclaimed = {each.name: [h for h in parameters if not each.claim(h)] for each in candidates}
+    fitting = [each for each in candidates if not unclaimed[each.name]]
+    if not parameters and not set(MODEL_HEADERS) & set(headers):
+        raise InputError(
+            f"{table.name}: no column holds item parameters; the header is "
+            f"{listing(table.columns)}. A bank needs a header such as id, a, b. "
+            'For a bare matrix of a, b, c, d, set layout = "catr".'
+        )
+    if complete := [each for each in fitting if not each.lacks(headers)]:
+        return complete[0]
+    if fitting and name:
+        return fitting[0]
+    if fitting:
+        choices = " or ".join(f'"{each.name}" ({each.meaning})' for each in fitting)
+        raise InputError(
+            f"{table.name}: the columns {listing(parameters)} do not settle the layout. "
+            f"Add those that are missing, or set layout to {choices}."
+        )
+    nearest = min(candidates, key=lambda each: len(unclaimed[each.name]))
+    stray = unclaimed[nearest.name][0]
+    raise InputError(
+        f"{table.name}: column {headers[stray]!r} looks like a parameter, but has no place beside "
+        f"the others in the {'' if name else 'nearest layout, '}{nearest.name}"
+        f"{' layout' if name else ''}. {_mend(stray, nearest, parameters)}"
+    )
+
+
+def _is_parameter(header: str, sample: list[str]) -> bool:
+    if header in MODEL_HEADERS:
+        return False
+    if _SYMBOL.fullmatch(header) or OGIVE.claim(header):
+        return True
+    misspelt = get_close_matches(header.rstrip("0123456789"), _SPELT_OUT, 1, 0.8)
+    if misspelt == ["model"]:
+        return any(re.fullmatch(r"\dpl|graded|partial.credit|trial", s.lower()) for s in sample)
+    # A word may also head an ordinary attribute, as `discipline` or an easy/hard `difficulty`.
+    has_numbers = any(cells.is_number(cell.rstrip("% ")) for cell in sample)
+    return has_numbers and bool(misspelt or _WORD.fullmatch(header))
+
+
+def _mend(header: str, layout: Layout, parameters: list[str]) -> str:
+    if header == "d":
+        return "Rename it intercept or upper, whichever it is. The constant D is a setting."
+    renamings = (m.expand(to) for p, to in _RENAMINGS.items() if (m := re.fullmatch(p, header)))
+    better = next(renamings, None) or next(iter(get_close_matches(header, _SPELT_OUT, 1)), None)
+    if better and better not in parameters and (layout is OGIVE or better.startswith("se_")):
+        return f"Rename it {better} if that is what it holds."
+    return f"Remove it, or keep it as an attribute by renaming it, say, old_{header}."

@@ -1,0 +1,166 @@
+"""Responses with a row a person and a column an item."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from ogive.arrays import Ints
+from ogive.errors import InputError
+from ogive.files.decoding import INVALID, MOST_PROBLEMS, Decoder, factorise
+from ogive.files.grids import ROW
+from ogive.files.matching import ItemNames, is_declared_extra, person_columns
+from ogive.files.problems import Problems, caution, listing
+from ogive.files.tables import Table, check_last_row
+from ogive.items import UNANSWERED, Bank, DenseResponses, Responses, SparseResponses
+from ogive.items.coding import BLANKS, Coding, spelling
+
+_GAP = -128
+#: What each byte of an Int8 column stands for.
+_BYTE_CODES = ["" if code == _GAP else str(code) for code in np.arange(256).astype(np.int8)]
+#: A file with fewer than one in this many of the bank's items is held sparsely.
+_SPARSE_SHARE = 8
+
+
+class WideReader:
+    """Iterating reads the table afresh, a batch at a time."""
+
+    def __init__(self, table: Table, bank: Bank | None, coding: Coding) -> None:
+        self.table, self._bank, self._coding = table, bank, coding
+        names = ItemNames(bank.ids if bank else _item_columns(table, coding))
+        self.item_ids = names.ids
+        found = {column: names.find(column) for column in table.columns}
+        self._positions = {column: at for column, at in found.items() if at is not None}
+        others = [column for column in table.columns if column not in self._positions]
+        self.person = next(iter(person_columns(table, others, coding)), None)
+        self.extras = [column for column in others if column not in (self.person, "")]
+        self._column_faults = list(self._check_columns(names))
+
+    def __iter__(self) -> Iterator[Responses]:
+        decoder = Decoder(self.table.name, self.item_ids, self._bank, self._coding)
+        decoder.faults += self._column_faults
+        people, hashes, last = 0, [], None
+        for last in self.table.batches(integers=self._positions):
+            values = self._decode(last, decoder)
+            if self.person is None:
+                ids = pl.int_range(people + 1, people + last.height + 1, eager=True).cast(pl.String)
+            else:
+                ids = last[self.person]
+                hashes.append(ids.drop_nulls().hash().to_numpy())
+                for row in last[ROW].filter(ids.is_null()):
+                    decoder.fault(f"row {row}: {self.person or 'id'} is blank.")
+            people += last.height
+            if not decoder.faults:
+                yield self._responses(last, ids, values)
+        if last is not None and self.person is not None:
+            check_last_row(self.table.name, last[ROW][-1], last[self.person][-1])
+            self._check_repeats(self.person, np.concatenate(hashes), decoder)
+        decoder.finish()
+
+    def _check_columns(self, names: ItemNames) -> Iterator[str]:
+        place, seen = self.table.name, dict[int, str]()
+        if not self._positions:
+            raise InputError(
+                f"{place}: no column is named after an item. The header has "
+                f"{listing(self.table.columns)}; the items are {listing(self.item_ids) or 'none'}."
+            )
+        for column, at in self._positions.items():
+            if seen.setdefault(at, column) != column:
+                raise InputError(f"{place}: columns {seen[at]} and {column} are the same item.")
+        undeclared = [name for name in self.extras if not is_declared_extra(name, self._coding)]
+        lookalikes = names.lookalikes(undeclared[:MOST_PROBLEMS], seen)
+        for column, hint in lookalikes.items():
+            yield (
+                f"{place}: column {column!r} looks like an item, but is not in the bank.{hint} "
+                "If it is not meant to be scored, list it in extras."
+            )
+        coded = [name for name in undeclared if name not in lookalikes and self._is_coded(name)]
+        if coded and len(seen) < len(self.item_ids):
+            caution(
+                f"{place}: {listing(coded)} matched no item and was not scored. "
+                "List it in extras if that is right."
+            )
+
+    def _is_coded(self, column: str) -> bool:
+        sample = self.table.sample(column)
+        return bool(sample) and all(re.fullmatch(r"\d|NA", cell) for cell in sample)
+
+    def _decode(self, batch: pl.DataFrame, decoder: Decoder) -> Ints:
+        """(the file's items, people): categories."""
+        vocabulary, codes = _codes(batch.select(map(batch.get_column, self._positions)))
+        positions = list(self._positions.values())
+        lookup, values = decoder.lookup(vocabulary), np.empty(codes.shape, np.int8)
+        for column, scheme in enumerate(decoder.schemes[positions]):
+            lookup[scheme].take(codes[column], out=values[column], mode="clip")
+        if values.min() == INVALID:
+            people, columns = np.nonzero(values.T == INVALID)
+            pairs = columns * len(vocabulary) + codes[columns, people]
+            for at in np.sort(np.unique(pairs, return_index=True)[1]):
+                code = vocabulary[codes[columns[at], people[at]]]
+                decoder.refuse(batch[ROW][int(people[at])], positions[columns[at]], code)
+        decoder.observe(values)
+        return values
+
+    def _responses(self, batch: pl.DataFrame, ids: pl.Series, values: Ints) -> Responses:
+        extras = {name: batch[name].to_list() for name in self.extras}
+        positions = np.array(list(self._positions.values()), np.int32)
+        if len(positions) * _SPARSE_SHARE < len(self.item_ids):
+            answered = values.T >= 0
+            return SparseResponses(
+                item_ids=self.item_ids,
+                ids=ids.to_list(),
+                extras=extras,
+                offsets=np.append(0, answered.sum(axis=1).cumsum()),
+                items=np.broadcast_to(positions, answered.shape)[answered],
+                values=values.T[answered],
+            )
+        by_item = np.full((len(self.item_ids), batch.height), UNANSWERED, np.int8)
+        by_item[positions] = values
+        matrix = np.ascontiguousarray(by_item.T)
+        return DenseResponses(
+            item_ids=self.item_ids, ids=ids.to_list(), extras=extras, values=matrix
+        )
+
+    def _check_repeats(self, person: str, hashes: Ints, decoder: Decoder) -> None:
+        """Only hashes of the ids were kept, so a repeat takes a second pass to name."""
+        hashes.sort()
+        repeated = pl.Series(np.unique(hashes[1:][hashes[1:] == hashes[:-1]])).implode()
+        first_rows: dict[str, int] = {}
+        for batch in self.table.batches(self._positions) if len(repeated[0]) else ():
+            suspects = batch.filter(batch[person].hash().is_in(repeated))
+            for name, row in zip(suspects[person], suspects[ROW], strict=True):
+                if first_rows.setdefault(name, row) != row:
+                    decoder.fault(
+                        f"row {row}: {name!r} is also in row {first_rows[name]}. "
+                        "Give each sitting its own id, or set id to a column that has one."
+                    )
+
+
+def _item_columns(table: Table, coding: Coding) -> list[str]:
+    """With no bank, every column is an item unless it is declared or named otherwise."""
+    aside = {*person_columns(table, table.columns, coding), ""}
+    kept = (name for name in table.columns if name not in aside and name.lower() != "group")
+    items = [name for name in kept if not is_declared_extra(name, coding)]
+    wordy = [name for name in items if _is_wordy(table.sample(name)) and name not in coding.special]
+    if wordy:
+        mend = "List it in extras if it is not an item, or give it a key."
+        raise Problems(
+            [f"{table.name}: column {name!r} holds no numbers. {mend}" for name in wordy]
+        )
+    return items
+
+
+def _is_wordy(sample: list[str]) -> bool:
+    words = set(map(spelling, sample)) - BLANKS
+    return len(words) > 1 and not any(word.isdigit() for word in words)
+
+
+def _codes(answers: pl.DataFrame) -> tuple[list[str], Ints]:
+    """The distinct codes, and for each (column, row) which of them it holds."""
+    if set(answers.dtypes) == {pl.Int8}:
+        codes = answers.fill_null(pl.lit(_GAP, pl.Int8)).to_numpy().T
+        if np.count_nonzero(codes == _GAP) == sum(column.null_count() for column in answers):
+            return _BYTE_CODES, codes.view(np.uint8)
+    vocabulary, places = factorise(pl.concat(answers.cast(pl.String).get_columns()))
+    return vocabulary, places.reshape(answers.width, answers.height)
