@@ -77,7 +77,7 @@ class Cohort(Patterns):
 
     `theta` (n, traits) and `covariance` are the working estimates: where the design's estimator
     has none yet, as `status` says, they are the MAP's. `available` (n, items) marks the scored
-    items that each may still get. `given` counts items other than trials, and `answered` those
+    items that each may still get, out of `stock` at the start. `given` counts items other than trials, and `answered` those
     that were scored. `memory` holds rules' own arrays, and `notes` their counts of anything
     that gave way; both have a row an examinee, and are saved with a session.
     """
@@ -85,6 +85,7 @@ class Cohort(Patterns):
     keys: Keys
     rows: Ints
     available: Mask
+    stock: Ints
     theta: Floats
     covariance: Floats
     status: Ints
@@ -100,6 +101,11 @@ class Cohort(Patterns):
     def se(self) -> Floats:
         return standard_errors(self.covariance)
 
+    @property
+    def estimated(self) -> Mask:
+        """Whose working estimate is the design's own: those with status ok or at_bound."""
+        return self.status < 2
+
     def item_weights(self) -> Floats:
         """(n, items): each item's w at each estimate, its information matrix being w·aaᵀ."""
         return self.bank.information_weights(self.theta)
@@ -109,13 +115,13 @@ class Cohort(Patterns):
         information = self.information(self.theta)
         return information + self.prior.precisions if with_prior else information
 
-    def record(self, items: Ints, responses: Ints) -> None:
-        """Append one item and its answer to every row."""
+    def record(self, items: Ints, responses: Ints) -> Ints:
+        """Append one item and its answer to every row. Returns the rows with nothing to score."""
         if self.length == self.items.shape[1]:
             more = ((0, 0), (0, self.length))
             self.items = np.pad(self.items, more, constant_values=UNANSWERED)
             self.responses = np.pad(self.responses, more, constant_values=UNANSWERED)
-        _record(
+        unscored = _record(
             self.bank.scored,
             items,
             responses,
@@ -127,6 +133,7 @@ class Cohort(Patterns):
             self.answered,
         )
         self.length += 1
+        return unscored
 
     def note(self, event: str, rows: Ints | Mask) -> None:
         """Count something that the report must own up to, such as a cap giving way."""
@@ -148,13 +155,18 @@ def _record(
     available: Mask,
     given: Ints,
     answered: Ints,
-) -> None:
+) -> Ints:
+    unscored, count = np.empty(len(new_items), np.int64), 0
     for row in range(len(new_items)):
         item = items[row, column] = new_items[row]
         responses[row, column] = new_responses[row]
         available[row, item] = False
         given[row] += scored[item]
-        answered[row] += scored[item] and new_responses[row] >= 0
+        if scored[item] and new_responses[row] >= 0:
+            answered[row] += 1
+        else:
+            unscored[count], count = row, count + 1
+    return unscored[:count]
 
 
 @kernel

@@ -62,6 +62,10 @@ class Prior:
         """The prior of some of the examinees."""
         return self
 
+    def first(self) -> Self:
+        """The first examinee's prior, as one for everyone."""
+        return self
+
     def for_traits(self, traits: int) -> Self:
         """This prior, checked against the bank's number of traits."""
         if self.traits != traits:
@@ -129,6 +133,9 @@ class Normal(Prior):
             mean[rows] if mean.ndim == 2 else mean,
             covariance[rows] if covariance.ndim == 3 else covariance,
         )
+
+    def first(self) -> Self:
+        return type(self)(self.means[0], self.covariances[0])
 
     def settings(self) -> dict[str, Any]:
         return {"mean": self.mean.tolist(), "covariance": self.covariance.tolist()}

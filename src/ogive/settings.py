@@ -1,10 +1,34 @@
 """Frozen, validated settings. Each subclass is one table of a design file."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ogive.errors import InputError, suggestion
+
+
+def listed(value: Any) -> Any:
+    """Let a lone number stand for a list of one, and an array for its list."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [value] if isinstance(value, int | float) else value
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a whole number, not {value}.")
+    return value
+
+
+def _distinct(ids: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(ids)) < len(ids):
+        raise ValueError("names an item twice.")
+    return ids
+
+
+Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0, le=10**9)]
+Count = Annotated[Whole, Field(ge=1)]
+PerTrait = Annotated[tuple[float, ...], BeforeValidator(listed)]
+ItemIds = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 
 
 class Settings(BaseModel):
@@ -15,6 +39,7 @@ class Settings(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         arbitrary_types_allowed=True,
+        coerce_numbers_to_str=True,
         defer_build=True,
     )
 

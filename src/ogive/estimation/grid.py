@@ -249,7 +249,9 @@ def moments_on_grid(
         mean, spread = centre + shift, second / total - shift * shift
         theta[person, 0], variance[person, 0, 0] = mean, spread
         beyond = likelihood[person, 0] * weights[row, 0] * (mean - nodes[0] + spacing) ** 2
-        beyond += likelihood[person, last] * weights[row, last] * (nodes[last] - mean + spacing) ** 2
+        beyond += (
+            likelihood[person, last] * weights[row, last] * (nodes[last] - mean + spacing) ** 2
+        )
         bend = sharpness[person, 0] + precisions[min(person, len(precisions) - 1), 0, 0]
         fine = spacing <= spacing_needed(bend, sharpness[person, 1])
         covered = total > UNDERFLOW and beyond < 1e-6 * total * math.sqrt(spread)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -117,11 +118,18 @@ class Bank:
             raise InputError(f"the bank has no attribute {name!r}.{hint}")
         return self.attributes[name.lower()]
 
+    def numbers(self, name: str, low: float, high: float) -> Floats:
+        """An attribute that must be a number from `low` to `high` for every item."""
+        values = self.attribute(name)
+        for item, value in zip(self.ids, values, strict=True):
+            with suppress(TypeError, ValueError):
+                if low <= float(value) <= high:
+                    continue
+            raise InputError(f"item {item}: {name} is {value!r}, but must be from {low} to {high}.")
+        return np.array(values, dtype=float)
+
     def per_trait(self, prefix: str) -> list[str]:
-        """Column names such as `se_verbal`, or plain `se` with one unnamed trait."""
-        if self.traits == (UNNAMED_TRAIT,):
-            return [prefix]
-        return [f"{prefix}_{trait}" for trait in self.traits]
+        return trait_columns(prefix, self.traits)
 
     def select(self, items: Iterable[str]) -> "Bank":
         """The bank of just these items, in this order."""
@@ -253,6 +261,11 @@ class Bank:
     def _project(self, theta: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         points, shape = self._points(theta)
         return tables.projections(self.slopes, points), (*shape, len(self))
+
+
+def trait_columns(prefix: str, traits: Sequence[str]) -> list[str]:
+    """Column names such as `se_verbal`, or plain `se` with one unnamed trait."""
+    return [prefix] if tuple(traits) == (UNNAMED_TRAIT,) else [f"{prefix}_{t}" for t in traits]
 
 
 def _columns(values: ArrayLike) -> Floats:

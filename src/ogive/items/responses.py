@@ -42,6 +42,15 @@ class Responses(ABC):
     def block(self, people: range) -> tuple[Ints, Ints]:
         """Item positions (int32) and answers (int8), a row a person; UNANSWERED pads answers."""
 
+    def part(self, people: range) -> "Responses":
+        """These people's answers alone, without their ids or extras."""
+        items, values = self.block(people)
+        filled = values >= 0
+        offsets = np.append(0, filled.sum(axis=1).cumsum())
+        return SparseResponses(
+            item_ids=self.item_ids, offsets=offsets, items=items[filled], values=values[filled]
+        )
+
     def matrix(self, people: range) -> Ints:
         """These people's answers, a column an item."""
         items, values = self.block(people)
@@ -91,6 +100,9 @@ class DenseResponses(Responses):
     def block(self, people: range) -> tuple[Ints, Ints]:
         items = np.tile(np.arange(self.longest, dtype=np.int32), (len(people), 1))
         return items, self.matrix(people)
+
+    def part(self, people: range) -> Responses:
+        return DenseResponses(item_ids=self.item_ids, values=self.matrix(people))
 
     def matrix(self, people: range) -> Ints:
         return np.require(self.values[people.start : people.stop], np.int8, ["C", "W"])

@@ -1,0 +1,1 @@
+"""The rules of a test: which item comes next, and when to stop."""

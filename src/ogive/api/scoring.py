@@ -1,0 +1,56 @@
+"""Scoring recorded answers."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive.cohort import Patterns
+from ogive.engine.design import Design, Table
+from ogive.engine.scores import Scores
+from ogive.estimation import Posterior
+from ogive.files.responses import read_responses
+from ogive.items import Bank, Responses
+from ogive.priors import Prior
+
+
+def score(
+    bank: Bank | Design,
+    responses: Any,
+    method: str | None = None,
+    prior: Prior | None = None,
+    *,
+    coding: Table = None,
+    report: Table = None,
+    **estimate: Any,
+) -> Scores:
+    """Score a table or file of answers, or an (n, items) array in bank order with NaN for gaps.
+
+    `method` and further keywords are those of [estimate]; `coding` is [responses], and `report`
+    is [report]. Given a design, whatever is not stated here is the design's.
+    """
+    if method is not None:
+        estimate["method"] = method
+    shared = prior if prior and prior.people is None else None
+    tables = {"final": estimate or None, "responses": coding, "report": report}
+    tables = {name: table for name, table in tables.items() if table is not None}
+    if isinstance(bank, Design):
+        design = bank.replace(**tables) if tables else bank
+    else:
+        design = Design(bank, prior=shared, estimate=tables.pop("final", None), **tables)
+    return design.score(answers_for(design, responses), prior)
+
+
+def posterior(bank: Bank | Design, responses: Any, prior: Prior | None = None) -> Posterior:
+    """Each person's posterior, for its `interval(level)` and its `spread(point)`."""
+    design = bank if isinstance(bank, Design) else Design(bank)
+    answers = answers_for(design, responses)
+    prior = design.prior_for(len(answers), prior, None if prior else design.groups_in(answers))
+    items, values = answers.block(range(len(answers)))
+    return Posterior(Patterns(design.bank, prior, items, values, items.shape[1], items.shape[1]))
+
+
+def answers_for(design: Design, source: Any) -> Responses:
+    """Answers from any source, in the design's codes."""
+    if isinstance(source, list | tuple):
+        source = np.array(source, dtype=float, ndmin=2)
+    return read_responses(source, design.bank, design.responses)

@@ -1,0 +1,247 @@
+"""A design: a bank and the rules for testing with it, checked as a whole."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ogive.arrays import Floats, Mask
+from ogive.cohort import Patterns
+from ogive.engine.population import Population
+from ogive.engine.report import Report
+from ogive.engine.scores import Scores
+from ogive.errors import InputError, suggestion
+from ogive.estimation import Estimates, Estimator
+from ogive.items import Bank, Responses
+from ogive.items.coding import Coding
+from ogive.lazy import lazy
+from ogive.priors import Prior
+from ogive.rules.base import Blueprint
+from ogive.rules.content import Content
+from ogive.rules.exposure import Exposure, ExposureCounts
+from ogive.rules.selection import Select
+from ogive.rules.stopping import Stop
+from ogive.rules.trials import Trial
+from ogive.settings import Settings
+from ogive.workers import in_order, spans
+
+if TYPE_CHECKING:
+    from ogive.engine.session import Session
+
+Table = Settings | Mapping[str, Any] | None
+Policy = Literal["ignore", "wrong"]
+
+_SCORED_AT_ONCE = 2**18  # answers
+
+
+class Unanswered(Settings):
+    """Whether an item that got no answer is left out of the score, or counts as the lowest."""
+
+    skipped: Policy = "ignore"
+    timed_out: Policy = "ignore"
+
+
+TABLES: dict[str, type[Settings]] = {
+    "prior": Population,
+    "estimate": Estimator,
+    "final": Estimator,
+    "select": Select,
+    "stop": Stop,
+    "exposure": Exposure,
+    "content": Content,
+    "trial": Trial,
+    "unanswered": Unanswered,
+    "responses": Coding,
+    "report": Report,
+}
+
+
+@contextmanager
+def _within(table: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"[{table}] {error}") from None
+
+
+class Design:
+    """Each keyword is a table of the design file, as a dict; `prior` may also be a `Prior`.
+
+    A design is frozen: `replace` gives a changed one.
+    """
+
+    estimate: Estimator
+    select: Select
+    stop: Stop
+    exposure: Exposure
+    content: Content
+    trial: Trial
+    unanswered: Unanswered
+    responses: Coding
+    report: Report
+
+    def __init__(self, bank: Bank, /, **tables: Table | Prior) -> None:
+        self.bank, traits = bank, len(bank.traits)
+        self._given = {
+            name: _parse(name, table) for name, table in tables.items() if table is not None
+        }
+        default = {"stop": Stop(se=0.3, max_items=30 * traits)}
+        chosen: dict[str, Any] = {name: kind() for name, kind in TABLES.items()}
+        chosen |= default | self._given
+        self.population: Population = chosen.pop("prior")
+        self.final: Estimator = chosen["final" if "final" in self._given else "estimate"]
+        vars(self).update({name: table for name, table in chosen.items() if name != "final"})
+        with _within("prior"):
+            self.prior = self.population.build(traits)
+        for name, estimator in (("estimate", self.estimate), ("final", self.final)):
+            with _within(name):
+                estimator.check(bank, self.prior)
+        with _within("report"):
+            self.report.check(bank, self.prior)
+        self.responses.check_items(bank.ids)
+        self._build_rules()
+
+    def _build_rules(self) -> None:
+        bank, stop = self.bank, self.stop
+        with _within("stop"):
+            self.stopping_rules = stop.build(bank)
+            self.classifier, self.durations = stop.classifier(bank), stop.durations(bank)
+        with _within("content"):
+            self.balance = self.content.balance(bank)
+            self.blueprint: Blueprint | None = None
+        with _within("select"):
+            self.criterion = self.select.build(bank, stop.max_items)
+            self.opening = bank.positions(self.select.opening)
+            self.pool: Mask = self.criterion.pool(bank)
+            if self.balance:
+                self.pool = self.pool & self.balance.members.any(axis=0)
+            if not self.pool.any():
+                raise InputError("there is no scored item to give.")
+            for item in self.opening[~self.pool[self.opening]]:
+                raise InputError(f"opening: item {bank.ids[item]} is not one that may be selected.")
+            if self.select.skip_precise_traits and not stop.se:
+                raise InputError("skip_precise_traits needs [stop] se.")
+        self.longest = min(stop.max_items or len(bank), int(self.pool.sum()))
+        varies = bool(self.stopping_rules or stop.seconds)
+        shortest = min(max(stop.min_items, 1), self.longest) if varies else self.longest
+        with _within("trial"):
+            self.trials = self.trial.build(bank, max(shortest, (self.longest + 1) // 2))
+        with _within("exposure"):
+            self._stated_chances = self.exposure.stated_chances(bank)
+            if (self.exposure.max_rate or 1) < (least := shortest / self.pool.sum()):
+                raise InputError(
+                    f"max_rate is {self.exposure.max_rate}, but tests of {shortest} out of "
+                    f"{self.pool.sum()} items need at least {least:.3g}."
+                )
+
+    def __repr__(self) -> str:
+        tables = "".join(f", {name}={table}" for name, table in self.settings().items())
+        return f"Design({self.bank!r}{tables})"
+
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """The tables as plain data, such that `Design(bank, **settings)` is this design."""
+        return {name: table.given() for name, table in self._given.items()}
+
+    def replace(self, **tables: Table | Prior) -> "Design":
+        """This design with some whole tables replaced."""
+        return Design(self.bank, **(self._given | tables))
+
+    @lazy
+    def fingerprint(self) -> str:
+        """A hash of the bank and the settings."""
+        text = self.bank.fingerprint + json.dumps(self.settings(), sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @lazy
+    def stop_reasons(self) -> tuple[str, ...]:
+        """Every reason for which a test may end, in order of precedence."""
+        reasons = (rule.reason for rule in self.stopping_rules)
+        return (*reasons, "max_items", "bank_exhausted", "time_limit")
+
+    @lazy
+    def fixed_chances(self) -> Floats | None:
+        """(1, items): the Sympson-Hetter chances, calibrated on first use if not stated."""
+        from ogive.engine.sympson_hetter import calibrated_chances
+
+        if self.exposure.method != "sympson-hetter" or self._stated_chances is not None:
+            return self._stated_chances
+        return calibrated_chances(self)
+
+    def exposure_counts(self) -> ExposureCounts:
+        """Empty counts, for sessions under an exposure cap to share."""
+        return ExposureCounts.empty(self.exposure, self.bank)
+
+    def start(self, seed: int | None = None, **who: Any) -> "Session":
+        """Begin a test. See `Session.start` for what can be said about the examinee."""
+        from ogive.engine.session import Session
+
+        return Session.start(self, seed, **who)
+
+    def run(self, answer: Callable[[str], Any], seed: int | None = None, **who: Any) -> "Session":
+        """A whole test, asking `answer` for each item's id. None skips the item."""
+        return self.start(seed, **who).run(answer)
+
+    def prior_for(self, people: int, prior: Prior | None, groups: Iterable[Any] | None) -> Prior:
+        """The prior of these examinees: their own, their groups', or the design's."""
+        if prior is None and groups is not None:
+            prior = self.population.of_groups(list(groups), len(self.bank.traits))
+        if prior is None:
+            return self.prior
+        if prior.people not in (None, people):
+            raise InputError(f"there are {prior.people} priors for {people} examinees.")
+        prior = prior.for_traits(len(self.bank.traits))
+        self.estimate.check(self.bank, prior)
+        return prior
+
+    def groups_in(self, responses: Responses) -> Iterable[Any] | None:
+        """Each person's group, if the design has a prior for each."""
+        if not self.population.by:
+            return None
+        columns = {name.lower(): values for name, values in responses.extras.items()}
+        if self.population.by.lower() not in columns:
+            raise InputError(f"the responses have no column {self.population.by!r} for [prior] by.")
+        return columns[self.population.by.lower()]
+
+    def score(self, responses: Responses, prior: Prior | None = None) -> Scores:
+        """Score recorded answers with the final estimator."""
+        if tuple(responses.item_ids) != self.bank.ids:
+            raise InputError("the responses were read for another bank.")
+        prior = self.prior_for(len(responses), prior, None if prior else self.groups_in(responses))
+        longest = max(responses.longest, 1)
+
+        def score_block(people: range) -> Scores:
+            items, values = responses.block(people)
+            own = prior.take(slice(people.start, people.stop))
+            patterns = Patterns(self.bank, own, items, values, items.shape[1], longest)
+            return self.scores(patterns, self.final.estimate(patterns))
+
+        size = min(4096, 1 + _SCORED_AT_ONCE // longest) // len(self.bank.traits) ** 2 + 1
+        blocks = spans(0, len(responses), size) if len(responses) else [range(0)]
+        scores = Scores.join(list(in_order(score_block, blocks)))
+        scores.ids, scores.extras = responses.ids, responses.extras
+        return scores
+
+    def scores(self, patterns: Patterns, estimates: Estimates) -> Scores:
+        """Estimates as they are reported."""
+        found = estimates.reported()
+        report = self.report.columns(patterns, found, self.prior)
+        if self.classifier:
+            usual = (
+                ("below", "above") if len(self.stop.cuts) == 1 else range(len(self.stop.cuts) + 1)
+            )
+            labels = np.array([*map(str, self.stop.labels or usual), ""])
+            report["decision"] = labels[self.classifier.decide(patterns, found.theta)]
+        return Scores(self.bank.traits, *found, report)
+
+
+def _parse(name: str, table: Any) -> Settings:
+    if name not in TABLES:
+        raise InputError(f"[{name}] is not a table of a design.{suggestion(name, TABLES)}")
+    if isinstance(table, Prior):
+        if table.people is not None:
+            raise InputError("a design has one prior; pass each examinee's to start or simulate.")
+        table = table.settings()
+    return TABLES[name].of(table, name)

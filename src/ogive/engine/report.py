@@ -1,0 +1,69 @@
+"""The [report] table: what is reported beside the estimate."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+
+from ogive.arrays import Floats
+from ogive.cohort import Patterns, standard_errors
+from ogive.errors import InputError
+from ogive.estimation import Estimates, Posterior
+from ogive.estimation.fit import person_fit
+from ogive.items import Bank
+from ogive.priors import Prior
+from ogive.settings import PerTrait, Settings, listed
+
+Columns = dict[str, NDArray[Any]]
+
+
+class Report(Settings):
+    """A linear scale is mean + sd·θ; `scale = "t"` is 50 + 10·θ."""
+
+    scale: Literal["t"] | None = None
+    mean: PerTrait | None = None
+    sd: Annotated[tuple[PositiveFloat, ...], BeforeValidator(listed)] | None = None
+    percentile: bool = False
+    expected_score: bool = False
+    person_fit: bool = False
+    interval: float | None = Field(None, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.mean) != bool(self.sd) or (self.scale and self.mean):
+            raise ValueError("give scale, or both mean and sd.")
+        return self
+
+    def check(self, bank: Bank, population: Prior) -> None:
+        if any(len(v) not in (1, len(bank.traits)) for v in (self.mean, self.sd) if v):
+            raise InputError("mean and sd must each be a number, or a list with one a trait.")
+        if self.percentile and not population.is_normal:
+            raise InputError("percentile needs a normal prior to rank against.")
+
+    def columns(self, patterns: Patterns, found: Estimates, population: Prior) -> Columns:
+        bank, theta = patterns.bank, found.theta
+        columns: Columns = {}
+
+        def add(prefix: str, values: Floats) -> None:
+            columns.update(zip(bank.per_trait(prefix), values.T, strict=True))
+
+        if self.scale or self.mean:
+            mean, sd = np.array(self.mean or 50.0), np.array(self.sd or 10.0)
+            add("score", mean + sd * theta)
+            add("score_se", sd * standard_errors(found.covariance))
+        if self.percentile:
+            from scipy.special import ndtr
+
+            z = (theta - population.mean) / standard_errors(population.covariance)
+            add("percentile", 100 * ndtr(z))
+        if self.interval:
+            ends = Posterior(patterns).interval(self.interval)
+            add("lower", ends[:, :, 0])
+            add("upper", ends[:, :, 1])
+        if self.expected_score:
+            parts = np.array_split(theta, 1 + len(theta) * len(bank) // 2**20)
+            columns["expected_score"] = np.concatenate([bank.expected_score(p) for p in parts])
+        if self.person_fit:
+            columns["person_fit"] = person_fit(patterns, theta)
+        return columns

@@ -1,0 +1,89 @@
+"""The JSON form of a session. It holds what happened; estimates are worked out again."""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.cohort import Cohort
+from ogive.engine.population import Population
+from ogive.errors import InputError
+
+if TYPE_CHECKING:
+    from ogive.engine.design import Design
+    from ogive.engine.session import Session
+
+FORMAT = "ogive-session"
+VERSION = 1
+
+
+def state(session: "Session") -> dict[str, Any]:
+    cohort, design = session.cohort, session.design
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "design": design.fingerprint,
+        "seed": session.seed,
+        "examinee": int(session.examinee),
+        "prior": None if cohort.prior is design.prior else cohort.prior.first().settings(),
+        "seen": session.seen,
+        "answers": [
+            (item, None if response is None else int(response), outcome, float(seconds))
+            for item, response, outcome, seconds in session.answers
+        ],
+        "item": session.item,
+        "stop_reason": session.stop_reason,
+        "memory": {name: _packed(array) for name, array in cohort.memory.items()},
+        "notes": session.notes,
+    }
+
+
+@contextmanager
+def reading(design: "Design", text: str) -> Iterator[dict[str, Any]]:
+    """The saved state, with whatever is wrong in it reported as bad input."""
+    try:
+        saved = json.loads(text)
+        if saved["format"] != FORMAT or saved["version"] != VERSION:
+            raise InputError(f"this is not a saved session of version {VERSION}.")
+        if saved["design"] != design.fingerprint:
+            raise InputError(
+                "the session was saved under another design or bank. Restore it under that one; "
+                "Session.from_answers carries its answers over to this one."
+            )
+        yield saved
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
+        raise InputError(f"the saved session is damaged: {error!r}.") from None
+
+
+def identity(design: "Design", saved: dict[str, Any]) -> dict[str, Any]:
+    """The keywords with which the session began. Its eligibility draw is restored afterwards."""
+    prior = saved["prior"] and Population(**saved["prior"]).build(len(design.bank.traits))
+    counts = design.exposure_counts() if design.exposure.follows_counts else None
+    return {
+        "examinee": saved["examinee"],
+        "seen": saved["seen"],
+        "prior": prior,
+        "exposure": counts,
+    }
+
+
+def restore_rules(cohort: Cohort, saved: dict[str, Any]) -> None:
+    cohort.memory = {name: _unpacked(packed) for name, packed in saved["memory"].items()}
+    cohort.notes = {event: np.array([count], np.int32) for event, count in saved["notes"].items()}
+
+
+def _packed(array: NDArray[Any]) -> dict[str, Any]:
+    data = base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
+    return {"type": array.dtype.str, "shape": array.shape, "data": data}
+
+
+def _unpacked(packed: dict[str, Any]) -> NDArray[Any]:
+    data = zlib.decompress(base64.b64decode(packed["data"]))
+    return np.frombuffer(data, packed["type"]).reshape(packed["shape"]).copy()

@@ -1,0 +1,78 @@
+"""Scores of one or many people."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints, Labels
+from ogive.cohort import standard_errors
+from ogive.engine.report import Columns
+from ogive.errors import InputError
+from ogive.estimation import STATUSES
+from ogive.items.bank import trait_columns
+from ogive.lazy import lazy
+
+
+@dataclass(eq=False, repr=False)
+class Scores:
+    """`theta` (n, traits) and `covariance` are NaN wherever `status` says there is no score.
+
+    `report` holds the columns that the design asks for, such as `decision` or `score`.
+    """
+
+    traits: tuple[str, ...]
+    theta: Floats
+    covariance: Floats
+    status_codes: Ints
+    report: Columns = field(default_factory=dict)
+    ids: Sequence[str] | None = None
+    extras: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.theta)
+
+    def __repr__(self) -> str:
+        return f"<Scores of {len(self):,} on {', '.join(self.traits)}>"
+
+    @lazy
+    def se(self) -> Floats:
+        return standard_errors(self.covariance)
+
+    @lazy
+    def status(self) -> Labels:
+        return np.array(STATUSES)[self.status_codes]
+
+    def interval(self, level: float = 0.95) -> Floats:
+        """(n, traits, 2): the estimate, less and plus its multiple of the SE."""
+        if not 0 < level < 1:
+            raise InputError(f"level is {level}, but must be between 0 and 1.")
+        margin = NormalDist().inv_cdf((1 + level) / 2) * self.se
+        return np.stack([self.theta - margin, self.theta + margin], axis=-1)
+
+    def columns(self) -> Columns:
+        """The estimates, SEs, status and report, as they are written to a file."""
+        return {
+            **dict(zip(trait_columns("theta", self.traits), self.theta.T, strict=True)),
+            **dict(zip(trait_columns("se", self.traits), self.se.T, strict=True)),
+            "status": self.status,
+            **self.report,
+        }
+
+    def take(self, rows: Ints) -> "Scores":
+        report = {name: column[rows] for name, column in self.report.items()}
+        numbers = self.theta[rows], self.covariance[rows], self.status_codes[rows]
+        return Scores(self.traits, *numbers, report)
+
+    @classmethod
+    def join(cls, parts: Sequence["Scores"]) -> "Scores":
+        first = parts[0]
+        return cls(
+            first.traits,
+            np.concatenate([part.theta for part in parts]),
+            np.concatenate([part.covariance for part in parts]),
+            np.concatenate([part.status_codes for part in parts]),
+            {name: np.concatenate([part.report[name] for part in parts]) for name in first.report},
+        )

@@ -1,0 +1,253 @@
+"""One person's test: a cohort of one."""
+
+import json
+import math
+import secrets
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.cohort import Cohort
+from ogive.draws import check_seed, examinee_keys
+from ogive.engine import saving, step
+from ogive.engine.scores import Scores
+from ogive.errors import InputError
+from ogive.items import UNANSWERED
+from ogive.lazy import lazy
+from ogive.priors import Prior
+from ogive.rules.exposure import ExposureCounts
+
+if TYPE_CHECKING:
+    from ogive.engine.design import Design
+
+Outcome = Literal["answered", "skipped", "timed_out"]
+
+
+class Answer(NamedTuple):
+    """`response` is a category counted from 0, or None if the item was not answered."""
+
+    item: str
+    response: int | None
+    outcome: Outcome = "answered"
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Session:
+    """A test in progress. It never changes: each answer returns a new session.
+
+    `item` is the id of the pending item, None once `stop_reason` is set. Estimates are the running
+    estimator's during the test, and the final one's after it.
+    """
+
+    design: "Design"
+    seed: int
+    examinee: int
+    seen: tuple[str, ...]
+    cohort: Cohort
+    answers: tuple[Answer, ...] = ()
+    item: str | None = None
+    stop_reason: str | None = None
+
+    @classmethod
+    def start(cls, design: "Design", seed: int | None = None, **who: Any) -> "Session":
+        """Begin a test. `who` takes the keywords of `blank`."""
+        return cls.blank(design, seed, **who)._advanced()
+
+    @classmethod
+    def blank(
+        cls,
+        design: "Design",
+        seed: int | None = None,
+        *,
+        examinee: int = 0,
+        prior: Prior | None = None,
+        group: str | None = None,
+        seen: Iterable[str] = (),
+        exposure: ExposureCounts | None = None,
+    ) -> "Session":
+        """A session that has not yet chosen an item.
+
+        It draws as simulee number `examinee` does under the same seed. `prior` or `group` replaces
+        the design's prior, `seen` items are left out, and `exposure` is the counts that a cap needs.
+        """
+        seed = secrets.randbits(63) if seed is None else check_seed(seed)
+        seen, allowed, chances = tuple(seen), None, design.fixed_chances
+        if seen:
+            allowed = np.ones((1, len(design.bank)), bool)
+            allowed[0, design.bank.positions(seen)] = False
+        if design.exposure.follows_counts:
+            if exposure is None:
+                warnings.warn(_UNCOUNTED, stacklevel=4)
+            chances = design.exposure.chances(exposure or design.exposure_counts(), 1)
+        prior = design.prior_for(1, prior, None if group is None else [group])
+        keys = examinee_keys(seed, check_seed(examinee), 1)
+        return cls(design, seed, examinee, seen, step.begin(design, keys, prior, allowed, chances))
+
+    @classmethod
+    def from_answers(
+        cls, design: "Design", answers: Iterable[Any], seed: int | None = None, **who: Any
+    ) -> "Session":
+        """The session after these (item, response) pairs or `Answer`s, whoever chose the items."""
+        session = cls.blank(design, seed, **who)
+        return session.with_answers(map(session.as_answer, answers))._advanced()
+
+    @classmethod
+    def from_json(cls, design: "Design", text: str) -> "Session":
+        """The session that `to_json` saved, with the same pending item. Nothing is chosen anew."""
+        with saving.reading(design, text) as saved:
+            session = cls.blank(design, saved["seed"], **saving.identity(design, saved))
+            session = session.with_answers(Answer(*answer) for answer in saved["answers"])
+            saving.restore_rules(session.cohort, saved)
+            return replace(session, item=saved["item"], stop_reason=saved["stop_reason"])
+
+    def to_json(self) -> str:
+        return json.dumps(saving.state(self), ensure_ascii=False)
+
+    def answer(self, item: str, response: Any, *, seconds: float = 0.0) -> "Session":
+        """Answer the pending item, in the design's response codes. None skips it."""
+        self._require_pending(item)
+        return self.record(self.as_answer((item, response))._replace(seconds=seconds))
+
+    def skip(self, item: str, *, seconds: float = 0.0) -> "Session":
+        return self.record(Answer(item, None, "skipped", seconds))
+
+    def time_out(self, item: str, *, seconds: float = 0.0) -> "Session":
+        return self.record(Answer(item, None, "timed_out", seconds))
+
+    def record(self, answer: Answer) -> "Session":
+        """Answer the pending item with a category, whatever the design's codes."""
+        self._require_pending(answer.item)
+        return self.with_answers([answer])._advanced()
+
+    def end(self, reason: str = "ended") -> "Session":
+        """Stop now, leaving the pending item unanswered."""
+        return self if self.stop_reason else replace(self, item=None, stop_reason=reason)
+
+    def run(self, answer: Callable[[str], Any]) -> "Session":
+        """Finish the test, asking `answer` for each item's id and timing it. None skips."""
+        session = self
+        while session.item is not None:
+            asked = monotonic()
+            response = answer(session.item)
+            session = session.answer(session.item, response, seconds=monotonic() - asked)
+        return session
+
+    def count_in(self, exposure: ExposureCounts) -> None:
+        """Add this test to the exposure counts. Call it once, when the test is over."""
+        items = self.cohort.items[:, : self.cohort.length]
+        exposure.add(self.design.exposure.band_of(self.cohort.theta), items)
+
+    def merits(self) -> dict[str, float]:
+        """The merit of every item that could come next, best first."""
+        merit, eligible = step.candidates(self.design, self.cohort.copy())
+        order = np.argsort(-merit[0], kind="stable")
+        return {self.design.bank.ids[i]: float(merit[0, i]) for i in order[eligible[0, order]]}
+
+    @lazy
+    def scores(self) -> Scores:
+        return step.conclude(self.design, self.cohort.copy(), final=bool(self.stop_reason))
+
+    @property
+    def theta(self) -> Floats:
+        return self.scores.theta[0]  # type: ignore[no-any-return]
+
+    @property
+    def se(self) -> Floats:
+        return self.scores.se[0]  # type: ignore[no-any-return]
+
+    @property
+    def covariance(self) -> Floats:
+        return self.scores.covariance[0]  # type: ignore[no-any-return]
+
+    @property
+    def status(self) -> str:
+        return str(self.scores.status[0])
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """What the design reports beside the estimate, such as `decision` or `score`."""
+        return {name: column[0].item() for name, column in self.scores.report.items()}
+
+    @property
+    def notes(self) -> dict[str, int]:
+        """How often any rule had to give way."""
+        return {event: int(count[0]) for event, count in self.cohort.notes.items() if count[0]}
+
+    def __repr__(self) -> str:
+        state = f"stopped ({self.stop_reason})" if self.stop_reason else f"at item {self.item}"
+        estimate = f"theta {self.theta.round(3)}, se {self.se.round(3)}"
+        return f"<Session {state} after {len(self.answers)} answers: {estimate}>"
+
+    def as_answer(self, given: Any) -> Answer:
+        """An `Answer` from an (item, response) pair in the design's codes."""
+        if isinstance(given, Answer):
+            return given
+        item, code = given
+        bank = self.design.bank
+        category = self.design.responses.category(item, code, bank.categories[bank.position(item)])
+        return Answer(item, None, "skipped") if category < 0 else Answer(item, category)
+
+    def with_answers(self, answers: Iterable[Answer]) -> "Session":
+        """This session after more answers, with nothing chosen or decided."""
+        design, cohort, new = self.design, self.cohort.copy(), tuple(answers)
+        entries = [self._entry(answer) for answer in new]
+        scored = [
+            i for i, (item, code) in enumerate(entries) if code >= 0 and design.bank.scored[item]
+        ]
+        # An estimate depends on the answers alone, and rules look back by one at most.
+        first_needed = scored[-2] if len(scored) > 1 else 0
+        given = {answer.item for answer in self.answers}
+        for at, (answer, (item, code)) in enumerate(zip(new, entries, strict=True)):
+            if answer.item in given:
+                raise InputError(f"item {answer.item} is answered twice.")
+            given.add(answer.item)
+            items, responses = np.array([item], np.int32), np.array([code], np.int8)
+            if at < first_needed:
+                cohort.record(items, responses)
+            else:
+                step.absorb(design, cohort, items, responses)
+            cohort.seconds[0] += answer.seconds
+        return Session(design, self.seed, self.examinee, self.seen, cohort, self.answers + new)
+
+    def _entry(self, answer: Answer) -> tuple[int, int]:
+        """The bank position, and the category to score under the design's policy."""
+        bank, (item, response, outcome, seconds) = self.design.bank, answer
+        position = bank.position(item)
+        if not 0 <= seconds < math.inf:
+            raise InputError(f"item {item}: seconds is {seconds}, but must be 0 or more.")
+        if outcome in ("skipped", "timed_out") and response is None:
+            wrong = getattr(self.design.unanswered, outcome) == "wrong" and bank.scored[position]
+            return position, 0 if wrong else UNANSWERED
+        if outcome != "answered" or response not in range(bank.categories[position]):
+            top = bank.categories[position] - 1
+            raise InputError(f"item {item}: {response!r} is not a category from 0 to {top}.")
+        return position, int(response or 0)
+
+    def _require_pending(self, item: str) -> None:
+        if self.item is None:
+            raise InputError(f"item {item} is not pending: the test is over ({self.stop_reason}).")
+        if item != self.item:
+            raise InputError(f"item {item!r} is not pending; item {self.item!r} is.")
+
+    def _advanced(self) -> "Session":
+        """With the next item chosen, or the test stopped. It may change this session's cohort."""
+        design, item, reason = self.design, None, None
+        if (verdict := step.verdicts(design, self.cohort)[0]) == step.GOES_ON:
+            item = design.bank.ids[step.choose(design, self.cohort)[0]]
+        else:
+            reason = design.stop_reasons[verdict]
+        return Session(
+            design, self.seed, self.examinee, self.seen, self.cohort, self.answers, item, reason
+        )
+
+
+_UNCOUNTED = (
+    "This design caps exposure, which needs counts that sessions share: pass "
+    "exposure=design.exposure_counts() to start, and call session.count_in when each test ends."
+)

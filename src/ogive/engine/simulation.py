@@ -1,0 +1,90 @@
+"""Running many tests, a block at a time."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints
+from ogive.cohort import Cohort
+from ogive.engine import step
+from ogive.engine.design import Design
+from ogive.engine.examinees import Examinees
+from ogive.engine.study import Study
+from ogive.rules.exposure import block_after
+from ogive.workers import cores, in_order, spans
+
+_LARGEST_BLOCK = 4096
+
+
+def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> Study:
+    """Take everyone through their test together, setting each aside as it ends."""
+    theta = examinees.true_theta()
+    allowed, answer = examinees.behaviour(design.bank, theta)
+    cohort = step.begin(design, examinees.keys(), examinees.prior, allowed, chances)
+    parts = []
+
+    def outcome(ended: Cohort, reasons: Ints) -> Study:
+        return Study(
+            design,
+            examinees.seed,
+            examinees.numbers.start + ended.rows,
+            theta[ended.rows],
+            step.conclude(design, ended),
+            ended.items[:, : ended.length],
+            ended.responses[:, : ended.length],
+            reasons,
+            design.exposure.band_of(ended.theta),
+            ended.notes,
+        )
+
+    while True:
+        reasons = step.verdicts(design, cohort)
+        done = np.flatnonzero(reasons != step.GOES_ON)
+        if len(done) == len(cohort):
+            study = Study.join([*parts, outcome(cohort, reasons)])
+            return study.take(np.argsort(study.numbers)) if parts else study
+        if len(done):
+            parts.append(outcome(cohort.take(done), reasons[done]))
+            cohort = cohort.take(np.flatnonzero(reasons == step.GOES_ON))
+        items = step.choose(design, cohort)
+        step.absorb(design, cohort, items, answer(cohort, items))
+        if design.durations is not None:
+            cohort.seconds += design.durations[items]
+
+
+def run_blocks(
+    design: Design, examinees: Examinees, executor: Executor | None = None
+) -> Iterator[Study]:
+    """The study in consecutive blocks. No result depends on the executor or on their size."""
+    if design.stop.seconds and design.durations is None:
+        message = "The time limit is not simulated: set [stop] seconds_per_item to include it."
+        warnings.warn(message, stacklevel=2)
+
+    def run(rows: range, chances: Floats | None) -> Iterator[Study]:
+        parts = map(examinees.part, spans(rows.start, rows.stop, _block_size(design, len(rows))))
+        return in_order(partial(run_block, design, chances), parts, executor)
+
+    if not design.exposure.follows_counts:
+        yield from run(range(len(examinees)), design.fixed_chances)
+        return
+    counts, done = design.exposure_counts(), 0
+    while done < len(examinees):
+        size = min(block_after(done), len(examinees) - done)
+        for block in run(range(done, done + size), design.exposure.chances(counts, size)):
+            counts.add(block.bands, block.items)
+            yield block
+        done += size
+
+
+def _block_size(design: Design, examinees: int) -> int:
+    """Large enough to spread Python's overhead, and small enough to stay in cache and share out."""
+    bank = design.bank
+    cheap = len(bank.traits) == 1 and not design.blueprint
+    searched = cheap and design.criterion.searches
+    cells = 2**23 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
+    fewest = 8 if design.blueprint else 1024 if searched else 64
+    shared = max(fewest, -(-examinees // cores()))
+    return max(1, min(_LARGEST_BLOCK, cells // len(bank), shared))

@@ -1,0 +1,125 @@
+"""What a simulation or replay found, a row an examinee."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints, Labels
+from ogive.engine.report import Columns
+from ogive.engine.scores import Scores
+from ogive.items import UNANSWERED
+from ogive.lazy import lazy
+
+if TYPE_CHECKING:
+    from ogive.engine.design import Design
+
+
+@dataclass(eq=False, repr=False)
+class Study:
+    """`items` and `responses` are (n, longest): bank positions and categories, padded with -1.
+
+    `true_theta` is NaN in a replay. `bands` are the exposure bands that examinees ended in, and
+    `notes` count, for each examinee, how often a rule had to give way.
+    """
+
+    design: "Design"
+    seed: int
+    numbers: Ints
+    true_theta: Floats
+    scores: Scores
+    items: Ints
+    responses: Ints
+    reason_codes: Ints
+    bands: Ints
+    notes: dict[str, Ints]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __repr__(self) -> str:
+        return f"<Study of {len(self):,} tests, {self.length.mean():.1f} items on average>"
+
+    @property
+    def theta(self) -> Floats:
+        return self.scores.theta
+
+    @property
+    def se(self) -> Floats:
+        return self.scores.se
+
+    @property
+    def covariance(self) -> Floats:
+        return self.scores.covariance
+
+    @property
+    def status(self) -> Labels:
+        return self.scores.status
+
+    @lazy
+    def length(self) -> Ints:
+        """The number of items that each was given, trial items included."""
+        return np.count_nonzero(self.items >= 0, axis=1)  # type: ignore[return-value]
+
+    @lazy
+    def stop_reason(self) -> Labels:
+        return np.array(self.design.stop_reasons)[self.reason_codes]
+
+    def columns(self) -> Columns:
+        """One value an examinee, as written to a file."""
+        known = not np.isnan(self.true_theta).all()
+        truth = zip(self.design.bank.per_trait("true_theta"), self.true_theta.T, strict=True)
+        return {
+            **(dict(truth) if known else {}),
+            **self.scores.columns(),
+            "length": self.length,
+            "stop_reason": self.stop_reason,
+            **self.notes,
+        }
+
+    def take(self, rows: Ints) -> "Study":
+        return Study(
+            self.design,
+            self.seed,
+            self.numbers[rows],
+            self.true_theta[rows],
+            self.scores.take(rows),
+            self.items.take(rows, 0),
+            self.responses.take(rows, 0),
+            self.reason_codes[rows],
+            self.bands[rows],
+            {event: counts[rows] for event, counts in self.notes.items()},
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Study"]) -> "Study":
+        if len(parts) == 1:
+            return parts[0]
+        events = sorted({event for part in parts for event in part.notes})
+        return cls(
+            parts[0].design,
+            parts[0].seed,
+            np.concatenate([part.numbers for part in parts]),
+            np.concatenate([part.true_theta for part in parts]),
+            Scores.join([part.scores for part in parts]),
+            _stacked([part.items for part in parts]),
+            _stacked([part.responses for part in parts]),
+            np.concatenate([part.reason_codes for part in parts]),
+            np.concatenate([part.bands for part in parts]),
+            {
+                event: np.concatenate(
+                    [p.notes.get(event, np.zeros(len(p), np.int32)) for p in parts]
+                )
+                for event in events
+            },
+        )
+
+
+def _stacked(parts: Sequence[Ints]) -> Ints:
+    shape = sum(map(len, parts)), max(part.shape[1] for part in parts)
+    out, first = np.full(shape, UNANSWERED, parts[0].dtype), 0
+    for part in parts:
+        out[first : first + len(part), : part.shape[1]] = part
+        first += len(part)
+    return out

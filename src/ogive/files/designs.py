@@ -1,0 +1,81 @@
+"""Design files: TOML with a [bank] table, and then the tables that `Design` takes."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import PositiveFloat
+
+from ogive.engine.design import Design
+from ogive.errors import InputError
+from ogive.files.banks import read_bank
+from ogive.files.keys import load_key
+from ogive.files.output import Destination, write_text
+from ogive.files.problems import within
+from ogive.files.text import read_text
+from ogive.items.coding import Coding
+from ogive.settings import Settings
+
+VERSION = 1
+
+Tables = dict[str, Any]
+
+
+class BankFile(Settings):
+    """The [bank] table. `file` is relative to the design file, or absolute."""
+
+    file: str
+    D: PositiveFloat = 1.0
+    layout: str | None = None
+    model: str | None = None
+
+
+def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Design:
+    """The design in a file. `overrides` replaces single settings, as in {"stop.se": 0.25}."""
+    source, tables = read_tables(path, overrides)
+    folder = Path(path).parent
+    bank = read_bank(folder / source.file, D=source.D, layout=source.layout, model=source.model)
+    with within(os.fspath(path)):
+        if "responses" in tables:
+            tables["responses"] = load_key(Coding.of(tables["responses"], "responses"), folder)
+        return Design(bank, **tables)
+
+
+def read_tables(
+    path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
+) -> tuple[BankFile, Tables]:
+    """A design file's [bank] table, and its other tables as they are written."""
+    text = read_text(path)
+    with within(os.fspath(path)):
+        try:
+            tables = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            backslash = " Write paths with / or in 'single quotes'." if "\\" in text else ""
+            raise InputError(f"this is not valid TOML: {error}.{backslash}") from None
+        if (version := tables.pop("version", VERSION)) != VERSION:
+            raise InputError(f"version is {version!r}, but this Ogive reads version {VERSION}.")
+        for name, value in (overrides or {}).items():
+            override(tables, name, value)
+        return BankFile.of(tables.pop("bank", None), "bank"), tables
+
+
+def override(tables: Tables, name: str, value: Any) -> None:
+    """Set one dotted setting in place."""
+    *parents, key = name.split(".")
+    for parent in parents:
+        tables = tables.setdefault(parent, {})
+        if not isinstance(tables, dict):
+            raise InputError(f"{name} cannot be set, as {parent} is not a table.")
+    tables[key] = value
+
+
+def design_text(design: Design, bank_file: str = "bank.csv") -> str:
+    """The design as TOML, for a bank that `write_bank` wrote to `bank_file`."""
+    return tomli_w.dumps({"version": VERSION, "bank": {"file": bank_file}, **design.settings()})
+
+
+def write_design(design: Design, path: Destination, bank_file: str = "bank.csv") -> None:
+    write_text(design_text(design, bank_file), path)
