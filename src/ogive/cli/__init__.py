@@ -9,10 +9,13 @@ from typing import Annotated
 import typer
 
 from ogive import __version__
+from ogive.cli.terminal import tell
 from ogive.errors import InputError
 
 #: Each is a module here with a function of the same name, in the order that --help lists them.
 COMMANDS = [
+    "score",
+    "check",
     "convert",
 ]
 
@@ -47,17 +50,12 @@ def _ogive(
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. Bad input gives one message and status 2."""
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         try:
             app(arguments, prog_name="ogive")
         except InputError as error:
-            _tell(f"Error: {error}")
+            tell(f"Error: {error}")
         except OSError as error:
             place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-            _tell(f"Error: {place}{error.strerror or error}.")
+            tell(f"Error: {place}{error.strerror or error}.")
     sys.exit(BAD_INPUT)
-
-
-def _tell(message: str) -> None:
-    """One line on standard error. Text from a file can neither break it nor steer the terminal."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)

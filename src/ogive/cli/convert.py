@@ -14,9 +14,7 @@ def convert(
     to: Annotated[
         str, Option(help="ogive, ogive-b (with difficulties), mirt, catr or testdesign.")
     ] = "ogive",
-    out: Annotated[
-        Path | None, Option(help="A .csv, .tsv, .xlsx or .parquet file; else standard output.")
-    ] = None,
+    out: options.TableOut = None,
     D: options.Scaling = None,
     layout: options.BankLayout = None,
     model: options.BankModel = None,

@@ -3,11 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 DesignOrBank = Annotated[
     Path, Argument(metavar="DESIGN_OR_BANK", help="A design file (.toml), or an item bank.")
 ]
+TableOut = Annotated[
+    Path | None,
+    Option("--out", "-o", help="A .csv, .tsv, .xlsx or .parquet file; else standard output."),
+]
+Method = Annotated[str | None, Option("--method", help="eap, map, mle or wle.")]
 
 Scaling = Annotated[
     float | None,
@@ -44,14 +49,30 @@ Choices = Annotated[
     list[str] | None, Option("--choices", help="Every choice that keyed items offer: A,B,C,D.")
 ]
 
+#: The setting that each option stands for, by the name of its parameter.
+_SETTINGS = {
+    **{name: f"bank.{name}" for name in ("D", "layout", "model")},
+    **{name: f"responses.{name}" for name in ("id", "extras", "missing", "lowest", "highest")},
+    **{name: f"responses.{name}" for name in ("reversed", "key", "choices")},
+    "responses_layout": "responses.layout",
+}
+
 
 def given(**options: Any) -> dict[str, Any]:
     """The options that were given, as a table of settings. Lists may be repeated or use commas."""
-    return {name: _setting(value) for name, value in options.items() if value is not None}
+    return {name: _setting(value) for name, value in options.items() if value not in (None, ())}
 
 
 def _setting(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [part.strip() for text in value for part in text.split(",") if part.strip()]
-    # A design's own paths are relative to its file, but these are relative to the user.
-    return str(value.absolute()) if isinstance(value, Path) else value
+    return str(value) if isinstance(value, Path) else value
+
+
+def overrides(context: Context) -> dict[str, Any]:
+    """The dotted design settings that a command's shared options stand for, by their names."""
+    values = given(**{name: context.params.get(name) for name in _SETTINGS})
+    if "key" in values:
+        # A design's own paths are relative to its file, but this one is relative to the user.
+        values["key"] = str(Path(values["key"]).absolute())
+    return {_SETTINGS[name]: value for name, value in values.items()}

@@ -156,7 +156,7 @@ class Coding(Settings):
         codes, word = list(self.codes(item, categories)), spelling(code)
         is_number = _WHOLE_NUMBER.fullmatch(word)
         if item in self.recode or item in self._keys:
-            valid = f"one of {', '.join(codes)}"
+            valid = ", ".join(codes)
             mend = "recode" if item in self.recode else "choices"
         else:
             valid = f"from {codes[0]} to {codes[-1]}"

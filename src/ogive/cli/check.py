@@ -1,0 +1,44 @@
+"""`ogive check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from ogive.cli import options
+from ogive.cli.terminal import plain, tell
+from ogive.errors import InputError
+
+
+def check(
+    context: Context,
+    design: options.DesignOrBank,
+    responses: Annotated[
+        Path | None, Argument(metavar="[RESPONSES]", help="People's answers, to check too.")
+    ] = None,
+    se: Annotated[
+        float | None, Option(help="The target SE, in place of the design's or 0.3.")
+    ] = None,
+    D: options.Scaling = None,
+    layout: options.BankLayout = None,
+    model: options.BankModel = None,
+    responses_layout: options.ResponsesLayout = None,
+    id: options.IdColumn = None,
+    extras: options.Extras = None,
+    missing: options.Missing = None,
+    lowest: options.Lowest = None,
+    reversed: options.Reversed = None,
+    key: options.Key = None,
+    choices: options.Choices = None,
+) -> None:
+    """Say how files are read, list every problem, and show where the bank falls short."""
+    from ogive.files.checkup import Checkup
+
+    checkup = Checkup(design, responses, options.overrides(context), se)
+    for line in checkup.lines:
+        print(plain(line), flush=True)
+    for problem in checkup.problems:
+        tell(problem)
+    if count := len(checkup.problems):
+        raise InputError(f"{count:,} problem{'s' * (count > 1)} found.")
+    print("No problems found.")

@@ -1,0 +1,45 @@
+"""Scoring a source of responses into a table, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from ogive.engine.design import Design
+from ogive.engine.scores import Scores
+from ogive.estimation import STATUSES
+from ogive.files.containers import Source
+from ogive.files.output import Destination, write_batches
+from ogive.files.problems import caution, listing
+from ogive.files.responses import ResponseStream
+
+
+def score_file(design: Design, source: Source, path: Destination | None) -> Counter[str]:
+    """Write everyone's scores, and return how many have each status."""
+    statuses: Counter[str] = Counter()
+
+    def tables() -> Iterator[pl.DataFrame]:
+        for responses in ResponseStream(source, design.bank, design.responses):
+            table = scores_table(design.score(responses))
+            statuses.update(dict(table["status"].value_counts().rows()))
+            yield table
+
+    write_batches(tables(), path)
+    return statuses
+
+
+def scores_table(scores: Scores) -> pl.DataFrame:
+    """Ids, the scores' own columns, and then the extra columns that came with the responses."""
+    ids = range(1, len(scores) + 1) if scores.ids is None else scores.ids
+    # Looking the names up here is far quicker than converting NumPy's text.
+    status = pl.Series(STATUSES).gather(scores.status_codes)
+    columns = {"id": pl.Series(ids)} | scores.columns() | {"status": status}
+    clashes = [name for name in scores.extras if name.lower() in columns]
+    if clashes:
+        caution(f"the responses' own {listing(clashes)} is written with the prefix given_.")
+    for name, values in scores.extras.items():
+        header = name
+        while header.lower() in columns:
+            header = f"given_{header}"
+        columns[header] = pl.Series(values, dtype=pl.String, strict=False)
+    return pl.DataFrame(columns, nan_to_null=True)
