@@ -12,7 +12,9 @@ from ogive.cohort import Cohort
 from ogive.engine import step
 from ogive.engine.design import Design
 from ogive.engine.examinees import Examinees
+from ogive.engine.shipping import Parcel
 from ogive.engine.study import Study
+from ogive.engine.trace import Tracer
 from ogive.rules.exposure import block_after
 from ogive.workers import cores, in_order, spans
 
@@ -24,7 +26,8 @@ def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> S
     theta = examinees.true_theta()
     allowed, answer = examinees.behaviour(design.bank, theta)
     cohort = step.begin(design, examinees.keys(), examinees.prior, allowed, chances)
-    parts = []
+    parts: list[Study] = []
+    tracer = Tracer(theta)
 
     def outcome(ended: Cohort, reasons: Ints) -> Study:
         return Study(
@@ -41,11 +44,14 @@ def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> S
         )
 
     while True:
+        tracer.record(cohort)
         reasons = step.verdicts(design, cohort)
         done = np.flatnonzero(reasons != step.GOES_ON)
         if len(done) == len(cohort):
             study = Study.join([*parts, outcome(cohort, reasons)])
-            return study.take(np.argsort(study.numbers)) if parts else study
+            study = study.take(np.argsort(study.numbers)) if parts else study
+            study.trace = tracer.trace()
+            return study
         if len(done):
             parts.append(outcome(cohort.take(done), reasons[done]))
             cohort = cohort.take(np.flatnonzero(reasons == step.GOES_ON))
@@ -56,16 +62,26 @@ def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> S
 
 
 def run_blocks(
-    design: Design, examinees: Examinees, executor: Executor | None = None
+    design: Design,
+    examinees: Examinees,
+    executor: Executor | None = None,
+    workers: int | None = None,
 ) -> Iterator[Study]:
-    """The study in consecutive blocks. No result depends on the executor or on their size."""
+    """The study in consecutive blocks. No result depends on the executor or on their size.
+
+    `workers` is how many tasks the executor runs at once, if that is not this machine's cores.
+    """
     if design.stop.seconds and design.durations is None:
         message = "The time limit is not simulated: set [stop] seconds_per_item to include it."
         warnings.warn(message, stacklevel=2)
+    parcel, sharing = Parcel(design), workers or cores()
 
     def run(rows: range, chances: Floats | None) -> Iterator[Study]:
-        parts = map(examinees.part, spans(rows.start, rows.stop, _block_size(design, len(rows))))
-        return in_order(partial(run_block, design, chances), parts, executor)
+        size = _block_size(design, -(-len(rows) // sharing))
+        parts = map(examinees.part, spans(rows.start, rows.stop, size))
+        for block in in_order(partial(_run_task, parcel, chances), parts, executor, 4 * sharing):
+            block.design = design
+            yield block
 
     if not design.exposure.follows_counts:
         yield from run(range(len(examinees)), design.fixed_chances)
@@ -79,12 +95,17 @@ def run_blocks(
         done += size
 
 
-def _block_size(design: Design, examinees: int) -> int:
+def _run_task(parcel: Parcel, chances: Floats | None, examinees: Examinees) -> Study:
+    block = run_block(parcel.design, chances, examinees)
+    del block.design  # It need not travel back.
+    return block
+
+
+def _block_size(design: Design, share: int) -> int:
     """Large enough to spread Python's overhead, and small enough to stay in cache and share out."""
     bank = design.bank
     cheap = len(bank.traits) == 1 and not design.blueprint
     searched = cheap and design.criterion.searches
     cells = 2**23 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
     fewest = 8 if design.blueprint else 1024 if searched else 64
-    shared = max(fewest, -(-examinees // cores()))
-    return max(1, min(_LARGEST_BLOCK, cells // len(bank), shared))
+    return max(1, min(_LARGEST_BLOCK, cells // len(bank), max(fewest, share)))

@@ -2,26 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive.arrays import Floats, Ints, Labels
 from ogive.engine.report import Columns
 from ogive.engine.scores import Scores
+from ogive.engine.trace import add_traces
 from ogive.items import UNANSWERED
 from ogive.lazy import lazy
+from ogive.views import Viewable, from_reports
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design
 
 
 @dataclass(eq=False, repr=False)
-class Study:
+class Study(Viewable):
     """`items` and `responses` are (n, longest): bank positions and categories, padded with -1.
 
     `true_theta` is NaN in a replay. `bands` are the exposure bands that examinees ended in, and
-    `notes` count, for each examinee, how often a rule had to give way.
+    `notes` count, for each examinee, how often a rule had to give way. `trace` sums everyone's
+    errors after each item, so `take` cannot keep it.
     """
 
     design: "Design"
@@ -34,6 +37,7 @@ class Study:
     reason_codes: Ints
     bands: Ints
     notes: dict[str, Ints]
+    trace: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -60,7 +64,7 @@ class Study:
     @lazy
     def length(self) -> Ints:
         """The number of items that each was given, trial items included."""
-        return np.count_nonzero(self.items >= 0, axis=1)  # type: ignore[return-value]
+        return np.count_nonzero(self.items >= 0, axis=1)  # type: ignore[no-any-return]
 
     @lazy
     def stop_reason(self) -> Labels:
@@ -77,6 +81,10 @@ class Study:
             "stop_reason": self.stop_reason,
             **self.notes,
         }
+
+    def summary(self, rmse: float | None = None) -> Any:
+        """The statistics, as `ogive.summarize` gives them."""
+        return from_reports("summary", "summarize")(self, rmse)
 
     def take(self, rows: Ints) -> "Study":
         return Study(
@@ -97,6 +105,7 @@ class Study:
         if len(parts) == 1:
             return parts[0]
         events = sorted({event for part in parts for event in part.notes})
+        traces = [part.trace for part in parts if part.trace is not None]
         return cls(
             parts[0].design,
             parts[0].seed,
@@ -113,6 +122,7 @@ class Study:
                 )
                 for event in events
             },
+            add_traces(traces) if len(traces) == len(parts) else None,
         )
 
 

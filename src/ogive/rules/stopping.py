@@ -92,6 +92,12 @@ class Stop(Settings):
             raise InputError(f"se has {len(targets)} entries, but there are {traits} traits.")
         return np.broadcast_to(targets, traits)
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes that the cuts make, lowest first."""
+        usual = ("below", "above") if len(self.cuts) == 1 else range(len(self.cuts) + 1)
+        return self.labels or tuple(map(str, usual))
+
     def classifier(self, bank: Bank) -> ByInterval | BySprt | None:
         if not self.cuts:
             return None

@@ -1,0 +1,50 @@
+"""Running a study on a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ogive import __version__, extras
+from ogive.cli.terminal import tell
+from ogive.errors import InputError
+
+_PATIENCE = 10  # seconds
+
+
+@contextmanager
+def workers_at(address: str | None) -> Iterator[dict[str, Any]]:
+    """The `executor` and `workers` arguments for a scheduler; with no address, none."""
+    if address is None:
+        yield {}
+        return
+    extras.require("dask", "--scheduler")
+    from distributed import Client, KilledWorker
+
+    try:
+        client: Any = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: no Dask scheduler answers ({error}).") from None
+    with client:
+        if not client.nthreads():
+            tell(f"Waiting for a worker to join {address}.")
+            client.wait_for_workers(1)
+        _check_workers(client)
+        try:
+            # Every task differs, so hashing its arguments to find a twin would be wasted.
+            executor = client.get_executor(pure=False)
+            yield {"executor": executor, "workers": sum(client.nthreads().values())}
+        except KilledWorker as error:
+            raise InputError(f"--scheduler {address}: {error}") from None
+
+
+def _check_workers(client: Any) -> None:
+    # A nested function is sent whole, so a worker without Ogive can still run it.
+    def version() -> str:
+        import ogive
+
+        return ogive.__version__
+
+    for worker, found in client.run(version, on_error="return").items():
+        if isinstance(found, str | ImportError) and found != __version__:
+            has = f"Ogive {found}" if isinstance(found, str) else "no Ogive"
+            raise InputError(f"the Dask worker at {worker} has {has}. Install {__version__} there.")

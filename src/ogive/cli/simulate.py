@@ -1,0 +1,54 @@
+"""`ogive simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context
+
+from ogive.cli import options, studies
+from ogive.cli.cluster import workers_at
+
+
+def simulate(
+    context: Context,
+    design: Annotated[Path, Argument(metavar="DESIGN", help="A design file, or an item bank.")],
+    examinees: studies.Examinees = None,
+    responses: studies.Recorded = None,
+    seed: studies.Seed = 0,
+    out: studies.Out = None,
+    rows: studies.Rows = None,
+    report: studies.Report = None,
+    rmse: studies.Target = None,
+    mean: studies.Mean = None,
+    sd: studies.Spread = None,
+    settings: studies.Set = None,
+    scheduler: studies.Scheduler = None,
+    responses_layout: options.ResponsesLayout = None,
+    id: options.IdColumn = None,
+    extras: options.Extras = None,
+    missing: options.Missing = None,
+    lowest: options.Lowest = None,
+) -> None:
+    """Test simulated examinees under a design, or replay recorded answers."""
+    from ogive.api.studies import simulate_blocks
+    from ogive.files.sources import read_design_or_bank
+    from ogive.reports.batches import in_batches
+    from ogive.reports.folder import Outputs
+    from ogive.reports.study_view import study_view
+    from ogive.reports.summary import Summary, check_target
+    from ogive.reports.tally import Tally
+
+    check_target(rmse)
+    chosen = read_design_or_bank(design, options.overrides(context) | studies.settings_in(settings))
+    who = studies.who(chosen, examinees, responses, mean, sd)
+    outputs = Outputs(out, rows, who["examinees"], False)
+    tally = Tally(chosen, who.get("population"))
+    with workers_at(scheduler) as workers:
+        blocks = simulate_blocks(chosen, seed=seed, **who, **workers)
+        with outputs.writing():
+            with studies.progress_bar(who["examinees"]) as advance:
+                batches = in_batches(tally.counting(blocks, advance), who.get("responses"))
+                outputs.write_rows({"": batch} for batch in batches)
+            summary = Summary.of(tally, seed, rmse)
+            outputs.write_findings(summary, studies.run_record(context, who))
+    studies.show(study_view(summary), outputs)

@@ -1,0 +1,1 @@
+"""What studies found: statistics, comparisons, tables, plots and HTML pages."""

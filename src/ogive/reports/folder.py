@@ -1,0 +1,94 @@
+"""The folder that a run leaves: examinee rows, summary.json and report.html."""
+
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ogive.engine.study import Study
+from ogive.errors import InputError, suggestion
+from ogive.files.output import whole_folder, write_batches, write_text
+from ogive.reports.frames import study_frame
+from ogive.reports.provenance import versions
+
+FORMAT_VERSION = 1
+MOST_CSV_ROWS = 1_000_000  # about what a spreadsheet can open
+_ROW_FORMATS = ("csv", "parquet", "none")
+_SUMMARY = "summary.json"
+_OPTIONAL_FILES = ("examinees.csv", "examinees.parquet", "comparison.csv", "report.html")
+
+#: The same examinees under each design, by its name. A lone design's name is empty.
+Batch = Mapping[str, Study]
+
+
+class Outputs:
+    """Writes the files of a run of so many `tests` to `path`. With no path, it writes nothing."""
+
+    def __init__(self, path: Path | None, rows: str | None, tests: int, report: bool) -> None:
+        if rows is not None and rows not in _ROW_FORMATS:
+            raise InputError(f"--rows {rows!r} is unknown.{suggestion(rows, _ROW_FORMATS)}")
+        if path and path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file, but --out must name a folder.")
+        self.path, self._report = path, report
+        self._rows = rows or ("csv" if tests <= MOST_CSV_ROWS else "parquet")
+        self._draft: Path | None = None
+        self.written: list[str] = []
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The files appear when this block ends well, in place of all of an earlier run's."""
+        if self.path is None:
+            yield
+            return
+        earlier = _files_of_run(self.path)
+        with whole_folder(self.path) as self._draft:
+            yield
+        for name in earlier - set(self.written):
+            (self.path / name).unlink(missing_ok=True)
+
+    def write_rows(self, batches: Iterable[Batch]) -> None:
+        """Run through the batches, even if no rows are wanted."""
+        if self._draft is None or self._rows == "none":
+            deque(batches, maxlen=0)
+            return
+        frames = (_rows_of(batch, as_text=self._rows == "csv") for batch in batches)
+        write_batches(frames, self._file(f"examinees.{self._rows}"))
+
+    def write_findings(self, found: Any, run: Mapping[str, Any]) -> None:
+        """`run` says how to get these findings again."""
+        if self._draft is None:
+            return
+        path = self._file(_SUMMARY)
+        record = {**run, "versions": versions(), "files": self.written}
+        content = {"format_version": FORMAT_VERSION, "run": record, **found.to_dict()}
+        write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", path)
+
+    def _file(self, name: str) -> Path:
+        assert self._draft is not None
+        self.written.append(name)
+        return self._draft / name
+
+
+def _files_of_run(folder: Path) -> set[str]:
+    """The files that an earlier run says it wrote here. No others are ours to remove."""
+    try:
+        listed = json.loads((folder / _SUMMARY).read_bytes())["run"]["files"]
+        return {name for name in _OPTIONAL_FILES if name in listed}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def _rows_of(batch: Batch, as_text: bool) -> pl.DataFrame:
+    frames = {name: study_frame(study, as_text) for name, study in batch.items()}
+    if "" in frames:
+        return frames[""]
+    clash = {"design": "given_design"}
+    marked = (
+        rows.rename(clash, strict=False).insert_column(0, pl.lit(name).alias("design"))
+        for name, rows in frames.items()
+    )
+    return pl.concat(marked, how="diagonal")

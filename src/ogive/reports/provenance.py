@@ -1,0 +1,28 @@
+"""What it takes to run a study again."""
+
+import platform
+from typing import Any
+
+import numba
+import numpy as np
+
+from ogive import __version__
+from ogive.engine.design import Design
+
+
+def versions() -> dict[str, str]:
+    return {
+        "ogive": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "numba": numba.__version__,
+    }
+
+
+def design_record(design: Design) -> dict[str, Any]:
+    bank = design.bank
+    return {
+        "fingerprint": design.fingerprint,
+        "bank": {"items": len(bank), "D": bank.D, "fingerprint": bank.fingerprint},
+        "settings": design.settings(),
+    }
