@@ -1,10 +1,11 @@
 """Everything that `import ogive` offers. Here, files and frames meet the engine."""
 
 from ogive.api.scoring import posterior, score
-from ogive.api.studies import simulate
+from ogive.api.studies import simulate, simulate_blocks
 from ogive.cohort import Cohort
 from ogive.engine.design import Design
 from ogive.engine.explain import explain
+from ogive.engine.forms import assemble
 from ogive.engine.scores import Scores
 from ogive.engine.session import Answer, Session
 from ogive.engine.study import Study
@@ -16,6 +17,7 @@ from ogive.files.exports import write_bank
 from ogive.files.responses import read_responses
 from ogive.items import Bank
 from ogive.priors import Jeffreys, Normal, Uniform
+from ogive.reports.summary import Summary, summarize
 from ogive.rules.base import Criterion, StoppingRule
 
 __all__ = [
@@ -31,7 +33,9 @@ __all__ = [
     "Session",
     "StoppingRule",
     "Study",
+    "Summary",
     "Uniform",
+    "assemble",
     "explain",
     "posterior",
     "read_bank",
@@ -39,6 +43,8 @@ __all__ = [
     "read_responses",
     "score",
     "simulate",
+    "simulate_blocks",
+    "summarize",
     "sympson_hetter",
     "write_bank",
     "write_design",

@@ -63,7 +63,7 @@ class Examinees:
         seen: Sequence[Iterable[str]] | None = None,
     ) -> "Examinees":
         traits = len(design.bank.traits)
-        abilities = None if theta is None else _abilities(theta, traits)
+        abilities = None if theta is None else abilities_from(theta, traits)
         sizes = {len(given) for given in (abilities, responses, groups, seen) if given is not None}
         sizes |= {size for size in (examinees, prior and prior.people) if size is not None}
         if len(sizes) != 1:
@@ -131,7 +131,7 @@ class Examinees:
         return allowed, answer
 
 
-def _abilities(theta: ArrayLike, traits: int) -> Floats:
+def abilities_from(theta: ArrayLike, traits: int) -> Floats:
     abilities = np.array(theta, dtype=float, order="C", ndmin=1)
     abilities = abilities[:, None] if abilities.ndim == traits == 1 else np.atleast_2d(abilities)
     if abilities.shape[1:] != (traits,) or not np.isfinite(abilities).all():
