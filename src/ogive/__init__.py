@@ -4,6 +4,7 @@ Names load on first use, so that importing the package costs nothing.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("_") and name != "__all__":
+    # `from ogive import errors` asks here first, and must not load everything else.
+    if (name.startswith("_") and name != "__all__") or find_spec(f"ogive.{name}"):
         raise AttributeError(name)
     return getattr(import_module("ogive.api"), name)

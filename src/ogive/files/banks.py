@@ -104,6 +104,7 @@ def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str
     check_last_row(table.name, frame[ROW][-1], ids[-1])
     models = [""] * frame.height if model_header is None else frame[model_header].fill_null("")
     parameters = Parameters(table.name, frame, ids, list(map(_model_name, models)))
+    parameters.origins["model"] = model_header or "model"
     for header, name in claims.items():
         parameters.load(name, header)
     taken = {*claims, id_header, model_header, ""}

@@ -28,10 +28,16 @@ def number(cells: pl.Expr) -> pl.Expr:
     return pl.when(cells.str.contains(f"^{NUMBER}$")).then(plain.cast(pl.Float64, strict=False))
 
 
-def escaped(cells: pl.Expr) -> pl.Expr:
-    """With an apostrophe before whatever a spreadsheet would take for a formula."""
+def written(cells: pl.Expr) -> pl.Expr:
+    """Text as CSV holds it, with an apostrophe before what a spreadsheet would run.
+
+    Anything that some program takes for a separator is quoted, so that no reader is in doubt.
+    """
     risky = cells.str.contains(f"^{_FORMULA}") & ~cells.str.contains(_NEGATIVE_NUMBER)
-    return pl.when(risky).then(pl.lit("'") + cells).otherwise(cells).name.keep()
+    safe = pl.when(risky).then(pl.lit("'") + cells).otherwise(cells)
+    quoted = pl.lit('"') + safe.str.replace_all('"', '""', literal=True) + pl.lit('"')
+    needs_quotes = cells.str.contains(r'[",;|\t\r\n]') | (cells == "")
+    return pl.when(needs_quotes).then(quoted).otherwise(safe).name.keep()
 
 
 def unescaped(cells: pl.Expr) -> pl.Expr:

@@ -69,7 +69,7 @@ def _file_grids(source: Source) -> Sequence[Grid]:
             raise InputError(f"{file.name} is not a whole Parquet file: {error}") from None
     with file.text() as stream:
         is_json = stream.read(1000).lstrip().startswith(('{"', "{ ", "{\n", "{\r"))
-    if is_json:
+    if is_json or file.name.lower().endswith((".jsonl", ".ndjson", ".json")):
         from ogive.files.jsonlines import JsonLinesGrid
 
         return [JsonLinesGrid(file)]

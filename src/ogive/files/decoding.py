@@ -44,6 +44,7 @@ class Decoder:
         self._codes = [dict(s) | dict.fromkeys(coding.unanswered, UNANSWERED) for s in schemes]
         self._refused: set[tuple[int, str]] = set()
         self._has_zero = self._has_answers = False
+        self._silent, self._first_silent = 0, None
 
     def lookup(self, vocabulary: Sequence[str]) -> Ints:
         """(schemes, vocabulary): each code's category, or UNANSWERED, or INVALID."""
@@ -56,6 +57,11 @@ class Decoder:
         if not self._has_zero:
             self._has_zero = bool((categories == 0).any())
             self._has_answers |= bool((categories > 0).any())
+
+    def observe_silent(self, ids: pl.Series) -> None:
+        """Take note of people with no answers: such a row may be a footnote."""
+        self._silent += len(ids)
+        self._first_silent = self._first_silent or next(iter(ids), None)
 
     def refuse(self, row: int, item: int, code: str) -> None:
         """Note an undeclared code, once for each item."""
@@ -73,6 +79,9 @@ class Decoder:
         """Raise the faults found, or warn of what looks undeclared."""
         if self.faults:
             raise Problems(self.faults)
+        if self._silent:
+            others = f" and {self._silent - 1:,} more" * (self._silent > 1)
+            caution(f"{self.name} has no answers for {self._first_silent!r}{others}.")
         coding = self.coding
         declared = "lowest" in coding.model_fields_set or coding.key or coding.recode
         if self._has_answers and not self._has_zero and not declared:

@@ -20,7 +20,9 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 _SPACED_SUFFIXES = (".txt", ".dat", ".prn")
 _DIALECT_SAMPLE = 4096
 _BLOCK_CHARACTERS = 2**23
+_FEWEST_BLOCK_ROWS = 500
 _LONGEST_CELL_LINES = 1000
+_QUOTED = r'"(?:[^"]|"")*+"'
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
@@ -48,7 +50,7 @@ class DelimitedGrid(Grid):
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         done = 0
-        with self._file.text() as stream:
+        with self._file.text(self._line_end[-1]) as stream:
             # Skipped rows are parsed apart, so that a title or header never slows a block.
             while done < skip and (line := stream.readline()):
                 record = (line + _rest_of_record(line, stream)).replace(self._line_end, "\n")
@@ -56,7 +58,9 @@ class DelimitedGrid(Grid):
                 if rows[skip - done :]:
                     yield self._numbered(self._frame(rows[skip - done :]), skip)
                 done += len(rows)
-            while block := stream.read(max(_BLOCK_CHARACTERS, 1000 * self._width)):
+            while block := stream.read(
+                max(_BLOCK_CHARACTERS, 2 * _FEWEST_BLOCK_ROWS * self._width)
+            ):
                 block += "" if block.endswith("\n") else stream.readline()
                 block += _rest_of_record(block, stream)
                 frame = self._parse(block.replace(self._line_end, "\n"), done, integers)
@@ -81,12 +85,14 @@ class DelimitedGrid(Grid):
 
     def _read_regular(self, raw: bytes, integers: Collection[int]) -> pl.DataFrame:
         schema = {str(at): pl.Int8 if at in integers else pl.String for at in range(self._width)}
+        # Without another column to fill it, a row of NA would pass for an empty row.
+        has_gaps = b"N" in raw and len(integers) < self.expected_cells
         return pl.read_csv(
             raw,
             has_header=False,
             separator=self.separator,
             schema=schema,
-            null_values={str(at): "NA" for at in integers} if b"NA" in raw else None,
+            null_values={str(at): "NA" for at in integers} if has_gaps else None,
             missing_columns="insert",
         )
 
@@ -107,11 +113,11 @@ class DelimitedGrid(Grid):
         return bool(separators >= filled * (self._width - 1))
 
     def _records(self, text: str, done: int) -> list[list[str]]:
-        gap = re.escape(self.separator)
+        # The csv module skips spaces before a cell, but not those after its closing quote.
         if self.separator == " ":
             text = re.sub(r"(?m) +$", "", text)
-        else:
-            text = re.sub(rf'" +(?={gap}|\r?\n|\Z)', '"', text)
+        elif '"' in text:
+            text = re.sub(rf"(?m)((?:^|{re.escape(self.separator)}) *{_QUOTED}) *", r"\1", text)
         lines = io.StringIO(text, newline="")
         rows: list[list[str]] = []
         try:
@@ -141,8 +147,9 @@ class DelimitedGrid(Grid):
 
 def _separator(opening: str, may_be_spaces: bool) -> str:
     candidates = [mark for mark in _SEPARATORS if mark != " " or may_be_spaces]
-    # Whole lines, each cut short, so that a long header cannot crowd out the data.
-    lines = [line[:_DIALECT_SAMPLE] for line in opening.split("\n") if line.strip()]
+    # What is quoted tells nothing, and a long header must not crowd the data out of the sample.
+    outline = re.sub(rf"(?<![^\s,;|]){_QUOTED}", "text", opening)
+    lines = [line[:_DIALECT_SAMPLE] for line in outline.split("\n") if line.strip()]
     count = max(3, int(np.searchsorted(np.cumsum(list(map(len, lines))), _DIALECT_SAMPLE)))
     dialect = clevercsv.Detector().detect("\n".join(lines[:count]), delimiters=candidates)
     return dialect.delimiter if dialect and dialect.delimiter in candidates else ","

@@ -76,8 +76,8 @@ class FrameGrid(Grid):
 
 
 def tidy(frame: pl.DataFrame, unescape: bool = False) -> pl.DataFrame:
-    """With text stripped of spaces, and null for empty."""
-    text = pl.col(pl.String).str.strip_chars().replace("", None)
+    """With text stripped of spaces, accents stored one way, and null for empty."""
+    text = pl.col(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
     return frame.with_columns(cells.unescaped(text) if unescape else text)
 
 

@@ -23,6 +23,8 @@ class JsonLinesGrid(FrameGrid):
         records, frames = _records(file), []
         while some := list(islice(records, _RECORDS_AT_ONCE)):
             frames.append(from_records(some, file.name))
+        if not frames:
+            raise InputError(f"{file.name} is empty.")
         frame = pl.concat(frames, how="diagonal")
         self._lines = frame[ROW].cast(pl.UInt32)
         super().__init__(frame.drop(ROW), file.name, "JSON Lines")

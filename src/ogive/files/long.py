@@ -119,17 +119,22 @@ class LongReader:
             cause = f"{ids[people[at]]!r} has already answered item {self.item_ids[items[at]]}"
             decoder.fault(f"row {rows[at]}: {cause}. Keep one answer.")
         decoder.observe(values)
+        counts = np.bincount(people[answered], minlength=len(ids))
+        decoder.observe_silent(pl.Series(ids).filter(counts == 0))
         decoder.finish()
         return items, values
 
     def _extras(self, frame: pl.DataFrame, people: Ints) -> dict[str, list[str | None]]:
         """The other columns that describe the person. Those that vary by answer are left."""
         extras: dict[str, list[str | None]] = {}
-        first_rows = pl.Series(people).arg_unique().to_numpy()
         for name in self.extras:
-            codes = frame[name].to_physical().to_numpy()
-            if (codes == codes[first_rows][people]).all():
-                extras[name] = [value or None for value in frame[name].gather(first_rows)]
+            texts, codes = factorise(frame[name])
+            blank = texts.index("") if "" in texts else len(texts)
+            # It is enough for one of a person's rows to give the value.
+            given, own = codes != blank, np.full(people.max() + 1, blank)
+            own[people[given]] = codes[given]
+            if (codes == own[people])[given].all():
+                extras[name] = [None if code == blank else texts[code] for code in own.tolist()]
         self.extras = list(extras)
         return extras
 

@@ -134,8 +134,8 @@ def _frame(table: Columns) -> pl.DataFrame:
 def _write_delimited(frame: pl.DataFrame, stream: IO[bytes], separator: str, header: bool) -> None:
     names = pl.DataFrame([frame.columns], orient="row")
     for part in (names, frame) if header else (frame,):
-        safe = part.with_columns(cells.escaped(pl.col(pl.String)))
-        safe.write_csv(stream, separator=separator, include_header=False)
+        safe = part.with_columns(cells.written(pl.col(pl.String)))
+        safe.write_csv(stream, separator=separator, include_header=False, quote_style="never")
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:

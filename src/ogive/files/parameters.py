@@ -48,7 +48,7 @@ class Parameters:
     def series(self, prefix: str, first: int = 1) -> Floats:
         """(items, n): the columns prefix1, prefix2, …, as far as the last that the file has."""
         numbers = (re.fullmatch(rf"{prefix}(\d+)", column) for column in self.numbers)
-        last = max((int(number[1]) for number in numbers if number), default=first)
+        last = max([first, *(int(number[1]) for number in numbers if number)])
         return np.column_stack([self[f"{prefix}{k}"] for k in range(first, last + 1)])
 
     def put_series(self, prefix: str, values: Floats) -> None:

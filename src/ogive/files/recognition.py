@@ -15,7 +15,7 @@ MODEL_HEADERS = ("model", "item_model", "itemtype")
 
 _SYMBOL = re.compile(
     r"[abcdgu]([^a-z].*)?|(irt|par|param|parameter|item)[ _.-]?[abcdgu]\d*|[abcd]par(am)?\d*"
-    r"|(ak|cb|par)[ _.]?\d+"
+    r"|(ak|cb|par|parameter)[ _.]?\d+"
 )
 _WORD = re.compile(
     r"(guess|slope|disc|diff|slip|thresh|intercept|lower|upper|asymptote|loading|easiness|pseudo).*"

@@ -110,7 +110,7 @@ def _joined(batches: list[Any]) -> Responses:
             name: list(chain.from_iterable(batch.extras[name] for batch in batches))
             for name in first.extras
         },
-        "values": np.concatenate([batch.values for batch in batches]),
+        "values": np.ascontiguousarray(np.concatenate([batch.values for batch in batches])),
     }
     if isinstance(first, DenseResponses):
         return DenseResponses(**shared)

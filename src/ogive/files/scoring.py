@@ -12,6 +12,7 @@ from ogive.files.containers import Source
 from ogive.files.output import Destination, write_batches
 from ogive.files.problems import caution, listing
 from ogive.files.responses import ResponseStream
+from ogive.workers import in_order
 
 
 def score_file(design: Design, source: Source, path: Destination | None) -> Counter[str]:
@@ -19,8 +20,10 @@ def score_file(design: Design, source: Source, path: Destination | None) -> Coun
     statuses: Counter[str] = Counter()
 
     def tables() -> Iterator[pl.DataFrame]:
-        for responses in ResponseStream(source, design.bank, design.responses):
-            table = scores_table(design.score(responses))
+        batches = ResponseStream(source, design.bank, design.responses)
+        # One batch is scored while the next is read and the last is written.
+        for scores in in_order(design.score, batches, ahead=2):
+            table = scores_table(scores)
             statuses.update(dict(table["status"].value_counts().rows()))
             yield table
 

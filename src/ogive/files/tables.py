@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import pairwise
 from statistics import median_low
 
 import polars as pl
@@ -139,7 +140,7 @@ def header_row(grid: Grid, expected: Expected) -> int | None:
         names = set(filter(expected, set(filter(None, row))))
         if len(names) >= 2:
             return at
-        if sum(map(cells.is_number, row[:100])) >= 3:
+        if _numbers_in(row) >= 3:
             break  # The data have begun.
     if not any(map(any, grid.head)):
         return None
@@ -157,11 +158,17 @@ def _first_full_row(head: list[list[str]]) -> int:
     """Titles and export details are the rows above it: they fill fewer cells than the data."""
     counts = [sum(map(bool, row)) for row in head]
     usual = median_low(filter(None, counts))
-    for at, (row, count) in enumerate(zip(head, counts, strict=True)):
-        has_row_names = count > 1 and (not row[0] or len(row) == usual - 1 > 2)
-        if count + has_row_names >= usual or sum(map(cells.is_number, row[:100])) >= 2:
+    for at, (row, below) in enumerate(pairwise([*head, []])):
+        # The header of row names is blank, or in R's text files left out.
+        is_over_data = len(below) == len(row) + 1 and _numbers_in(below) > 0
+        has_row_names = counts[at] > 1 and (not row[0] or is_over_data)
+        if counts[at] + has_row_names >= usual or _numbers_in(row) >= 2:
             return at
     raise AssertionError("half the rows are at least as full as the median")
+
+
+def _numbers_in(row: list[str]) -> int:
+    return sum(map(cells.is_number, row[:100]))
 
 
 def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:

@@ -49,10 +49,13 @@ class File:
         return found
 
     @contextmanager
-    def text(self) -> Iterator[TextIO]:
-        """The file as a stream of text, with its line ends as they are."""
-        with self._reading(), io.TextIOWrapper(self._open(), self.encoding, newline="") as stream:
-            yield stream
+    def text(self, line_end: str = "") -> Iterator[TextIO]:
+        """The file as a stream of text, with its line ends as they are.
+
+        A line stops at `line_end`, or by default, and more slowly, at any kind of line end.
+        """
+        with self._reading(), self._open() as raw:
+            yield io.TextIOWrapper(raw, self.encoding, newline=line_end)
 
     def _open(self) -> BinaryIO:
         content = self.content

@@ -40,8 +40,9 @@ class WideReader:
     def __iter__(self) -> Iterator[Responses]:
         decoder = Decoder(self.table.name, self.item_ids, self._bank, self._coding)
         decoder.faults += self._column_faults
-        people, hashes, last = 0, [], None
+        people, hashes, first_row, last = 0, [], None, None
         for last in self.table.batches(integers=self._positions):
+            first_row = first_row or last[ROW][0]
             values = self._decode(last, decoder)
             if self.person is None:
                 ids = pl.int_range(people + 1, people + last.height + 1, eager=True).cast(pl.String)
@@ -51,11 +52,14 @@ class WideReader:
                 for row in last[ROW].filter(ids.is_null()):
                     decoder.fault(f"row {row}: {self.person or 'id'} is blank.")
             people += last.height
+            decoder.observe_silent(ids.filter(values.max(axis=0) == UNANSWERED))
             if not decoder.faults:
                 yield self._responses(last, ids, values)
         if last is not None and self.person is not None:
             check_last_row(self.table.name, last[ROW][-1], last[self.person][-1])
             self._check_repeats(self.person, np.concatenate(hashes), decoder)
+        elif last is not None and last[ROW][-1] - first_row >= people:
+            caution(f"{self.table.name}: empty rows were not counted in numbering the people.")
         decoder.finish()
 
     def _check_columns(self, names: ItemNames) -> Iterator[str]:
@@ -117,9 +121,8 @@ class WideReader:
             )
         by_item = np.full((len(self.item_ids), batch.height), UNANSWERED, np.int8)
         by_item[positions] = values
-        matrix = np.ascontiguousarray(by_item.T)
         return DenseResponses(
-            item_ids=self.item_ids, ids=ids.to_list(), extras=extras, values=matrix
+            item_ids=self.item_ids, ids=ids.to_list(), extras=extras, values=by_item.T
         )
 
     def _check_repeats(self, person: str, hashes: Ints, decoder: Decoder) -> None:

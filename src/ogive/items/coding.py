@@ -19,15 +19,15 @@ Code = int | str
 #: What R, pandas, SPSS, SAS, Excel and databases write where there is no value.
 BLANKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "null"})
 
-_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0*)?")
+_NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d*)?(e[+-]\d\d?)?")
 _USUAL_CHOICES = 5
 
 
 def spelling(code: object) -> str:
     """One spelling for each code, so that `1`, `1.0` and `TRUE` agree, as do `b` and `B`."""
     text = "" if code is None else str(code).strip().casefold()
-    if whole := _WHOLE_NUMBER.fullmatch(text):
-        return str(int(whole[1]))
+    if _NUMBER.fullmatch(text):
+        return str(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
     return {"true": "1", "false": "0"}.get(text, text)
 
 
@@ -148,21 +148,20 @@ class Coding(Settings):
         """The first code that stands for a category: the way back from `category`."""
         for word, found in self.codes(item, categories).items():
             if found == category and word not in self.unanswered:
-                return int(word) if _WHOLE_NUMBER.fullmatch(word) else word
+                return int(word) if word.removeprefix("-").isdecimal() else word
         raise InputError(f"item {item} has no code for category {category}.")
 
     def complaint(self, item: str, code: object, categories: int = MAX_CATEGORIES) -> str:
         """Why a code is refused, and the settings that would admit it."""
         codes, word = list(self.codes(item, categories)), spelling(code)
-        is_number = _WHOLE_NUMBER.fullmatch(word)
         if item in self.recode or item in self._keys:
             valid = ", ".join(codes)
             mend = "recode" if item in self.recode else "choices"
         else:
             valid = f"from {codes[0]} to {codes[-1]}"
             one_up = self.lowest == 0 and word == str(len(codes))
-            mend = "lowest = 1 if codes start at 1" if one_up else "a key if these are choices"
-        shown = word if is_number else repr(str(code)[:60])
+            mend = "lowest = 1 if codes start at 1" if one_up else "a key or recode"
+        shown = word if _NUMBER.fullmatch(word) else repr(str(code)[:60])
         return (
             f"{shown} is not a category; the codes are {valid}. "
             f"Declare it as missing if it means no answer, or declare {mend}."

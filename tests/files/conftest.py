@@ -1,0 +1,37 @@
+import pytest
+
+from ogive.cli import main
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes to a file, exactly as given, and return its path."""
+
+    def save(content, name="file.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def ogive(capsys):
+    """Run a command, and return its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit:
+            main(list(map(str, arguments)))
+        return exit.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Make a few rows span several batches."""
+    monkeypatch.setattr("ogive.files.delimited._BLOCK_CHARACTERS", 20)
+    monkeypatch.setattr("ogive.files.delimited._FEWEST_BLOCK_ROWS", 1)
+    monkeypatch.setattr("ogive.files.grids._BATCH_CELLS", 1)
+    monkeypatch.setattr("ogive.files.grids._FEWEST_BATCH_ROWS", 2)
+    monkeypatch.setattr("ogive.files.long._BATCH_PEOPLE", 2)
