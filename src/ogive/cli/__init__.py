@@ -1,5 +1,7 @@
 """The command line. Each command is one thin module, which imports what it needs when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -14,9 +16,16 @@ from ogive.errors import InputError
 
 #: Each is a module here with a function of the same name, in the order that --help lists them.
 COMMANDS = [
+    "init",
+    "simulate",
+    "compare",
     "score",
+    "serve",
+    "take",
+    "explain",
     "check",
     "convert",
+    "calibrate",
 ]
 
 BAD_INPUT = 2
@@ -49,6 +58,9 @@ def _ogive(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. Bad input gives one message and status 2."""
+    # Loading numba makes many objects, and sweeping them takes much of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         try:

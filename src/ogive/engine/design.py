@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Mask
 from ogive.cohort import Patterns
+from ogive.engine.delivery import Delivery
 from ogive.engine.population import Population
 from ogive.engine.report import Report
 from ogive.engine.scores import Scores
@@ -19,7 +20,7 @@ from ogive.items import Bank, Responses
 from ogive.items.coding import Coding
 from ogive.lazy import lazy
 from ogive.priors import Prior
-from ogive.rules.base import Blueprint
+from ogive.rules.blueprint.shadow import Blueprint
 from ogive.rules.content import Content
 from ogive.rules.exposure import Exposure, ExposureCounts
 from ogive.rules.selection import Select
@@ -56,6 +57,7 @@ TABLES: dict[str, type[Settings]] = {
     "unanswered": Unanswered,
     "responses": Coding,
     "report": Report,
+    "delivery": Delivery,
 }
 
 
@@ -82,6 +84,7 @@ class Design:
     unanswered: Unanswered
     responses: Coding
     report: Report
+    delivery: Delivery
 
     def __init__(self, bank: Bank, /, **tables: Table | Prior) -> None:
         self.bank, traits = bank, len(bank.traits)
@@ -91,6 +94,9 @@ class Design:
         default = {"stop": Stop(se=0.3, max_items=30 * traits)}
         chosen: dict[str, Any] = {name: kind() for name, kind in TABLES.items()}
         chosen |= default | self._given
+        for name in ("estimate", "final"):
+            method = chosen[name].method_for(traits)
+            chosen[name] = chosen[name].model_copy(update={"method": method})
         self.population: Population = chosen.pop("prior")
         self.final: Estimator = chosen["final" if "final" in self._given else "estimate"]
         vars(self).update({name: table for name, table in chosen.items() if name != "final"})
@@ -105,15 +111,17 @@ class Design:
         self._build_rules()
 
     def _build_rules(self) -> None:
+        with _within("content"):
+            self.balance, model = self.content.balance(self.bank), self.content.model(self.bank)
+        if model and "stop" not in self._given:
+            self.stop = model.default_stop(self.stop)
         bank, stop = self.bank, self.stop
+        limits = filter(None, (stop.max_items, model and model.max_items))
         with _within("stop"):
             self.stopping_rules = stop.build(bank)
             self.classifier, self.durations = stop.classifier(bank), stop.durations(bank)
-        with _within("content"):
-            self.balance = self.content.balance(bank)
-            self.blueprint: Blueprint | None = None
         with _within("select"):
-            self.criterion = self.select.build(bank, stop.max_items)
+            self.criterion = self.select.build(bank, min(limits, default=None))
             self.opening = bank.positions(self.select.opening)
             self.pool: Mask = self.criterion.pool(bank)
             if self.balance:
@@ -124,17 +132,22 @@ class Design:
                 raise InputError(f"opening: item {bank.ids[item]} is not one that may be selected.")
             if self.select.skip_precise_traits and not stop.se:
                 raise InputError("skip_precise_traits needs [stop] se.")
-        self.longest = min(stop.max_items or len(bank), int(self.pool.sum()))
+        with _within("content"):
+            self.blueprint = Blueprint(model, self.pool, self.opening, stop) if model else None
+        least, self.longest = 1, min(stop.max_items or len(bank), int(self.pool.sum()))
+        if self.blueprint:
+            least, self.longest = self.blueprint.shortest, self.blueprint.longest
         varies = bool(self.stopping_rules or stop.seconds)
-        shortest = min(max(stop.min_items, 1), self.longest) if varies else self.longest
+        shortest = min(max(stop.min_items, least), self.longest) if varies else self.longest
         with _within("trial"):
             self.trials = self.trial.build(bank, max(shortest, (self.longest + 1) // 2))
         with _within("exposure"):
             self._stated_chances = self.exposure.stated_chances(bank)
-            if (self.exposure.max_rate or 1) < (least := shortest / self.pool.sum()):
+            # Under a blueprint a cap is soft.
+            if (self.exposure.max_rate or 1) < (rate := shortest / self.pool.sum()) and not model:
                 raise InputError(
                     f"max_rate is {self.exposure.max_rate}, but tests of {shortest} out of "
-                    f"{self.pool.sum()} items need at least {least:.3g}."
+                    f"{self.pool.sum()} items need at least {rate:.3g}."
                 )
 
     def __repr__(self) -> str:
@@ -159,7 +172,8 @@ class Design:
     def stop_reasons(self) -> tuple[str, ...]:
         """Every reason for which a test may end, in order of precedence."""
         reasons = (rule.reason for rule in self.stopping_rules)
-        return (*reasons, "max_items", "bank_exhausted", "time_limit")
+        impossible = ["blueprint_infeasible"] if self.blueprint else []
+        return (*reasons, "max_items", "bank_exhausted", "time_limit", *impossible)
 
     @lazy
     def fixed_chances(self) -> Floats | None:
@@ -229,10 +243,7 @@ class Design:
         found = estimates.reported()
         report = self.report.columns(patterns, found, self.prior)
         if self.classifier:
-            usual = (
-                ("below", "above") if len(self.stop.cuts) == 1 else range(len(self.stop.cuts) + 1)
-            )
-            labels = np.array([*map(str, self.stop.labels or usual), ""])
+            labels = np.array([*self.stop.classes, ""])
             report["decision"] = labels[self.classifier.decide(patterns, found.theta)]
         return Scores(self.bank.traits, *found, report)
 

@@ -1,0 +1,1 @@
+"""Delivering tests over HTTP. It needs the extra `server`."""

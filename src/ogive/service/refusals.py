@@ -1,0 +1,21 @@
+"""Requests that are well formed but cannot be met. Bad input is an `InputError`, and gets 422."""
+
+
+class Refusal(Exception):
+    status = 400
+
+
+class Unauthorized(Refusal):
+    status = 401
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413

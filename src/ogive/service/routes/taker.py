@@ -1,0 +1,44 @@
+"""For takers. These routes name no session: the token alone says whose it is."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+
+from ogive.service import messages, paper
+from ogive.service.answering import take_option
+from ogive.service.proctor import Proctor
+from ogive.service.sitting import Sitting
+from ogive.service.turn import Turn
+
+Paper = dict[str, Any]
+
+
+def add_to(app: FastAPI, proctor: Proctor) -> None:
+    def shown(sitting: Sitting) -> Response:
+        return messages.reply(
+            paper.view(proctor.catalog[sitting.version], sitting, proctor.clock())
+        )
+
+    def visit(request: Request, starting: bool) -> Response:
+        def act(turn: Turn) -> None:
+            paper.require_page(turn.design)
+            if starting:
+                turn.start()
+            turn.keep_time()
+
+        return shown(proctor.change(("token_hash", request.state.bearer_hash), act))
+
+    @app.post("/v1/taker/answers", response_model=Paper)
+    def choose_option(body: messages.Choice, request: Request) -> Response:
+        """Answer the pending question. Sending it again changes nothing."""
+        return shown(take_option(proctor, request.state.bearer_hash, body.number, body.option))
+
+    @app.get("/v1/taker", response_model=Paper)
+    def read_paper(request: Request) -> Response:
+        """What the taker's page should show now."""
+        return visit(request, starting=False)
+
+    @app.post("/v1/taker/start", response_model=Paper)
+    def start_test(request: Request) -> Response:
+        """Start the clock and show the first question."""
+        return visit(request, starting=True)

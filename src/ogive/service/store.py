@@ -1,0 +1,92 @@
+"""Reading and writing sittings."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic_core import from_json, to_json
+
+from ogive.service.database import Database, Rows
+from ogive.service.schema import sessions
+from ogive.service.sitting import Entry, Estimate, Sitting
+
+#: A column that is unique to a sitting, and its value.
+Key = tuple[Literal["id", "token_hash"], str]
+
+_BATCH = 200
+_STRUCTURES = ("seen", "estimate", "log")
+_WRITTEN = [name for name in sessions.columns.keys() if name != "number"]  # noqa: SIM118
+_FIND = {
+    name: sa.select(sessions).where(sessions.c[name] == sa.bindparam("wanted"))
+    for name in ("id", "token_hash")
+}
+_SWAP = sa.update(sessions).where(
+    sessions.c.id == sa.bindparam("own_id"), sessions.c.revision == sa.bindparam("old_revision")
+)
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, sittings: Sequence[Sitting]) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(sa.insert(sessions), [_row(one, _WRITTEN) for one in sittings])
+
+    def find(self, key: Key) -> Sitting | None:
+        rows = self._database.rows(_FIND[key[0]], wanted=key[1])
+        return _sitting(rows[0]) if rows else None
+
+    def swap(
+        self, before: Sitting, after: Sitting, also: Callable[[sa.Connection], bool] | None = None
+    ) -> bool:
+        """Commit `after` if `before` is still what is stored, and `also` succeeds with it."""
+        old, new = vars(before), vars(after)
+        values = _row(after, (name for name in _WRITTEN if new[name] is not old[name]))
+        values |= {"own_id": before.id, "old_revision": before.revision}
+        if also is None:
+            return bool(self._database.write(_SWAP, values))
+        with self._database.transaction() as connection:
+            swapped = bool(connection.execute(_SWAP, values).rowcount) and also(connection)
+            if not swapped:
+                connection.rollback()
+            return swapped
+
+    def latest(self, limit: int, before: int | None, **equal: str | None) -> list[Sitting]:
+        """The newest sittings with these values, below the number `before`."""
+        query = _matching(equal).order_by(sessions.c.number.desc()).limit(limit)
+        query = query.where(sessions.c.number < before) if before else query
+        return list(map(_sitting, self._database.rows(query)))
+
+    def each(self, **equal: str | None) -> Iterator[Sitting]:
+        """Every sitting with these values, oldest first. No connection is held between batches."""
+        query, last = _matching(equal).order_by(sessions.c.number).limit(_BATCH), 0
+        while rows := self._database.rows(query.where(sessions.c.number > last)):
+            yield from map(_sitting, rows)
+            last = rows[-1].number
+
+    def overdue(self, now: float) -> list[str]:
+        query = sa.select(sessions.c.id).where(sessions.c.deadline <= now)
+        return [row.id for row in self._database.rows(query)]
+
+    def tally(self) -> Rows:
+        """Rows of design, version, state and how many sittings have them."""
+        kinds = sessions.c.design, sessions.c.version, sessions.c.state
+        return self._database.rows(sa.select(*kinds, sa.func.count()).group_by(*kinds))
+
+
+def _matching(equal: dict[str, str | None]) -> sa.Select[Any]:
+    return sa.select(sessions).filter_by(**{k: v for k, v in equal.items() if v is not None})
+
+
+def _row(sitting: Sitting, names: Iterable[str]) -> dict[str, Any]:
+    values = vars(sitting)
+    return {n: to_json(values[n]).decode() if n in _STRUCTURES else values[n] for n in names}
+
+
+def _sitting(row: sa.Row[Any]) -> Sitting:
+    values = row._asdict()
+    seen, estimate, log = (from_json(values.pop(name)) for name in _STRUCTURES)
+    entries = tuple(Entry._make([*entry[:6], Estimate(*entry[6]), *entry[7:]]) for entry in log)
+    estimate = estimate and Estimate(*estimate)
+    return Sitting(**values, seen=tuple(seen), estimate=estimate, log=entries)
