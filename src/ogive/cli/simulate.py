@@ -30,25 +30,24 @@ def simulate(
     lowest: options.Lowest = None,
 ) -> None:
     """Test simulated examinees under a design, or replay recorded answers."""
-    from ogive.api.studies import simulate_blocks
-    from ogive.files.sources import read_design_or_bank
+    from ogive.api.studies import examinees_for
+    from ogive.engine.simulation import run_blocks
     from ogive.reports.batches import in_batches
     from ogive.reports.folder import Outputs
     from ogive.reports.study_view import study_view
     from ogive.reports.summary import Summary, check_target
     from ogive.reports.tally import Tally
 
-    check_target(rmse)
-    chosen = read_design_or_bank(design, options.overrides(context) | studies.settings_in(settings))
+    check_target(rmse, replayed=responses is not None)
+    chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
     who = studies.who(chosen, examinees, responses, mean, sd)
-    outputs = Outputs(out, rows, who["examinees"], False)
-    tally = Tally(chosen, who.get("population"))
-    with workers_at(scheduler) as workers:
-        blocks = simulate_blocks(chosen, seed=seed, **who, **workers)
-        with outputs.writing():
-            with studies.progress_bar(who["examinees"]) as advance:
-                batches = in_batches(tally.counting(blocks, advance), who.get("responses"))
-                outputs.write_rows({"": batch} for batch in batches)
-            summary = Summary.of(tally, seed, rmse)
-            outputs.write_findings(summary, studies.run_record(context, who))
-    studies.show(study_view(summary), outputs)
+    people, tally = examinees_for(chosen, seed=seed, **who), Tally(chosen)
+    outputs = Outputs(out, rows, studies.wants_report(report, out))
+    with workers_at(scheduler) as workers, outputs.writing():
+        with studies.progress_bar(len(people)) as advance:
+            blocks = tally.counting(run_blocks(chosen, people, **workers), advance)
+            batches = ({"": batch} for batch in in_batches(blocks, people.recorded))
+            outputs.write_rows(batches, len(people))
+        summary = Summary.of(tally, seed, rmse)
+        outputs.write_findings(summary, studies.run_record(context, who))
+    studies.conclude(study_view(summary), outputs)

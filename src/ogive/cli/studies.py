@@ -2,7 +2,7 @@
 
 import shlex
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -39,7 +39,7 @@ Report = Annotated[
     bool | None,
     Option("--report/--no-report", help="Write report.html; else if the report extra is there."),
 ]
-Target = Annotated[float | None, Option("--rmse", help="An RMSE to reach, in as few items as can.")]
+Target = Annotated[float | None, Option("--rmse", help="An RMSE to reach, in the fewest items.")]
 Mean = Annotated[
     str | None,
     Option("--population-mean", help="The simulees' mean, if not the prior's: 0.5, or 0,0,1."),
@@ -75,6 +75,17 @@ def settings_in(texts: list[str] | None) -> dict[str, Any]:
     return {name: setting_value(value) for name, value in pairs}
 
 
+def read(path: Path, *changes: Mapping[str, Any]) -> "Design":
+    """The design in a file, with some dotted settings changed."""
+    from ogive.files.sources import read_design_or_bank
+    from ogive.reports.variants import changed
+
+    rest = {name: value for settings in changes for name, value in settings.items()}
+    # These tables name files, so they must change before any is read.
+    early = [name for name in rest if name.startswith(("bank.", "content.", "responses."))]
+    return changed(read_design_or_bank(path, {name: rest.pop(name) for name in early}), rest)
+
+
 def who(
     design: "Design",
     examinees: int | None,
@@ -83,17 +94,14 @@ def who(
     sd: str | None,
 ) -> dict[str, Any]:
     """The arguments that say who is tested."""
-    from ogive.api.scoring import answers_for
-
     if responses is None:
         count = USUAL_EXAMINEES if examinees is None else examinees
         return {"examinees": count, "population": _population(design.prior, mean, sd)}
     if examinees is not None or mean or sd:
         raise InputError(
-            "--responses says who is tested; leave out --examinees and --population-…."
+            "--responses says who is tested, so leave out --examinees and the population's options."
         )
-    recorded = answers_for(design, responses)
-    return {"examinees": len(recorded), "responses": recorded}
+    return {"responses": responses}
 
 
 def _population(prior: "Prior", mean: str | None, sd: str | None) -> "Prior":
@@ -120,7 +128,11 @@ def _population(prior: "Prior", mean: str | None, sd: str | None) -> "Prior":
     return Normal(centre, prior.covariance * np.outer(stretch, stretch))
 
 
-def wants_report(asked: bool | None) -> bool:
+def wants_report(asked: bool | None, out: Path | None) -> bool:
+    if out is None:
+        if asked:
+            raise InputError("--report needs --out, a folder to write it in.")
+        return False
     if asked:
         extras.require("report", "report.html")
     elif asked is None and not extras.installed("report"):
@@ -157,7 +169,7 @@ def progress_bar(tests: int) -> Iterator[Callable[[int], None]]:
         yield lambda ended: bar.advance(task, ended)
 
 
-def show(view: "View", outputs: "Outputs") -> None:
+def conclude(view: "View", outputs: "Outputs") -> None:
     for line in view.lines():
         print(plain(line).rstrip(), flush=True)
     if outputs.path:

@@ -1,7 +1,7 @@
 """Running many tests, a block at a time."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Executor
 from functools import partial
 
@@ -66,7 +66,7 @@ def run_blocks(
     examinees: Examinees,
     executor: Executor | None = None,
     workers: int | None = None,
-) -> Iterator[Study]:
+) -> Generator[Study, None, None]:
     """The study in consecutive blocks. No result depends on the executor or on their size.
 
     `workers` is how many tasks the executor runs at once, if that is not this machine's cores.

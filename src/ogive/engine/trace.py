@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.cohort import Cohort
-from ogive.compiled import kernel
+from ogive.compiled import leaf
 
 # Sums of multiples of this are exact, and so the same however examinees are split into blocks.
 _GRAIN = 2.0**-26
@@ -35,12 +35,13 @@ def add_traces(traces: Sequence[Floats]) -> Floats:
     return np.sum([trace.take(steps, 0, mode="clip") for trace in traces], axis=0)  # type: ignore[no-any-return]
 
 
-@kernel
+@leaf
 def _note_errors(
     true_theta: Floats, rows: Ints, theta: Floats, covariance: Floats, latest: Floats
 ) -> None:
     for trait in range(theta.shape[1]):
-        for at, row in enumerate(rows):
+        for at in range(len(rows)):
+            row = rows[at]
             error = theta[at, trait] - true_theta[row, trait]
             latest[0, trait, row] = np.rint(error * error / _GRAIN) * _GRAIN
             latest[1, trait, row] = np.rint(covariance[at, trait, trait] / _GRAIN) * _GRAIN

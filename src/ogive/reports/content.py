@@ -9,7 +9,7 @@ from ogive.arrays import Ints
 from ogive.compiled import kernel
 from ogive.engine.design import Design
 
-_MOST_LEVELS = 12
+_FEW_LEVELS, _MOST_LEVELS = 12, 100
 _NOT_CONTENT = re.compile(r"text|key|option\d+|se_.*")
 
 
@@ -25,17 +25,19 @@ class ContentCount:
 
 
 class ContentTally:
-    """Counts by the attribute that the design balances, and by any other with few levels."""
+    """Counts by each attribute with few levels, and allows more to those that [content] names."""
 
     def __init__(self, design: Design) -> None:
-        bank, balanced = design.bank, (design.content.attribute or "").lower()
+        bank, content = design.bank, design.content
+        rules = " ".join(f"{rule.where or ''} {rule.per or ''}" for rule in content.constraints)
+        named = {(content.attribute or "").lower(), *re.findall(r"\w+", rules.lower())}
         self._levels: list[tuple[str, str]] = []
         codes = []
         for name, values in bank.attributes.items():
             labels = np.array(["" if value is None else str(value) for value in values])
             levels, code = np.unique(labels[bank.scored], return_inverse=True)
-            few = 1 < len(levels) <= min(_MOST_LEVELS, len(code) // 2)
-            if name == balanced or (few and not _NOT_CONTENT.fullmatch(name)):
+            most = min(_MOST_LEVELS if name in named else _FEW_LEVELS, len(code) // 2)
+            if 1 < len(levels) <= most and not _NOT_CONTENT.fullmatch(name):
                 codes.append(np.full(len(bank), -1))
                 codes[-1][bank.scored] = len(self._levels) + code
                 self._levels += [(name, level) for level in levels.tolist()]

@@ -63,12 +63,12 @@ class Length:
 
 @dataclass(frozen=True)
 class Exposure:
-    """Over the `pool` of items that may be selected.
+    """Over the bank's scored `items`.
 
     `overlap` is the mean number that two tests share, over the mean number that one has.
     """
 
-    pool: int
+    items: int
     unused: int
     top_item: str
     top_rate: float

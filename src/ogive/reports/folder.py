@@ -26,15 +26,14 @@ Batch = Mapping[str, Study]
 
 
 class Outputs:
-    """Writes the files of a run of so many `tests` to `path`. With no path, it writes nothing."""
+    """Writes the files of a run to `path`. With no path, it writes nothing."""
 
-    def __init__(self, path: Path | None, rows: str | None, tests: int, report: bool) -> None:
+    def __init__(self, path: Path | None, rows: str | None, report: bool) -> None:
         if rows is not None and rows not in _ROW_FORMATS:
             raise InputError(f"--rows {rows!r} is unknown.{suggestion(rows, _ROW_FORMATS)}")
         if path and path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file, but --out must name a folder.")
-        self.path, self._report = path, report
-        self._rows = rows or ("csv" if tests <= MOST_CSV_ROWS else "parquet")
+        self.path, self._rows, self._report = path, rows, report
         self._draft: Path | None = None
         self.written: list[str] = []
 
@@ -50,18 +49,26 @@ class Outputs:
         for name in earlier - set(self.written):
             (self.path / name).unlink(missing_ok=True)
 
-    def write_rows(self, batches: Iterable[Batch]) -> None:
+    def write_rows(self, batches: Iterable[Batch], tests: int) -> None:
         """Run through the batches, even if no rows are wanted."""
         if self._draft is None or self._rows == "none":
             deque(batches, maxlen=0)
             return
-        frames = (_rows_of(batch, as_text=self._rows == "csv") for batch in batches)
-        write_batches(frames, self._file(f"examinees.{self._rows}"))
+        form = self._rows or ("csv" if tests <= MOST_CSV_ROWS else "parquet")
+        write_batches(map(_rows_of, batches), self._file(f"examinees.{form}"))
+
+    def write_table(self, name: str, table: pl.DataFrame) -> None:
+        if self._draft is not None:
+            write_batches([table], self._file(name))
 
     def write_findings(self, found: Any, run: Mapping[str, Any]) -> None:
         """`run` says how to get these findings again."""
         if self._draft is None:
             return
+        if self._report:
+            from ogive.reports.page import page_of
+
+            write_text(page_of(found, run), self._file("report.html"))
         path = self._file(_SUMMARY)
         record = {**run, "versions": versions(), "files": self.written}
         content = {"format_version": FORMAT_VERSION, "run": record, **found.to_dict()}
@@ -82,8 +89,8 @@ def _files_of_run(folder: Path) -> set[str]:
         return set()
 
 
-def _rows_of(batch: Batch, as_text: bool) -> pl.DataFrame:
-    frames = {name: study_frame(study, as_text) for name, study in batch.items()}
+def _rows_of(batch: Batch) -> pl.DataFrame:
+    frames = {name: study_frame(study) for name, study in batch.items()}
     if "" in frames:
         return frames[""]
     clash = {"design": "given_design"}

@@ -1,20 +1,23 @@
-"""Banks, scores, sessions and studies as data frames."""
+"""Banks, scores, sessions, studies and their statistics as data frames."""
 
-import json
-import re
 from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from ogive.arrays import Ints
 from ogive.engine.scores import Scores
+from ogive.engine.session import Session
 from ogive.engine.study import Study
+from ogive.files.exports import bank_table
 from ogive.files.scoring import scores_table
-from ogive.items.checks import MAX_CATEGORIES
+from ogive.items import Bank
+from ogive.reports.comparison import Comparison
+from ogive.reports.comparison_view import headline
+from ogive.reports.path import path_of
+from ogive.reports.summary import Summary
+from ogive.reports.transcripts import transcripts
 
 
 @singledispatch
@@ -23,45 +26,60 @@ def frame_of(thing: Any) -> pl.DataFrame:
 
 
 frame_of.register(Scores, scores_table)
+frame_of.register(Bank, bank_table)
 
 
 @frame_of.register
-def study_frame(study: Study, as_text: bool = False) -> pl.DataFrame:
-    """A row an examinee. `items` and `answers` are lists, or `as_text` words between spaces."""
+def _answers(session: Session) -> pl.DataFrame:
+    """A row an answer, with the estimate after it."""
+    schema = {"item": pl.String, "response": pl.Int8, "outcome": pl.String, "seconds": pl.Float64}
+    answers = pl.DataFrame([tuple(answer) for answer in session.answers], schema, orient="row")
+    after = scores_table(path_of(session)).drop("id").slice(1)
+    return answers.with_row_index("number", 1).hstack(after)
+
+
+@frame_of.register
+def _bands(summary: Summary) -> pl.DataFrame:
+    """A row for each trait and band of ability."""
+    traits = summary.traits.items()
+    rows = [{"trait": name, **vars(band)} for name, trait in traits for band in trait.by_ability]
+    if not rows:
+        return pl.DataFrame()
+    return (
+        pl.DataFrame(rows)
+        .select("trait", "low", "high", pl.exclude("trait", "low", "high"))
+        .fill_nan(None)
+    )
+
+
+@frame_of.register
+def _designs(comparison: Comparison) -> pl.DataFrame:
+    """A row a design, with its differences from the first."""
+    first, needed, rows = next(iter(comparison.summaries)), comparison.items_needed(), []
+    for name, summary in comparison.summaries.items():
+        row = {"design": name, **headline(summary), "items_needed": needed[name]}
+        for figure, found in comparison.difference(name, first).items():
+            row |= {f"{figure}_difference": found.value, f"{figure}_difference_mcse": found.mcse}
+        rows.append(row)
+    return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)
+
+
+@frame_of.register
+def study_frame(study: Study) -> pl.DataFrame:
+    """A row an examinee."""
     bank, scores = study.design.bank, study.scores
     truth = dict(zip(bank.per_trait("true_theta"), study.true_theta.T, strict=True))
     truth = {} if np.isnan(study.true_theta).all() else truth
-    if as_text:
-        ids = pl.Series([_one_word(item) for item in bank.ids])
-        answers = pl.Series([*map(str, range(MAX_CATEGORIES)), "."])
-    else:
-        ids = pl.Series(bank.ids)
-        answers = pl.Series([*range(MAX_CATEGORIES), None], dtype=pl.Int8)
-    lists = {
-        "items": _lists(study, study.items, ids),
-        "answers": _lists(study, study.responses, answers),
-    }
     more: dict[str, Any] = {
         **truth,
         "length": study.length,
         "stop_reason": pl.Series(study.design.stop_reasons).gather(study.reason_codes),
         "notes": _notes(study),
-        **{name: values.list.join(" ") if as_text else values for name, values in lists.items()},
+        **transcripts(study),
     }
     people: Any = study.numbers + 1 if scores.ids is None else scores.ids
     table = scores_table(replace(scores, report=scores.report | more, ids=people))
     return table.select("id", *truth, pl.exclude("id", *truth))
-
-
-def _one_word(item: str) -> str:
-    return json.dumps(item, ensure_ascii=False) if re.search(r'[\s"]', item) else item
-
-
-def _lists(study: Study, codes: Ints, values: pl.Series) -> pl.Series:
-    """For each examinee, the values that their codes stand for. Code -1 is the last value."""
-    flat = values.gather(codes[study.items >= 0])
-    offsets = np.append(0, study.length.cumsum())
-    return pl.Series(pa.LargeListArray.from_arrays(offsets, flat.to_arrow()))
 
 
 def _notes(study: Study) -> pl.Series:

@@ -1,18 +1,18 @@
 """What it takes to run a study again."""
 
 import platform
+from importlib.metadata import version
 from typing import Any
 
 import numba
 import numpy as np
 
-from ogive import __version__
 from ogive.engine.design import Design
 
 
 def versions() -> dict[str, str]:
     return {
-        "ogive": __version__,
+        "ogive": version("ogive"),
         "python": platform.python_version(),
         "numpy": np.__version__,
         "numba": numba.__version__,

@@ -45,7 +45,7 @@ def _answer(summary: Summary) -> Iterator[str]:
     cap = f" (the cap is {exposure.cap:.1%})" if exposure.cap else ""
     yield f"The top exposure rate is {exposure.top_rate:.1%}{cap}, for item {exposure.top_item}."
     overlap = f", and two tests overlap by {exposure.overlap:.1%}" * (exposure.overlap >= 0)
-    yield f"{exposure.unused:,} of {counted(exposure.pool, 'item')} went unused{overlap}."
+    yield f"{exposure.unused:,} of {counted(exposure.items, 'item')} went unused{overlap}."
 
 
 def cautions(summary: Summary) -> Iterator[str]:
@@ -62,6 +62,8 @@ def cautions(summary: Summary) -> Iterator[str]:
         yield f"the score rests on a bound for {some(bounded)}."
     if summary.classification and summary.classification.undecided:
         yield f"no decision for {some(summary.classification.undecided)}."
+    if stuck := summary.stop_reasons.get("blueprint_infeasible"):
+        yield f"the blueprint could not be met for {some(stuck)}."
     for event, note in summary.notes.items():
         what = event.replace("_", " ")
         yield f"{what} for {some(note.examinees)}, {counted(note.times, 'time')} in all."

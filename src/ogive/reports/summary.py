@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,7 @@ class Summary(Viewable):
     unscored: int
     replayed: bool
     rmse: float
+    rmse_mcse: float
     target_rmse: float | None
     items_needed: float
     statuses: dict[str, int]
@@ -70,13 +72,16 @@ class Summary(Viewable):
         with np.errstate(invalid="ignore", divide="ignore"):
             traits = {name: _trait(tally, at) for at, name in enumerate(design.bank.traits)}
             by_length = None if tally.trace is None else _by_length(tally.trace, tally.lengths)
+            overall = float(over_traits(np.array([trait.rmse for trait in traits.values()])))
+            scored = tally.sums[0, :, of.SCORED].sum()
             return cls(
                 design=design,
                 seed=seed,
                 examinees=examinees,
-                unscored=examinees - int(tally.sums[0, :, of.SCORED].sum()),
+                unscored=examinees - int(scored),
                 replayed=tally.replayed,
-                rmse=float(over_traits(np.array([trait.rmse for trait in traits.values()]))),
+                rmse=overall,
+                rmse_mcse=float(mcse(overall**2, tally.squares / scored, scored) / (2 * overall)),
                 target_rmse=rmse,
                 items_needed=by_length.items_needed(rmse) if rmse and by_length else math.nan,
                 statuses=_counted(STATUSES, tally.statuses),
@@ -100,18 +105,20 @@ def summarize(study: Study | Iterable[Study], rmse: float | None = None) -> Summ
 
     Given an `rmse`, they include the number of items needed to reach it.
     """
-    check_target(rmse)
     blocks = iter([study] if isinstance(study, Study) else study)
     if not (first := next(blocks, None)):
         raise InputError("there are no examinees to summarize. Were the blocks already used up?")
     tally = Tally(first.design)
     tally.add(first)
+    check_target(rmse, tally.replayed)
     for block in blocks:
         tally.add(block)
     return Summary.of(tally, first.seed, rmse)
 
 
-def check_target(rmse: float | None) -> None:
+def check_target(rmse: float | None, replayed: bool) -> None:
+    if rmse is not None and replayed:
+        raise InputError("an RMSE to reach needs true abilities, and a replay has none.")
     if rmse is not None and not 0 < rmse < math.inf:
         raise InputError(f"rmse is {rmse}, but must be a number above 0.")
 
@@ -170,7 +177,7 @@ def _band(tally: Tally, trait: int, band: int) -> Band:
         high=edges[band + 1],
         ability=mean[of.ABILITY],
         length=mean[of.LENGTH],
-        top_rate=float(tally.given[trait, band, tally.design.pool].max() / sums[of.COUNT]),
+        top_rate=float(tally.given[trait, band, tally.design.bank.scored].max() / sums[of.COUNT]),
         classification_accuracy=mean[of.CORRECT] if judged else math.nan,
     )
 
@@ -206,9 +213,10 @@ def _by_length(trace: Floats, lengths: Ints) -> ByLength:
 
 
 def _exposure(design: Design, given: Ints, examinees: int) -> Exposure:
-    ids, uses = np.array(design.bank.ids)[design.pool].tolist(), given[design.pool].astype(float)
+    scored = design.bank.scored
+    ids, uses = list(compress(design.bank.ids, scored)), given[scored].astype(float)
     return Exposure(
-        pool=len(ids),
+        items=len(ids),
         unused=int((uses == 0).sum()),
         top_item=ids[uses.argmax()],
         top_rate=float(uses.max() / examinees),

@@ -10,7 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ogive.arrays import Floats, Ints, Mask
-from ogive.compiled import kernel
+from ogive.compiled import leaf
 from ogive.engine.design import Design
 from ogive.engine.study import Study
 from ogive.engine.trace import add_traces
@@ -66,6 +66,7 @@ class Tally:
         self.content = ContentTally(design)
         self.noted_examinees: Counter[str] = Counter()
         self.noted_times: Counter[str] = Counter()
+        self.squares = 0.0  # of each examinee's mean squared error over the traits
         self.replayed = False
         self.trace: Floats | None = np.zeros((1, 2, traits))
 
@@ -86,6 +87,7 @@ class Tally:
         items = np.ascontiguousarray(study.items)
         found = study.true_theta, study.theta, study.se, correct, items
         _add_examinees(*found, self.edges, self.sums, self.given, self.lengths)
+        self.squares = _add_squares(study.true_theta, study.theta, self.squares)
         self.statuses += np.bincount(study.scores.status_codes, minlength=len(self.statuses))
         self.reasons += np.bincount(study.reason_codes, minlength=len(self.reasons))
         self.content.add(items)
@@ -98,7 +100,17 @@ class Tally:
             self.trace = add_traces([self.trace, study.trace])
 
 
-@kernel
+@leaf
+def _add_squares(true_theta: Floats, theta: Floats, total: float) -> float:
+    for row in range(len(theta)):
+        mean = 0.0
+        for trait in range(theta.shape[1]):
+            mean += (theta[row, trait] - true_theta[row, trait]) ** 2 / theta.shape[1]
+        total += 0.0 if np.isnan(theta[row, 0]) else mean**2
+    return total
+
+
+@leaf
 def _add_examinees(
     true_theta: Floats,
     theta: Floats,

@@ -4,8 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
+from typing import Any
+
+import polars as pl
 
 UNKNOWN = "–"
+_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -88,3 +92,16 @@ def share(count: int, total: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def frame_table(frame: pl.DataFrame, most: int, title: str = "") -> Table:
+    """The first rows of a frame."""
+
+    def cell(value: Any) -> str:
+        text = f"{value:z.3f}" if isinstance(value, float) else "" if value is None else str(value)
+        return text if len(text) <= _CHARACTERS else text[: _CHARACTERS - 1] + "…"
+
+    rows = [[cell(value) for value in row] for row in frame.head(most).iter_rows()]
+    if frame.height > most:
+        rows.append([f"{frame.height - most:,} more", *["…"] * (frame.width - 1)])
+    return Table(title, frame.columns, rows)

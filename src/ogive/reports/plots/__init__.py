@@ -1,0 +1,34 @@
+"""Plots. Each function draws on `ax`, or on a new pyplot figure, and returns the axes."""
+
+from ogive import extras
+
+extras.require("report", "Plotting")
+
+from ogive.reports.plots.items import (  # noqa: E402
+    category_curves,
+    item_curves,
+    item_information,
+    test_information,
+)
+from ogive.reports.plots.sessions import ellipses, likelihood, path, posterior  # noqa: E402
+from ogive.reports.plots.studies import (  # noqa: E402
+    conditional_error,
+    error_by_length,
+    exposure,
+    lengths,
+)
+
+__all__ = [
+    "category_curves",
+    "conditional_error",
+    "ellipses",
+    "error_by_length",
+    "exposure",
+    "item_curves",
+    "item_information",
+    "lengths",
+    "likelihood",
+    "path",
+    "posterior",
+    "test_information",
+]

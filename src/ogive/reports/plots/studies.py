@@ -1,0 +1,159 @@
+"""Plots of a study, its summary, or a comparison, which gives each design a line."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ogive.engine.study import Study
+from ogive.errors import InputError, suggestion
+from ogive.reports.comparison import Comparison
+from ogive.reports.figures import over_traits
+from ogive.reports.plots.axes import (
+    GUIDE,
+    Entries,
+    ability_label,
+    chosen_traits,
+    legend,
+    prepared,
+    style,
+)
+from ogive.reports.summary import Summary, summarize
+
+Findings = Study | Summary | Comparison
+
+_STATISTICS = {
+    "rmse": "RMSE",
+    "bias": "Bias",
+    "mean_se": "Mean SE",
+    "coverage": "Coverage of 95% intervals",
+    "length": "Items",
+    "top_rate": "Top exposure rate",
+    "classification_accuracy": "Classified right",
+}
+_NEED_TRUTH = ("rmse", "bias", "coverage", "classification_accuracy")
+_SHARES = ("coverage", "top_rate", "classification_accuracy")
+_FEWEST_IN_BAND = 10
+
+
+def conditional_error(
+    found: Findings,
+    statistic: str | None = None,
+    *,
+    trait: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A statistic by ability: RMSE by default, or in a replay the mean SE.
+
+    Shading is two Monte Carlo errors. Bands of under ten examinees are left out of large studies.
+    """
+    summaries = _summaries(found)
+    first = next(iter(summaries.values()))
+    statistic = statistic or ("mean_se" if first.replayed else "rmse")
+    if statistic not in _STATISTICS:
+        raise InputError(f"statistic {statistic!r} is unknown.{suggestion(statistic, _STATISTICS)}")
+    if first.replayed and statistic in _NEED_TRUTH:
+        raise InputError(f"{statistic} needs true abilities, and a replay has none.")
+    traits = list(first.traits)
+    chosen, noun = chosen_traits(traits, trait), "Estimate" if first.replayed else "True ability"
+    ax = prepared(ax, ability_label(traits, chosen, noun), _STATISTICS[statistic])
+    entries: Entries = []
+    for label, summary, along, look in _series(summaries, chosen):
+        fewest = min(_FEWEST_IN_BAND, summary.examinees / 20)
+        bands = [b for b in summary.traits[traits[along]].by_ability if b.examinees >= fewest]
+        x, y, error = (
+            np.array([getattr(band, name, 0.0) for band in bands])
+            for name in ("ability", statistic, f"{statistic}_mcse")
+        )
+        entries.append((ax.plot(x, y, marker="o", markersize=3.5, **look)[0], label))
+        ax.fill_between(x, y - 2 * error, y + 2 * error, color=look["color"], alpha=0.13, lw=0)
+    if statistic in ("bias", "coverage"):
+        ax.axhline(0 if statistic == "bias" else 0.95, **GUIDE)
+    else:
+        ax.set_ylim(bottom=0)
+    if statistic in _SHARES:
+        ax.set_ylim(max(ax.get_ylim()[0], 0), min(ax.get_ylim()[1], 1.01))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return legend(ax, entries if len(entries) > 1 else [])
+
+
+def error_by_length(found: Findings, *, trait: str | None = None, ax: Axes | None = None) -> Axes:
+    """The RMSE if tests were cut short, against their mean length; in a replay, the SE.
+
+    A dot marks the whole test. Designs are compared over all traits, unless one is named.
+    """
+    summaries = _summaries(found)
+    first = next(iter(summaries.values()))
+    chosen = chosen_traits(list(first.traits), trait)
+    pooled = len(summaries) > 1 and len(chosen) > 1
+    error = "Root mean square SE" if first.replayed else "RMSE"
+    ax = prepared(ax, "Mean number of items", error + " over all traits" * pooled)
+    entries: Entries = []
+    for label, summary, along, look in _series(summaries, chosen[:1] if pooled else chosen):
+        if (curve := summary.by_length) is None:
+            raise InputError("error by length is known for a whole study, not for rows of one.")
+        errors = curve.se if summary.replayed else curve.rmse
+        y = over_traits(errors) if pooled else errors[:, along]
+        (line,) = ax.plot(curve.items, y, marker="o", markevery=[-1], **look)
+        entries.append((line, label))
+    entries = entries if len(entries) > 1 else []
+    if first.target_rmse:
+        entries.append((ax.axhline(first.target_rmse, **GUIDE), f"target {first.target_rmse:g}"))
+    ax.set(xlim=(0, None), ylim=(0, None))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    return legend(ax, entries)
+
+
+def exposure(found: Findings, *, ax: Axes | None = None) -> Axes:
+    """The share of tests in which each item came up, from the most used item to the least."""
+    summaries = _summaries(found)
+    ax = prepared(ax, "Items, most used first", "Share of tests")
+    entries: Entries = []
+    for label, summary, _, look in _series(summaries, [0]):
+        rates = np.sort(list(summary.exposure.rates.values()))[::-1]
+        (line,) = ax.plot(np.append(rates, rates[-1]), drawstyle="steps-post", **look)
+        entries += [(line, label)] if len(summaries) > 1 else []
+    for cap in {summary.exposure.cap for summary in summaries.values()}:
+        entries += [(ax.axhline(cap, **GUIDE), f"cap {cap:.0%}")] if cap else []
+    ax.set_xlim(0, ax.dataLim.xmax)
+    ax.set_ylim(-0.01 * ax.dataLim.ymax, None)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return legend(ax, entries)
+
+
+def lengths(found: Findings, *, ax: Axes | None = None) -> Axes:
+    """The share of tests that had each length."""
+    summaries = _summaries(found)
+    ax = prepared(ax, "Items in the test", "Share of tests")
+    entries: Entries = []
+    for label, summary, _, look in _series(summaries, [0]):
+        length = summary.length
+        if not length.sd and len(summaries) > 1:
+            # A bar of 100% would flatten the others.
+            entries.append((ax.axvline(length.mean, **look), f"{label} (every test)"))
+            continue
+        edges = np.arange(length.shortest, length.longest + 2)
+        shares = [length.counts.get(items, 0) / summary.examinees for items in edges[:-1]]
+        ax.stairs(shares, edges - 0.5, fill=True, color=look["color"], alpha=0.2, linewidth=0)
+        entries.append((ax.stairs(shares, edges - 0.5, linewidth=1.5, **look), label))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return legend(ax, entries if len(entries) > 1 else [])
+
+
+def _summaries(found: Findings) -> dict[str, Summary]:
+    if isinstance(found, Comparison):
+        return found.summaries
+    return {"": summarize(found) if isinstance(found, Study) else found}
+
+
+def _series(
+    summaries: dict[str, Summary], chosen: list[int]
+) -> Iterator[tuple[str, Summary, int, dict[str, Any]]]:
+    """A line for each design and chosen trait: its label, summary, trait and style."""
+    pairs = ((name, along) for name in summaries for along in chosen)
+    for at, (name, along) in enumerate(pairs):
+        trait = list(summaries[name].traits)[along] if len(chosen) > 1 else ""
+        yield ": ".join(filter(None, (name, trait))), summaries[name], along, style(at)

@@ -1,0 +1,89 @@
+"""The designs that a comparison makes for itself: sweeps of settings, and a fixed form."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ogive.engine.design import TABLES, Design
+from ogive.engine.examinees import Examinees
+from ogive.engine.forms import assemble
+from ogive.engine.study import Study
+from ogive.errors import InputError, suggestion
+from ogive.files.designs import Tables, override
+from ogive.files.problems import within
+from ogive.rules.stopping import PRESETS
+
+Changes = Mapping[str, Any]
+
+_PILOT = 2000
+_CLASSIFYING = {"cuts", "labels", "trait", "classify", "alpha", "beta", "delta"}
+
+
+def changed(design: Design, changes: Changes) -> Design:
+    """The design with some dotted settings changed, and the rest as they were in effect."""
+    tables: Tables = {}
+    for name, value in changes.items():
+        table, dot, _ = name.partition(".")
+        if table not in TABLES or not dot:
+            hint = suggestion(table, TABLES) if dot else " Name a table and a key, as in stop.se."
+            raise InputError(f"{name} is not a setting of a design.{hint}")
+        if table not in tables:
+            tables[table] = _in_effect(design, table)
+        override(tables, name, value)
+    if "stop.preset" in changes:
+        # What the old preset filled in would hide the new one.
+        for key, value in PRESETS.get(design.stop.preset or "", {}).items():
+            if f"stop.{key}" not in changes and tables["stop"][key] in (value, (value,)):
+                del tables["stop"][key]
+    return design.replace(**tables) if tables else design
+
+
+def _in_effect(design: Design, table: str) -> dict[str, Any]:
+    if table not in ("select", "stop"):
+        return design.settings().get(table, {})
+    # These may hold a user's own rule, and [stop] has defaults that apply only if it is absent.
+    settings = getattr(design, table)
+    return {key: getattr(settings, key) for key in settings.model_fields_set}
+
+
+def sweep(
+    designs: Mapping[str, Callable[[Changes], Design]], vary: Mapping[str, Sequence[Any]]
+) -> dict[str, Design]:
+    """Each design at every combination of the values, named after them."""
+    for name, values in vary.items():
+        if isinstance(values, str) or not isinstance(values, Iterable) or not len(values):
+            raise InputError(f"{name} is to vary over {values!r}, but needs a list of values.")
+    variants: dict[str, Design] = {}
+    for (base, make), values in product(designs.items(), product(*vary.values())):
+        changes = dict(zip(vary, values, strict=True))
+        words = [f"{name}={value}" for name, value in changes.items()]
+        name = " ".join([base, *words] if len(designs) > 1 or not words else words)
+        if name in variants:
+            raise InputError(f"{name} comes twice in the comparison.")
+        with within(name):
+            variants[name] = make(changes)
+    return variants
+
+
+def fixed_form(
+    design: Design, people: Examinees, length: int | None, run: Callable[[Examinees], Study]
+) -> Design:
+    """The best form for these people, by default as long as the design's tests are on average."""
+    drawn_alike = people.theta is None and not (people.recorded or people.population.people)
+    pilot = people.part(range(min(len(people), _PILOT))) if drawn_alike else people
+    if length is None and (design.stopping_rules or design.stop.seconds):
+        items = run(pilot).items
+        length = max(1, round(design.bank.scored[items[items >= 0]].sum() / len(pilot)))
+    theta = pilot.true_theta()
+    if pilot.recorded and pilot.theta is None:
+        theta = design.score(pilot.recorded, pilot.prior).theta
+    form = assemble(design, theta[np.isfinite(theta).all(axis=1)], length)
+    classifying = {k: v for k, v in design.stop.given().items() if k in _CLASSIFYING}
+    return design.replace(
+        select={"criterion": "fixed", "order": form},
+        stop={"min_items": len(form), "max_items": len(form), **classifying},
+        exposure=None,
+        content=None,
+    )
