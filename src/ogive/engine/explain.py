@@ -124,9 +124,8 @@ def explain(
 def _offer(session: Session, top: int) -> Step:
     design, cohort, ids = session.design, session.cohort, session.design.bank.ids
     number = cohort.length + 1
-    if not cohort.available.any():
+    if not (cohort.available.any() and (merits := session.merits())):
         return Step(number, 0, [], None)
-    merits = session.merits()
     values = step.criterion_now(design, cohort).value(cohort)[0]
     best = [
         Candidate(item, merit, float(values[design.bank.position(item)]))

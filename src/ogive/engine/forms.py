@@ -25,14 +25,14 @@ def assemble(design: Design, theta: ArrayLike, length: int | None = None) -> tup
     if not len(points):
         raise InputError("theta is empty, but must hold at least one ability.")
     parts = np.array_split(points, 1 + len(points) * len(bank) // 2**20)
-    weights = sum(bank.information_weights(part).sum(axis=0) for part in parts) / len(points)
+    weights = np.sum([bank.information_weights(part).sum(0) for part in parts], 0) / len(points)
     aim = design.select.aim(len(bank.traits))
 
     def information(items: Ints) -> Floats:
         return (bank.slopes[items].T * weights[items]) @ bank.slopes[items]  # type: ignore[no-any-return]
 
     def covariance(told: Floats) -> Floats:
-        return np.linalg.inv(np.linalg.inv(design.prior.covariance) + told)
+        return np.linalg.inv(np.linalg.inv(design.prior.covariance) + told).astype(float)
 
     # Variance is not a sum over items, so follow its gradient at the average of the forms so far
     # (Frank and Wolfe's method). With one trait every gradient ranks the forms alike.
@@ -46,4 +46,6 @@ def assemble(design: Design, theta: ArrayLike, length: int | None = None) -> tup
 
 
 def _best_form(design: Design, merit: Floats, length: int) -> Ints:
+    if design.blueprint:
+        return design.blueprint.model.form(merit, design.pool, int(length))
     return np.argsort(np.where(design.pool, -merit, np.inf), kind="stable")[:length]

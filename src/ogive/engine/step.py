@@ -1,6 +1,6 @@
 """The one step that sessions, replays and simulations all take.
 
-choose:  which items are eligible -> their merit -> the blueprint narrows them -> pick
+choose:  each item's merit -> the blueprint narrows them -> which are eligible -> pick
 absorb:  record the answer -> update the estimate
 verdict: stop, unless the blueprint objects
 """
@@ -22,6 +22,7 @@ from ogive.items import UNANSWERED
 from ogive.priors import Prior
 from ogive.rules.base import Criterion
 from ogive.rules.bayesian import Averaged
+from ogive.rules.blueprint.shadow import Wishes
 from ogive.rules.optimal import Information
 from ogive.rules.picking import pick
 from ogive.rules.selection import next_in_opening, on_imprecise_traits
@@ -80,14 +81,20 @@ def _preferences(design: "Design", cohort: Cohort) -> Iterator[tuple[Mask | None
     if design.balance:
         yield design.balance.behind(cohort), ""
     yield design.exposure.allowed(cohort), "exposure_cap_gave_way"
-    yield design.criterion.preferred(cohort), ""
+    yield from ((wanted, "") for wanted in _leanings(design, cohort))
+
+
+def _leanings(design: "Design", cohort: Cohort) -> Iterator[Mask]:
+    """What selection itself would like to keep to."""
+    if (preferred := design.criterion.preferred(cohort)) is not None:
+        yield preferred
     if design.select.skip_precise_traits:
-        yield on_imprecise_traits(cohort, design.stop.targets(cohort.prior.traits)), ""
+        yield on_imprecise_traits(cohort, design.stop.targets(cohort.prior.traits))
 
 
-def eligible_items(design: "Design", cohort: Cohort) -> Mask:
-    """The available items, narrowed by each preference that leaves at least one."""
-    eligible = cohort.available
+def eligible_items(design: "Design", cohort: Cohort, offered: Mask | None = None) -> Mask:
+    """The available or `offered` items, narrowed by each preference that leaves at least one."""
+    eligible = cohort.available if offered is None else offered
     for wanted, note in _preferences(design, cohort):
         if wanted is not None:
             narrowed = eligible & wanted
@@ -108,11 +115,12 @@ def criterion_now(design: "Design", cohort: Cohort) -> Criterion:
 
 def candidates(design: "Design", cohort: Cohort) -> tuple[Floats, Mask]:
     """Every item's merit, and those among which the pick is made."""
-    eligible = eligible_items(design, cohort)
-    merit = _merit(criterion_now(design, cohort), cohort)
+    merit, offered = _merit(criterion_now(design, cohort), cohort), None
     if design.blueprint:
-        eligible = design.blueprint.narrow(cohort, merit, eligible)
-    return merit, eligible
+        closing = _rule_verdicts(design, cohort) != GOES_ON
+        wishes = Wishes(closing, design.exposure.allowed(cohort), list(_leanings(design, cohort)))
+        offered = design.blueprint.narrow(cohort, merit, wishes)
+    return merit, eligible_items(design, cohort, offered)
 
 
 def choose(design: "Design", cohort: Cohort) -> Ints:
@@ -130,7 +138,8 @@ def choose(design: "Design", cohort: Cohort) -> Ints:
     if items.min() < 0:
         raise InputError(f"{type(design.criterion).__name__} gave an item a merit of NaN.")
     if design.trials:
-        trials = design.trials.due(cohort)
+        pause = design.blueprint.pause(cohort, items) if design.blueprint else 0
+        trials = design.trials.due(cohort, pause)
         items = np.where(trials < 0, items, trials)
     return items
 
@@ -167,13 +176,13 @@ def update(design: "Design", cohort: Cohort, unchanged: Ints) -> None:
         missing = np.flatnonzero(found.status > AT_BOUND)
         found.theta[missing], found.covariance[missing], _ = posterior_mode(cohort.take(missing))
     before = cohort.theta, cohort.covariance
-    if cohort.answered.min() < 2:
-        # The prior is no earlier estimate to measure a change from.
-        before[0][cohort.answered == 1] = before[1][cohort.answered == 1] = np.nan
     if len(unchanged):
         found.put(unchanged, Estimates(*before, cohort.status).take(unchanged))
         before[0][unchanged] = cohort.previous_theta[unchanged]
         before[1][unchanged] = cohort.previous_covariance[unchanged]
+    if cohort.answered.min() < 2:
+        # The prior is no earlier estimate to measure a change from.
+        before[0][cohort.answered < 2] = before[1][cohort.answered < 2] = np.nan
     cohort.previous_theta, cohort.previous_covariance = before
     cohort.theta, cohort.covariance, cohort.status = found
 
@@ -187,10 +196,25 @@ def verdicts(design: "Design", cohort: Cohort) -> Ints:
     reasons[cohort.given >= cohort.stock] = len(rules) + 1
     if stop.max_items and cohort.length >= stop.max_items:
         reasons[cohort.given >= stop.max_items] = len(rules)
-    if rules and cohort.length >= (least := max(stop.min_items, 1)):
+    if not design.blueprint:
+        return _rule_verdicts(design, cohort, reasons)
+    left, by_rule = design.blueprint.items_left(cohort), _rule_verdicts(design, cohort)
+    met = design.blueprint.satisfied(cohort, (by_rule != GOES_ON) | (reasons != GOES_ON))
+    reasons[left == 0] = len(rules) + 1
+    reasons[cohort.given >= design.longest] = len(rules)
+    reasons[left < 0] = len(rules) + 3
+    # The clock is the one rule that does not wait for the blueprint.
+    if (cut_short := (reasons == len(rules) + 2) & ~met).any():
+        cohort.note("blueprint_unmet", cut_short)
+    return np.where(met & (by_rule != GOES_ON), by_rule, reasons)
+
+
+def _rule_verdicts(design: "Design", cohort: Cohort, otherwise: Ints | None = None) -> Ints:
+    """The first stopping rule that each examinee meets, written over the verdicts `otherwise`."""
+    reasons = np.full(len(cohort), GOES_ON, np.int8) if otherwise is None else otherwise
+    rules, least = design.stopping_rules, max(design.stop.min_items, 1)
+    if rules and cohort.length >= least:
         may_stop = cohort.answered >= least
-        if design.blueprint:
-            may_stop &= design.blueprint.satisfied(cohort)
         for position in reversed(range(len(rules))):
             reasons[may_stop & rules[position].met(cohort)] = position
     return reasons

@@ -12,6 +12,7 @@ from pydantic import PositiveFloat
 from ogive.engine.design import Design
 from ogive.errors import InputError
 from ogive.files.banks import read_bank
+from ogive.files.constraints import load_content
 from ogive.files.keys import load_key
 from ogive.files.output import Destination, write_text
 from ogive.files.problems import within
@@ -41,6 +42,8 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
     with within(os.fspath(path)):
         if "responses" in tables:
             tables["responses"] = load_key(Coding.of(tables["responses"], "responses"), folder)
+        if isinstance(tables.get("content"), dict):
+            bank, tables["content"] = load_content(bank, tables["content"], folder)
         return Design(bank, **tables)
 
 

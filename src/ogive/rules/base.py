@@ -2,14 +2,12 @@
 
 from abc import ABC, abstractmethod
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.errors import InputError
 from ogive.items import Bank
-
-Rule = TypeVar("Rule")
 
 
 class Criterion(ABC):
@@ -53,19 +51,7 @@ class StoppingRule(ABC):
         return f"{self.reason} is not met"
 
 
-class Blueprint(ABC):
-    """Constraints on the whole test, which no other rule may break."""
-
-    @abstractmethod
-    def narrow(self, cohort: Cohort, merit: Floats, preferred: Mask) -> Mask:
-        """The available items that may come next, within `preferred` as far as possible."""
-
-    @abstractmethod
-    def satisfied(self, cohort: Cohort) -> Mask:
-        """Whose test may end here."""
-
-
-def load_rule(given: Any, kind: type[Rule]) -> Rule:
+def load_rule(given: Any, kind: type) -> Any:
     """A user's rule: an instance, or the "module:Class" that a design file names."""
     if isinstance(given, kind):
         return given

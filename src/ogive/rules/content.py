@@ -1,31 +1,85 @@
 """The [content] table, and balancing on one attribute."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.errors import InputError, suggestion
 from ogive.items import Bank
+from ogive.rules.blueprint.attributes import Attributes
+from ogive.rules.blueprint.constraint import Constraint
+from ogive.rules.blueprint.model import Model
+from ogive.rules.blueprint.passages import no_passages, passages_in
+from ogive.rules.blueprint.rows import Columns
 from ogive.settings import Settings
+
+MOST_CONSTRAINTS = 5000
 
 
 class Content(Settings):
-    """What a test must cover."""
+    """What a test must cover: shares of one attribute, or a blueprint of `constraints`.
+
+    `passages` holds each passage's attributes by its id, and `passage_attribute` is the attribute
+    of items that gives that id. `time_limit` is in seconds, for one shadow test.
+    """
 
     attribute: str | None = None
     proportions: dict[str, NonNegativeFloat] | None = None
+    constraints: tuple[Constraint, ...] = ()
+    passages: dict[str, dict[str, str | bool]] = Field(default_factory=dict)
+    passage_attribute: str | None = None
+    time_limit: PositiveFloat = 10.0
+
+    @field_validator("constraints", "passages", mode="before")
+    @classmethod
+    def _not_a_file(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            raise ValueError("only a design file can name a file. Give the entries themselves.")
+        return given
+
+    @field_validator("constraints", mode="before")
+    @classmethod
+    def _numbered(cls, given: Any) -> Any:
+        if not isinstance(given, list | tuple):
+            return given
+        if len(given) > MOST_CONSTRAINTS:
+            raise ValueError(f"there are {len(given):,}; at most {MOST_CONSTRAINTS:,}. Use per.")
+        return [Constraint.of(entry, f"entry {n}") for n, entry in enumerate(given, 1)]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.has_blueprint and self.proportions:
+            raise ValueError("proportions cannot go with a blueprint. State them as constraints.")
+        if "time_limit" in self.model_fields_set and not self.has_blueprint:
+            raise ValueError("time_limit is for a blueprint, and there are no constraints.")
         if bool(self.attribute) != bool(self.proportions):
             raise ValueError("attribute and proportions go together.")
         if self.proportions and abs((total := sum(self.proportions.values())) - 1) > 0.0101:
             raise ValueError(f"proportions add up to {total:g}, but must add up to 1.")
         return self
+
+    @property
+    def has_passages(self) -> bool:
+        stated = self.passages or self.passage_attribute
+        return bool(stated) or any(constraint.about_passages for constraint in self.constraints)
+
+    @property
+    def has_blueprint(self) -> bool:
+        return bool(self.constraints) or self.has_passages
+
+    def model(self, bank: Bank) -> Model | None:
+        """The blueprint as a program. One that no test can meet is refused."""
+        if not self.has_blueprint:
+            return None
+        passages = no_passages(bank)
+        if self.has_passages:
+            passages = passages_in(bank, self.passage_attribute, self.passages)
+        items = Attributes("item", bank.ids, bank.attributes)
+        return Model(Columns(items, bank.scored, *passages), self.constraints, self.time_limit)
 
     def balance(self, bank: Bank) -> "Balance | None":
         if not (self.attribute and self.proportions):

@@ -35,14 +35,18 @@ class TrialPlan:
     def begin(self, cohort: Cohort, allowed: Mask) -> None:
         cohort.memory["trials"] = allowed[:, self.items].copy()
 
-    def due(self, cohort: Cohort) -> Ints:
-        """The trial item that each examinee gets now, or -1."""
+    def due(self, cohort: Cohort, pause: Ints | int = 0) -> Ints:
+        """The trial item that each examinee gets now, or -1.
+
+        Those due in the next `pause` places come early. Where `pause` is negative, none comes.
+        """
         left = cohort.memory["trials"].copy()
         if cohort.length:
             rows, columns = np.nonzero(~cohort.bank.scored[cohort.items[:, : cohort.length]])
             left[rows, np.searchsorted(self.items, cohort.items[rows, columns])] = False
         # Each comes after 1 to span - 1 scored items: never first, and never after the end.
         slots = np.ceil(uniforms(cohort.keys, Purpose.TRIAL_SLOT, self.count) * (self.span - 1))
-        owed = (slots <= cohort.given[:, None]).sum(axis=1) > cohort.length - cohort.given
+        reached = np.where(pause < 0, -1, cohort.given + pause)
+        owed = (slots <= reached[:, None]).sum(axis=1) > cohort.length - cohort.given
         order = uniforms(cohort.keys, Purpose.TRIAL_ITEM, len(self.items)) * left
         return np.where(owed & left.any(axis=1), self.items[order.argmax(axis=1)], np.int32(-1))

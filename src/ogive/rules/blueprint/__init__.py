@@ -1,0 +1,1 @@
+"""Content blueprints, held by shadow tests."""

@@ -1,0 +1,184 @@
+"""Conditions on attributes, such as `level >= 3 & type %in% c("a", "b")`.
+
+They are parsed here by recursive descent, and never reach Python's own evaluator.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive.arrays import Mask
+from ogive.errors import InputError
+from ogive.rules.blueprint.attributes import Attributes, Column
+
+LONGEST = 100_000  # characters: room for a list of thousands of ids
+MOST_COMPARISONS = 200
+DEEPEST = 20
+
+_TOKEN = re.compile(
+    r"""(?P<number>[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?![\w.]))
+      | (?P<text>"[^"]*"|'[^']*')
+      | (?P<name>[^\W\d][\w.]*|`[^`]+`)
+      | (?P<symbol>(?i:%in%)|[<>=!]=|&&?|\|\|?|[<>!(),\[\]])
+      | (?P<stray>[\w.]+|\S)""",
+    re.VERBOSE,
+)
+_SYNONYMS = {"and": "&", "&&": "&", "or": "|", "||": "|", "not": "!", "%in%": "in", "in": "in"}
+_CLOSERS = {"(": ")", "[": "]"}
+_LOGICAL = ("true", "false")
+_COMPARISONS: dict[str, Callable[[Any, Any], Mask]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_MENDS = {"=": " Compare with ==.", '"': " Close the quotes.", "'": " Close the quotes."}
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    at: int
+
+
+class _Truth(NamedTuple):
+    """Where a condition holds, and where it fails. With a missing value it does neither."""
+
+    holds: Mask
+    fails: Mask
+
+    def negated(self) -> "_Truth":
+        return _Truth(self.fails, self.holds)
+
+
+def matches(condition: str, attributes: Attributes) -> Mask:
+    """The rows for which the condition holds."""
+    if len(condition) > LONGEST:
+        raise InputError(f"the condition has {len(condition):,} characters; at most {LONGEST:,}.")
+    parser = _Parser(condition, attributes)
+    truth = parser.either(0)
+    if parser.next.kind != "end":
+        raise parser.unexpected("&, | or the end")
+    return truth.holds
+
+
+def _tokens(condition: str) -> Iterator[_Token]:
+    for found in _TOKEN.finditer(condition):
+        kind, text = str(found.lastgroup), found.group()
+        if text.lower() in _SYNONYMS:
+            kind, text = "symbol", _SYNONYMS[text.lower()]
+        yield _Token(kind, text, found.start())
+    yield _Token("end", "", len(condition))
+
+
+class _Parser:
+    """One method for each level of precedence, loosest first."""
+
+    def __init__(self, condition: str, attributes: Attributes) -> None:
+        self.tokens, self.attributes, self.comparisons = _tokens(condition), attributes, 0
+        self.next = next(self.tokens)
+
+    def either(self, depth: int) -> _Truth:
+        truth = self.both(depth)
+        while self.accept("|"):
+            other = self.both(depth)
+            truth = _Truth(truth.holds | other.holds, truth.fails & other.fails)
+        return truth
+
+    def both(self, depth: int) -> _Truth:
+        truth = self.single(depth)
+        while self.accept("&"):
+            other = self.single(depth)
+            truth = _Truth(truth.holds & other.holds, truth.fails | other.fails)
+        return truth
+
+    def single(self, depth: int) -> _Truth:
+        if depth > DEEPEST:
+            raise InputError(f"the condition is nested more than {DEEPEST} deep. Simplify it.")
+        if self.accept("!"):
+            return self.single(depth + 1).negated()
+        if self.accept("("):
+            truth = self.either(depth + 1)
+            self.expect(")")
+            return truth
+        self.comparisons += 1
+        if self.comparisons > MOST_COMPARISONS:
+            raise InputError(f"the condition has over {MOST_COMPARISONS} comparisons. Use %in%.")
+        if self.accept("is.na"):
+            self.expect("(")
+            known = self.column().known
+            self.expect(")")
+            return _Truth(~known, known)
+        return self.comparison()
+
+    def comparison(self) -> _Truth:
+        left = self.operand()
+        if isinstance(left, Column) and self.next.text in ("!", "in"):
+            negated = self.accept("!")
+            self.expect("in")
+            truth = _where_known(left.among(self.values()), left.known)
+            return truth.negated() if negated else truth
+        if self.next.text not in _COMPARISONS:
+            raise self.unexpected("a comparison such as == or %in%")
+        compare, right = _COMPARISONS[self.take().text], self.operand()
+        if isinstance(left, Column) and isinstance(right, Column):
+            holds = compare(*left.beside(right))
+            return _where_known(holds, left.known & right.known)
+        if isinstance(left, Column) and not isinstance(right, Column):
+            return _where_known(compare(*left.against(right)), left.known)
+        if isinstance(right, Column) and not isinstance(left, Column):
+            return _where_known(compare(*right.against(left)[::-1]), right.known)
+        raise InputError(f"{left!r} is compared with {right!r}. Leave an attribute unquoted.")
+
+    def operand(self) -> Column | str | float:
+        is_value = self.next.kind in ("number", "text") or self.next.text.lower() in _LOGICAL
+        return self.value() if is_value else self.column()
+
+    def column(self) -> Column:
+        if self.next.kind != "name":
+            raise self.unexpected("an attribute")
+        return self.attributes[self.take().text.strip("`")]
+
+    def value(self) -> str | float:
+        if self.next.text.lower() in _LOGICAL:
+            return self.take().text.lower() == "true"
+        if self.next.kind not in ("number", "text"):
+            raise self.unexpected("a number or quoted text")
+        token = self.take()
+        return float(token.text) if token.kind == "number" else token.text[1:-1]
+
+    def values(self) -> list[str | float]:
+        if not self.accept("c") and self.next.text not in _CLOSERS:
+            return [self.value()]
+        if self.next.text not in _CLOSERS:
+            raise self.unexpected("(")
+        closer, values = _CLOSERS[self.take().text], [self.value()]
+        while self.accept(","):
+            values.append(self.value())
+        self.expect(closer)
+        return values
+
+    def take(self) -> _Token:
+        token, self.next = self.next, next(self.tokens)
+        return token
+
+    def accept(self, text: str) -> bool:
+        return self.next.text.lower() == text and bool(self.take())
+
+    def expect(self, text: str) -> None:
+        if not self.accept(text):
+            raise self.unexpected(text)
+
+    def unexpected(self, wanted: str) -> InputError:
+        _, text, at = self.next
+        found = f"has {text[:30]!r} at character {at + 1}" if text else "ends"
+        return InputError(f"the condition {found}, where it needs {wanted}.{_MENDS.get(text, '')}")
+
+
+def _where_known(holds: Mask, known: Mask) -> _Truth:
+    return _Truth(np.logical_and(holds, known), np.logical_and(~holds, known))

@@ -1,0 +1,160 @@
+"""Shadow tests (van der Linden and Reese, 1998).
+
+Before each item, the best whole test is assembled that meets the blueprint and holds the items
+given so far. The next item comes from it, so some way to finish always remains.
+"""
+
+from collections.abc import Iterator
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.arrays import Floats, Ints, Mask
+from ogive.cohort import Cohort
+from ogive.errors import InputError
+from ogive.rules.blueprint.conflicts import Demand
+from ogive.rules.blueprint.highs import OutOfTime
+from ogive.rules.blueprint.model import Model, Progress
+from ogive.rules.blueprint.worth import GAP, favouring, worth_of
+from ogive.rules.stopping import Stop
+
+
+class Wishes(NamedTuple):
+    """What other rules want of each examinee's shadow test, as far as the blueprint lets them.
+
+    `closing` marks those whom only the blueprint keeps from stopping. `allowed` and `preferred`
+    are (examinees, items): within the exposure cap, and what selection would like next.
+    """
+
+    closing: Mask
+    allowed: Mask | None
+    preferred: list[Mask]
+
+
+class Blueprint:
+    """Constraints on the whole test, which no other rule may break.
+
+    Each examinee's last feasible test is kept in memory. It shows that the test can go on, and
+    stands in when a solve runs out of time, but has no other say in which item comes next.
+    """
+
+    def __init__(self, model: Model, pool: Mask, opening: Ints, stop: Stop) -> None:
+        self.model, self.opening = model, opening
+        scored, further = model.columns.scored, list[Demand]()
+        if (stop.max_items or model.longest) < model.longest:
+            label = f"[stop] max_items = {stop.max_items}"
+            further.append(model.count_of(label, scored, 0, stop.max_items or 0))
+        if stop.min_items > model.shortest:
+            label = f"[stop] min_items = {stop.min_items}"
+            further.append(model.count_of(label, scored, stop.min_items, np.inf))
+        if (scored & ~pool).any():
+            further.append(model.confined_to(pool))
+        if len(opening):
+            further.append(self._opening_demand())
+        unchanged = model.shortest, model.longest
+        self.shortest, self.longest = model.lengths(further) if further else unchanged
+
+    def _opening_demand(self) -> Demand:
+        model, label, size = self.model, "[select] opening", len(self.opening)
+        if (after := model.progress(self.opening, model.columns.scored)) is None:
+            raise InputError(f"{label} splits a passage or breaks an order. Rearrange it.")
+        given = model.count_of(label, after.must, size, size)
+        return Demand(label, given.rows + model.count_of(label, ~after.may, 0, 0).rows)
+
+    def items_left(self, cohort: Cohort) -> Ints:
+        """How many more items each has in some feasible test: 0 only at a dead end, -1 if none."""
+        states = self._examinees(cohort)
+        return np.array([self._keep_feasible(at, last) if at else -1 for _, _, at, last in states])
+
+    def satisfied(self, cohort: Cohort, asked: Mask) -> Mask:
+        """Of the examinees asked about, those whose test may end here."""
+        met = np.zeros(len(cohort), bool)
+        for row, _, progress, _ in self._examinees(
+            cohort, asked & (cohort.given >= self.model.shortest)
+        ):
+            met[row] = progress and self.model.meets(progress.must)
+        return met
+
+    def narrow(self, cohort: Cohort, merit: Floats, wishes: Wishes) -> Mask:
+        """The items of each examinee's shadow test that may come next."""
+        # A merit of NaN stays in sight, for the pick to refuse.
+        offered = np.isnan(merit) & cohort.available
+        for row, history, progress, last in self._examinees(cohort):
+            if not progress or self._keep_feasible(progress, last) <= 0:
+                continue
+            if len(due := self.opening[cohort.available[row, self.opening]]):
+                opened = self.model.progress(np.append(history, due), cohort.available[row])
+                if opened and self._keep_feasible(opened, last) >= 0:
+                    offered[row, due[0]] = True
+                    continue
+                cohort.note("opening_gave_way", np.array([row]))
+            try:
+                _store(self._shadow(progress, last, merit[row], wishes, row), last)
+            except OutOfTime:
+                cohort.note("blueprint_timed_out", np.array([row]))
+            planned = np.flatnonzero(last > progress.must)
+            offered[row, self.model.sequence.may_follow(history, planned)] = True
+        return offered
+
+    def pause(self, cohort: Cohort, coming: Ints) -> Ints:
+        """For trial items: how many places after the coming item may lie inside its passage.
+
+        It is -1 where a trial item would split a passage now, or needlessly open the test.
+        """
+        passage_of, widest = self.model.sequence.passage_of, self.model.widest
+        ahead = passage_of[coming]
+        if cohort.length:
+            barred = ahead == passage_of[cohort.items[:, cohort.length - 1]]
+        else:
+            barred = widest < self.shortest
+        return np.where(ahead < 0, 0, np.where(barred, -1, widest - 1))
+
+    def _examinees(
+        self, cohort: Cohort, among: Mask | None = None
+    ) -> Iterator[tuple[int, Ints, Progress | None, Mask]]:
+        """Each one's row, items so far, progress, and a view of the last feasible test."""
+        if "shadow" not in cohort.memory:
+            cohort.memory["shadow"] = np.zeros_like(cohort.available)
+        for row in range(len(cohort)) if among is None else np.flatnonzero(among).tolist():
+            history = cohort.items[row, : cohort.length]
+            progress = self.model.progress(history, cohort.available[row])
+            yield row, history, progress, cohort.memory["shadow"][row]
+
+    def _keep_feasible(self, progress: Progress, last: Mask) -> int:
+        """Make `last` a test that fits, and goes on if any does. Returns its items left, or -1."""
+        fits = not ((progress.must > last).any() or (last > progress.may).any())
+        size, given = np.count_nonzero(last), np.count_nonzero(progress.must)
+        if fits and (size > given or size == self.longest):
+            return size - given
+        with self.model.patiently() as deadline:
+            test = self._furthest(progress, 1, given, deadline)
+        _store(test, last)
+        return -1 if test is None else len(test) - given
+
+    def _furthest(self, progress: Progress, sign: int, least: int, deadline: float) -> Ints | None:
+        """The longest test or the shortest, by `sign`, with at least so many items."""
+        lengths = range(max(least, self.model.shortest), self.longest + 1)
+        return self.model.best(progress, progress.may * float(sign), 0.99, lengths, deadline)
+
+    def _shadow(
+        self, progress: Progress, last: Mask, merit: Floats, wishes: Wishes, row: int
+    ) -> Ints | None:
+        """The best test: as long as can be until a stopping rule is met, and then as short."""
+        deadline, given = monotonic() + self.model.time_limit, np.count_nonzero(progress.must)
+        length, sign = np.count_nonzero(last), -1 if wishes.closing[row] else 1
+        if length != (self.longest if sign > 0 else max(given + 1, self.model.shortest)):
+            test = self._furthest(progress, sign, given + 1, deadline)
+            length = length if test is None else len(test)
+        worth = worth_of(merit, progress.may > progress.must)
+        for preferred in reversed(wishes.preferred):
+            worth = favouring(worth, preferred[row], 1)
+        if wishes.allowed is not None:
+            worth = favouring(worth, wishes.allowed[row], length - given)
+        return self.model.best(progress, worth, GAP, range(length, length + 1), deadline)
+
+
+def _store(test: Ints | None, last: Mask) -> None:
+    if test is not None:
+        last[:] = False
+        last[test] = True
