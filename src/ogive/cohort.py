@@ -77,9 +77,10 @@ class Cohort(Patterns):
 
     `theta` (n, traits) and `covariance` are the working estimates: where the design's estimator
     has none yet, as `status` says, they are the MAP's. `available` (n, items) marks the scored
-    items that each may still get, out of `stock` at the start. `given` counts items other than trials, and `answered` those
-    that were scored. `memory` holds rules' own arrays, and `notes` their counts of anything
-    that gave way; both have a row an examinee, and are saved with a session.
+    items that each may still get, out of `stock` at the start. `given` counts items other than
+    trials, and `answered` those that were scored. `memory` holds rules' own arrays, and `notes`
+    their counts of anything that gave way; both have a row an examinee, and are saved with a
+    session. `keys` seed each examinee's draws, and `rows` are their places in the starting cohort.
     """
 
     keys: Keys

@@ -25,8 +25,8 @@ def _digest(module: str) -> str:
     Numba notices edits only to a kernel's own file, and would otherwise keep a stale callee.
     """
     names = vars(sys.modules[module])
-    callees = {value.__module__ for value in names.values() if is_jitted(value)} - {module}
-    inherited = "".join(_digest(callee) for callee in sorted(callees))
+    callees = {value.__module__ for value in names.values() if is_jitted(value)}
+    inherited = "".join(_digest(callee) for callee in sorted((callees | {__name__}) - {module}))
     source = Path(names["__file__"]).read_bytes()
     return hashlib.sha256(source + inherited.encode()).hexdigest()[:12]
 
@@ -47,12 +47,15 @@ def _compiler(**options: Any) -> Callable[[F], F]:
     return decorate
 
 
-# Neither set of flags lets the compiler assume away NaN or infinity.
+# No set of flags lets the compiler assume away NaN or infinity.
 kernel = _compiler(fastmath={"contract"})
-#: A small kernel that LLVM folds into the loops that call it.
-inlined = _compiler(fastmath={"contract"}, forceinline=True)
-#: A kernel that may add its terms in any order, so that its sums vectorise.
-summing = _compiler(fastmath={"contract", "reassoc"}, forceinline=True)
+#: A kernel that makes and returns no array, and so need not count references to those it is given.
+#: Counting is atomic, and in an inner loop it costs more than the mathematics.
+leaf = _compiler(fastmath={"contract"}, _nrt=False)
+#: A small leaf that LLVM folds into the loops that call it.
+inlined = _compiler(fastmath={"contract"}, _nrt=False, forceinline=True)
+#: A leaf that may add its terms in any order, so that its sums vectorise.
+summing = _compiler(fastmath={"contract", "reassoc"}, _nrt=False, forceinline=True)
 #: A kernel that takes another as an argument. It is pasted into its caller, which can then cache.
 template = _compiler(inline="always")
 
@@ -90,12 +93,12 @@ _ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 @inlined
-def decay(x: float) -> float:
-    """exp(-|x|), within two units in the last place down to 1e-304, and 0 beyond.
+def exponential(x: float) -> float:
+    """exp(x), within two units in the last place from -700 to 700, and 0 below.
 
     Unlike a call to the C library's exp, a loop over this vectorises.
     """
-    y = -min(abs(x), 700.0)
+    y = -700.0 if x < -700.0 else x
     rounded = y * 1.4426950408889634 + _ROUNDER
     n = rounded - _ROUNDER
     r = y - n * 0.6931471803691238 - n * 1.9082149292705877e-10  # log 2, in two parts
@@ -104,4 +107,9 @@ def decay(x: float) -> float:
     middle = (1 / 720 + r * (1 / 5040)) + s * (1 / 40320 + r * (1 / 362880))
     high = (1 / 3628800 + r * (1 / 39916800)) + s * (1 / 479001600 + r * (1 / 6227020800))
     value = (1 + (r + s * (low + s * s * (middle + s * s * high)))) * _power_of_two(rounded)
-    return value if y > -700.0 else 0.0  # type: ignore[no-any-return]
+    return 0.0 if x < -700.0 else value
+
+
+@inlined
+def decay(x: float) -> float:
+    return exponential(-abs(x))

@@ -84,4 +84,4 @@ def uniforms(examinees: Keys, purpose: Purpose, count: int, step: int = 0) -> Fl
 def normals(examinees: Keys, purpose: Purpose, count: int) -> Floats:
     """(examinees, count) standard normal draws, by the Box-Muller transform."""
     u = uniforms(examinees, purpose, 2 * count)
-    return np.sqrt(-2 * np.log(u[:, ::2])) * np.cos(2 * np.pi * u[:, 1::2])
+    return np.sqrt(-2 * np.log(u[:, ::2])) * np.cos(2 * np.pi * u[:, 1::2])  # type: ignore[no-any-return]

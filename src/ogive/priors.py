@@ -100,7 +100,7 @@ class Normal(Prior):
         if not np.allclose(self.covariance, np.swapaxes(self.covariance, -1, -2), 1e-9, 1e-12):
             raise InputError("covariance is not symmetric.")
         try:
-            self.roots = np.linalg.cholesky(self.covariances)
+            self.roots = np.linalg.cholesky(self.covariances).astype(float)
         except np.linalg.LinAlgError:
             raise InputError(
                 "covariance is not positive definite: its smallest eigenvalue is "

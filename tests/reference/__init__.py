@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ogive import Bank, Normal
+from ogive import Bank, Jeffreys, Normal, Uniform
 
 CATR, MIRT, HARD, WORKED = (
     json.loads((Path(__file__).parent / f"{name}.json").read_text())
@@ -113,3 +113,34 @@ def assert_matches(actual, expected, case):
 
 def case_id(case):
     return case.get("id") or f"{case['bank']}@{case['theta']}"
+
+
+def catr_estimator(name):
+    """The prior and the [estimate] table that a catR setting stands for."""
+    setting = CATR["estimators"][name]
+    methods = {"ML": "mle", "BM": "map", "WL": "wle", "EAP": "eap", "ROB": "robust"}
+    table = {"method": methods[setting["method"]], "bounds": setting.get("range")}
+    if "weight" in setting:
+        table |= {"weight": setting["weight"].lower(), "tuning": setting["k"]}
+    match setting.get("prior"):
+        case {"type": "normal", "mean": mean, "sd": sd}:
+            return Normal(mean, sd**2), table
+        case {"type": "uniform", "lo": lower, "hi": upper}:
+            return Uniform(lower, upper), table
+        case {"type": "jeffreys"}:
+            return Jeffreys(-4, 4), table
+    return Normal(), table
+
+
+def hard(task):
+    return [case for case in HARD["cases"] if case["task"] == task]
+
+
+def worked_grid(inputs):
+    rule = inputs["quadrature"]
+    bounds = (rule["lower"], rule["upper"]) if "lower" in rule else None
+    return {
+        "quadrature": rule["rule"].replace("_", "-"),
+        "points": rule["points"],
+        "bounds": bounds,
+    }

@@ -65,7 +65,7 @@ class Examinees:
         traits = len(design.bank.traits)
         abilities = None if theta is None else abilities_from(theta, traits)
         sizes = {len(given) for given in (abilities, responses, groups, seen) if given is not None}
-        sizes |= {size for size in (examinees, prior and prior.people) if size is not None}
+        sizes |= {size for size in (examinees, prior.people if prior else None) if size is not None}
         if len(sizes) != 1:
             raise InputError("give examinees, theta or responses, for one number of people.")
         if not isinstance(count := sizes.pop(), int | np.integer) or not 0 < count <= 10**10:

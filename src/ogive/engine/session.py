@@ -21,6 +21,7 @@ from ogive.items import UNANSWERED
 from ogive.lazy import lazy
 from ogive.priors import Prior
 from ogive.rules.exposure import ExposureCounts
+from ogive.views import Viewable
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design
@@ -38,7 +39,7 @@ class Answer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Session:
+class Session(Viewable):
     """A test in progress. It never changes: each answer returns a new session.
 
     `item` is the id of the pending item, None once `stop_reason` is set. Estimates are the running
@@ -74,7 +75,7 @@ class Session:
         """A session that has not yet chosen an item.
 
         It draws as simulee number `examinee` does under the same seed. `prior` or `group` replaces
-        the design's prior, `seen` items are left out, and `exposure` is the counts that a cap needs.
+        the design's prior, `seen` items are left out, and a cap needs the `exposure` counts.
         """
         seed = secrets.randbits(63) if seed is None else check_seed(seed)
         seen, allowed, chances = tuple(seen), None, design.fixed_chances
@@ -104,6 +105,8 @@ class Session:
             session = cls.blank(design, saved["seed"], **saving.identity(design, saved))
             session = session.with_answers(Answer(*answer) for answer in saved["answers"])
             saving.restore_rules(session.cohort, saved)
+            if saved["item"] is not None:
+                design.bank.position(saved["item"])
             return replace(session, item=saved["item"], stop_reason=saved["stop_reason"])
 
     def to_json(self) -> str:

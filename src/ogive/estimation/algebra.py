@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.compiled import inlined, kernel, summing
+from ogive.compiled import decay, inlined, kernel, leaf, summing
 from ogive.items.likelihood import log_likelihood_at
 from ogive.items.models import BEND, STEEPNESS
 
 _SINGULAR = 1e-12
 
 
-@kernel
+@leaf
 def invert(matrix: Floats, inverse: Floats) -> bool:
     """Invert a symmetric matrix by sweeping. False unless it is clearly positive definite."""
     k = len(matrix)
@@ -100,6 +100,12 @@ def log_posterior_at(
 ) -> Floats:
     """The log-likelihood plus a normal prior's exponent, at each column of `nodes`."""
     values = log_likelihood_at(curves, slopes, items, responses, nodes)
+    add_log_prior(mean, precision, nodes, values)
+    return values
+
+
+@leaf
+def add_log_prior(mean: Floats, precision: Floats, nodes: Floats, values: Floats) -> None:
     for p in range(len(mean)):
         for q in range(p + 1):
             factor = precision[p, q] * (0.5 if p == q else 1.0)
@@ -107,7 +113,14 @@ def log_posterior_at(
             if factor != 0:
                 for g in range(len(values)):
                     values[g] -= factor * (first[g] - centre_p) * (second[g] - centre_q)
-    return values
+
+
+@summing
+def dot(u: Floats, v: Floats) -> float:
+    total = 0.0
+    for g in range(len(u)):
+        total += u[g] * v[g]
+    return total
 
 
 @summing
@@ -126,12 +139,13 @@ def largest(values: Floats) -> float:
     return best
 
 
-@kernel
+@leaf
 def normalise(logs: Floats) -> None:
     """Turn log weights into weights that sum to one."""
     peak, total = largest(logs), 0.0
     for g in range(len(logs)):
-        logs[g] = math.exp(logs[g] - peak)
+        logs[g] = decay(logs[g] - peak)
+    for g in range(len(logs)):
         total += logs[g]
     for g in range(len(logs)):
         logs[g] /= total
@@ -140,9 +154,9 @@ def normalise(logs: Floats) -> None:
 @kernel
 def weighted_moments(nodes: Floats, weights: Floats, mean: Floats, covariance: Floats) -> None:
     """The mean and covariance of the columns of `nodes`, under weights that sum to one."""
-    centred, ones = np.empty(nodes.shape), np.ones(len(weights))
+    centred = np.empty(nodes.shape)
     for p in range(len(nodes)):
-        centre = mean[p] = dot3(weights, nodes[p], ones)
+        centre = mean[p] = dot(weights, nodes[p])
         for g in range(len(weights)):
             centred[p, g] = nodes[p, g] - centre
         for q in range(p + 1):

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from ogive.arrays import Floats
 from ogive.cohort import Patterns
 from ogive.errors import InputError
-from ogive.estimation import fisher, fixed
+from ogive.estimation import equations, fixed
 from ogive.estimation.algebra import inverses
 from ogive.estimation.modes import ModeSearch
 from ogive.estimation.outcome import Estimates
@@ -21,7 +21,7 @@ from ogive.settings import Settings
 Method = Literal["eap", "map", "mle", "wle", "robust"]
 
 _POINTS = {"gauss-hermite": 21, "trapezoid": 33}
-_ROBUST = {"huber": (fisher.HUBER, 1.0), "tukey": (fisher.TUKEY, 4.0)}
+_ROBUST = {"huber": (equations.HUBER, 1.0), "tukey": (equations.TUKEY, 4.0)}
 
 
 class Estimator(Settings):
@@ -96,11 +96,11 @@ class Estimator(Settings):
 
     def mode_search(self, patterns: Patterns) -> ModeSearch:
         method, prior = self.method_for(patterns.prior.traits), patterns.prior
-        equation, tuning = _ROBUST[self.weight] if method == "robust" else (fisher.PLAIN, 0.0)
+        equation, tuning = _ROBUST[self.weight] if method == "robust" else (equations.PLAIN, 0.0)
         if method == "wle":
-            equation = fisher.WARM
+            equation = equations.WARM
         elif method == "map" and isinstance(prior, Jeffreys):
-            equation = fisher.JEFFREYS
+            equation = equations.JEFFREYS
         limits = self.limits(prior)
         return ModeSearch(patterns, limits, method == "map", equation, self.tuning or tuning)
 
@@ -115,11 +115,11 @@ class Estimator(Settings):
 
     def _with_covariance(self, search: ModeSearch, found: Estimates) -> Estimates:
         patterns, observed = search.patterns, self.information == "observed"
-        if search.equation >= fisher.HUBER:
+        if search.equation >= equations.HUBER:
             covariance = sandwich(patterns, found.theta, search.equation, search.tuning)
-        elif observed or search.equation == fisher.JEFFREYS:
+        elif observed or search.equation == equations.JEFFREYS:
             precision = patterns.information(found.theta, observed)
-            if search.equation == fisher.JEFFREYS:
+            if search.equation == equations.JEFFREYS:
                 precision += jeffreys_curvature(patterns, found.theta)
             elif search.with_prior:
                 precision += patterns.prior.precisions

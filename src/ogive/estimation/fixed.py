@@ -26,7 +26,9 @@ def trapezoid(points: int, low: float, high: float) -> tuple[Floats, Floats]:
 
 
 @lru_cache(maxsize=4)
-def _product(traits: int, points: int, span: tuple[float, float] | None) -> tuple[Floats, Floats]:
+def product_rule(
+    traits: int, points: int, span: tuple[float, float] | None
+) -> tuple[Floats, Floats]:
     nodes, weights = trapezoid(points, *span) if span else gauss_hermite(points)
     index = np.indices((points,) * traits).reshape(traits, -1)
     return np.ascontiguousarray(nodes[index]), np.log(weights)[index].sum(axis=0)
@@ -36,12 +38,13 @@ def fixed_moments(patterns: Patterns, points: int, span: tuple[float, float] | N
     """By the trapezoid rule on `span` or, with none, Gauss-Hermite scaled to the prior."""
     prior = patterns.prior
     found = Estimates.blank(len(patterns), prior.traits)
-    if span:
-        placing = np.zeros((1, prior.traits)), np.eye(prior.traits)[None], prior.precisions
-    else:
-        placing = prior.means, prior.normal.roots, np.zeros_like(prior.precisions)
-    rule = _product(prior.traits, points, span)
-    _moments(*patterns.arrays, prior.means, *placing, *rule, found.theta, found.covariance)
+    # Gauss-Hermite weights hold the prior already; the trapezoid's nodes stay where they are.
+    centres = np.zeros((1, prior.traits)) if span else prior.means
+    roots = np.eye(prior.traits)[None] if span else prior.normal.roots
+    precisions = prior.precisions * bool(span)
+    nodes, log_weights = product_rule(prior.traits, points, span)
+    setting = *patterns.arrays, prior.means, centres, roots, precisions
+    _moments(*setting, nodes, log_weights, found.theta, found.covariance)
     found.status[:] = OK
     return found
 

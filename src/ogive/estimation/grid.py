@@ -14,7 +14,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Patterns
-from ogive.compiled import kernel, summing
+from ogive.compiled import kernel, leaf, summing
 from ogive.estimation.algebra import eased, sharpen, spacing_needed
 from ogive.estimation.outcome import NOT_CONVERGED, OK
 from ogive.items import Bank
@@ -141,7 +141,7 @@ def _by_item(bank: Bank, theta: Floats) -> Floats:
     return bank.information(theta).T
 
 
-@kernel
+@leaf
 def _rises(curves: Floats, item: int, category: int, z: float, direction: float) -> bool:
     if curves[item, FAMILY] == LOGISTIC:  # whose derivative can underflow on its floor
         return direction > 0 if category else direction < 0
@@ -300,7 +300,7 @@ def peaks_on_grid(
     return vouched
 
 
-@kernel
+@leaf
 def _vertex(nodes: Floats, height: Floats, g: int) -> float:
     """The top of the parabola through the logs of three heights, or the edge if one is missing."""
     if height[g - 1] == 0 or height[g + 1] == 0:

@@ -12,23 +12,25 @@ from functools import cache
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.compiled import kernel
-from ogive.estimation.algebra import dot3, largest, log_posterior_at, place, quadratic
+from ogive.compiled import exponential, kernel, leaf
+from ogive.estimation.algebra import add_log_prior, dot3, place, quadratic
 from ogive.estimation.outcome import NOT_CONVERGED, OK
-from ogive.items.models import STEEPNESS
+from ogive.items.likelihood import likelihood_parts
+from ogive.items.models import STEEPNESS, floor_of
 
 MOST_TRAITS = 4
 #: Nodes on offer. Most posteriors need a few hundred, so the larger lattice is rarely built.
 SIZES = (40_000, 2_000_000)
 
 # All in posterior SDs.
-_WIDEST = 1.35
+_WIDEST = 1.4
 _STEEP = 3.0  # the most logits that any item may climb between two nodes of one cube
-_CORE = 4.0
-_SHELL = 0.6
+_CORE = 4.2
+_SHELL = 0.7
 
-_DISAGREEMENT = 4e-3
-_TAIL = 2e-4
+# In units of ability, and set so that errors stay under half of 1e-3.
+_DISAGREEMENT = 6e-3
+_TAIL = 4e-4
 
 
 @cache
@@ -73,6 +75,7 @@ def _integrate(
     root: Floats,
     spacing: float,
     at_least: float,
+    tail: float,
     lattice: Floats,
     radii: Floats,
     weights: Floats,
@@ -88,18 +91,21 @@ def _integrate(
             end += 1
         unit = np.empty((k + 1, end - used))
         for p in range(k + 1):
-            for g in range(end - used):
-                unit[p, g] = lattice[p, used + g] * (spacing if p < k else 1.0)
+            axis, scale = lattice[p, used:end], (spacing if p < k else 1.0)
+            for g in range(len(axis)):
+                unit[p, g] = axis[g] * scale
         nodes = place(mode, root, unit[:k])
-        shell = log_posterior_at(curves, slopes, items, responses, mean, precision, nodes)
-        peak = peak if used else largest(shell)
+        shell, factor = likelihood_parts(curves, slopes, items, responses, nodes)
+        add_log_prior(mean, precision, nodes, shell)
+        # The first node is the mode itself.
+        peak, kept = (peak if used else shell[0] + math.log(factor[0])), weights[used:end]
         for g in range(len(shell)):
-            shell[g] = weights[used + g] = math.exp(shell[g] - peak)
-        share = _add_shell(unit, shell, sums) * radius * radius / sums[0, k, k]
+            kept[g] = factor[g] * exponential(shell[g] - peak)
+        share = _add_shell(unit, kept, sums) * radius * radius / sums[0, k, k]
         # If shells go on shrinking at this rate, share·ratio/(1 - ratio) is still to come.
-        if radius > at_least and len(shell) and share < 10 * _TAIL:
-            if share * share <= _TAIL * (previous - share) or share < 1e-3 * _TAIL:
-                return end
+        spent = share * share <= tail * (previous - share) or share < 1e-3 * tail
+        if radius > at_least and len(shell) and share < 10 * tail and spent:
+            return end
         previous = share if len(shell) else previous
         used, radius = end, radius + _SHELL
     return 0
@@ -136,28 +142,32 @@ def lattice_moments(
             continue
         mean, precision = means[row % len(means)], precisions[row % len(precisions)]
         given, answers, root = items[row, :length], responses[row, :length], roots[row]
-        spacing, widest = _WIDEST, 0.0
+        spacing, widest = _WIDEST, 0.25
         for p in range(k):
             for q in range(k):
                 spread[p, q] = 0.0
                 for r in range(k):
                     spread[p, q] += root[p, r] * root[q, r]
             widest = max(widest, math.sqrt(spread[p, p]))
+        # Only a log-concave tail is sure to keep shrinking. With two traits, care is cheap.
+        careful = k == 2
         for position in range(length):
             if answers[position] >= 0:
                 item = given[position]
                 logits = curves[item, STEEPNESS] * math.sqrt(quadratic(spread, slopes, item))
+                careful |= floor_of(curves, item, answers[position]) > 0
                 spacing = min(spacing, _STEEP / (logits + 1e-300))
+        tail = _TAIL / widest / (8 if careful else 1)
         while True:
             used = _integrate(
                 curves, slopes, given, answers, mean, precision, modes[row], root,
-                spacing, max(at_least[row], _CORE), lattice, radii, weights, sums,
+                spacing, max(at_least[row], _CORE), tail, lattice, radii, weights, sums,
             )  # fmt: skip
             disagreement = 0.0
             for p in range(k + 1):
                 for q in range(p + 1):
                     disagreement = max(disagreement, abs(sums[1, p, q]))
-            if not used or disagreement * max(widest, 0.5) <= _DISAGREEMENT * sums[0, k, k]:
+            if not used or disagreement * widest <= _DISAGREEMENT * sums[0, k, k]:
                 break
             spacing *= 0.75
         if used:
@@ -166,7 +176,7 @@ def lattice_moments(
     return spacing, weights[:used]
 
 
-@kernel
+@leaf
 def _unwhiten(sums: Floats, mode: Floats, root: Floats, theta: Floats, covariance: Floats) -> None:
     k = len(mode)
     total = sums[k, k]

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Patterns
 from ogive.compiled import kernel
-from ogive.estimation import fisher
+from ogive.estimation import equations, fisher
 from ogive.estimation.algebra import invert, log_posterior_at
 from ogive.estimation.grid import information_on_grid, likelihood_on_grid, peaks_on_grid
 from ogive.estimation.outcome import AT_BOUND, OK, UNIDENTIFIED, Estimates
@@ -41,7 +41,7 @@ class ModeSearch:
     patterns: Patterns
     bounds: Floats
     with_prior: bool = True
-    equation: int = fisher.PLAIN
+    equation: int = equations.PLAIN
     tuning: float = 0.0
 
     def best(self) -> Estimates:
@@ -67,7 +67,7 @@ class ModeSearch:
         if not (rows[1:] == rows[:-1]).any():
             return Summits(rows, found, np.zeros(len(rows)))
         heights = _heights(*self.patterns.arrays, *self._prior, rows, theta)
-        if self.equation in (fisher.WARM, fisher.JEFFREYS):
+        if self.equation in (equations.WARM, equations.JEFFREYS):
             heights -= np.linalg.slogdet(np.nan_to_num(found.covariance))[1] / 2
         return Summits(rows, found, heights)
 
@@ -87,15 +87,18 @@ class ModeSearch:
         k = len(start)
         path = np.full((fisher.MOST_ITERATIONS + 1, 3 + k, k), np.nan)
         self._climb(reach, np.zeros(1, np.int64), np.array([start], dtype=float), path)
-        return path[~np.isnan(path[:, 0, 0])]
+        return path[~np.isnan(path[:, 0, 0])]  # type: ignore[no-any-return]
 
     def _climb(self, reach: Floats, rows: Ints, theta: Floats, path: Floats) -> tuple[Floats, Ints]:
         prior = self.patterns.prior
         # In one trait the survey has settled whether the likelihood has a maximum.
-        may_run_off = self._flat and (prior.traits > 1 or self.equation >= fisher.HUBER)
+        endless = self._flat and prior.traits > 1 and not finite_pair(self.bounds)
+        may_run_off = self.equation >= equations.HUBER or (
+            endless and self.equation == equations.PLAIN
+        )
         ceiling = _RUNNING_OFF * prior.widest**2 if may_run_off else np.inf
-        rule = self.bounds, self.equation, self.tuning, ceiling
-        return fisher.climb(*self.patterns.arrays, *self._prior, *rule, reach, rows, theta, path)
+        setting = *self.patterns.arrays, *self._prior, self.bounds, self.equation, self.tuning
+        return fisher.climb(*setting, ceiling, reach, rows, theta, path)
 
     @lazy
     def _flat(self) -> bool:
@@ -116,33 +119,35 @@ class ModeSearch:
         status = np.full(len(patterns), OK, np.int8)
         if self._flat:
             status[~spans_all_traits(*patterns.arrays[1:])] = UNIDENTIFIED
-        if self.equation >= fisher.HUBER:
+        if self.equation >= equations.HUBER:
             starts, reach = posterior_mode(patterns).theta[:, None], self._wide_reach() / 6
         elif patterns.prior.traits == 1:
             starts, reach = self._from_peaks(status)
         else:
-            starts, reach = self._from_around_the_prior(), self._wide_reach()
+            starts, reach = self._from_all_sides(), self._wide_reach()
         starts[status != OK] = np.nan
         return starts, reach, status
 
-    def _from_around_the_prior(self) -> Floats:
-        """The prior mean and, where guessing allows several peaks, points all around it."""
+    def _from_all_sides(self) -> Floats:
+        """One start and, where guessing allows several peaks, points all around it."""
         patterns, prior = self.patterns, self.patterns.prior.normal
         k, rugged = prior.traits, _has_floors(patterns.bank.curves, *patterns.arrays[2:])
-        centres = np.broadcast_to(prior.means, (len(patterns), k))[:, None]
+        # Without a prior to lean on, a start far from the items would have no information to go by.
+        centres = posterior_mode(patterns).theta if self._flat else prior.means
+        centres = np.broadcast_to(centres, (len(patterns), k))[:, None]
         if not rugged.any():
             return centres.copy()
         ways = _SPREAD * np.vstack([np.zeros(k), np.eye(k), -np.eye(k), np.ones(k), -np.ones(k)])
         starts = centres + ways * np.sqrt(prior.covariances.diagonal(0, 1, 2))[:, None]
         starts[~rugged, 1:] = np.nan
-        return starts  # type: ignore[no-any-return]
+        return starts
 
     def _from_peaks(self, status: Ints) -> tuple[Floats, Floats]:
         patterns = self.patterns
         means, precisions = self._prior
         grid, likelihood, sharpness = likelihood_on_grid(patterns, finite_pair(self.bounds))
         density = grid.density(means, precisions)
-        if self.equation != fisher.PLAIN:
+        if self.equation != equations.PLAIN:
             density = density * np.sqrt(information_on_grid(patterns, grid))
             density[:, [0, -1]] = 0
         starts = np.full((len(patterns), _PEAKS, 1), np.nan)
@@ -150,7 +155,7 @@ class ModeSearch:
         on_grid = likelihood, sharpness, density, precisions, grid.nodes, grid.spacing
         rest = np.flatnonzero(~peaks_on_grid(*on_grid, starts) & (status == OK))
         if len(rest):
-            if self.equation != fisher.PLAIN:
+            if self.equation != equations.PLAIN:
                 precisions = patterns.prior.normal.precisions
             search = means, precisions, self.bounds, patterns.bank.active_range
             fitted_peaks(*patterns.arrays, *search, rest, starts, reach, status)

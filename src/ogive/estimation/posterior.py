@@ -23,7 +23,7 @@ from ogive.items import tables
 from ogive.lazy import lazy
 from ogive.priors import Jeffreys, finite_pair
 
-_NO_MASS = 1e-12
+_NO_MASS = 1e-10
 _MINOR_PEAK = 14.0  # in log-density, below the highest
 _CHOOSING = 0.05  # accuracy enough to choose an item by
 
@@ -60,7 +60,7 @@ class Posterior:
             fitted_moments(*patterns.arrays, prior.means, prior.precisions, self.bounds, *found)
         elif self._on_lattice:
             self._fill_from_lattice(slice(None), found)
-        for row in np.flatnonzero(found.status == NOT_CONVERGED):
+        for row in np.flatnonzero(found.status == NOT_CONVERGED).tolist():
             nodes, weights, converged = self._sample(row, self.tolerance)
             if converged:
                 found.theta[row], found.covariance[row] = sampling.moments(nodes, weights)
@@ -114,14 +114,14 @@ class Posterior:
     def spread(self, point: ArrayLike) -> Floats:
         """(n, traits): the root mean squared distance of each trait from `point`."""
         theta, covariance, _ = self.moments().reported()
-        return np.sqrt(covariance.diagonal(0, 1, 2) + (theta - np.asarray(point, float)) ** 2)
+        return np.sqrt(covariance.diagonal(0, 1, 2) + (theta - np.asarray(point, float)) ** 2)  # type: ignore[no-any-return]
 
     def interval(self, level: float = 0.95) -> Floats:
         """(n, traits, 2): each trait's equal-tailed credible interval."""
         if not 0 < level < 1:
             raise InputError(f"level is {level}, but must be between 0 and 1.")
         out = np.full((len(self.patterns), self._traits, 2), np.nan)
-        for row in np.flatnonzero(self.moments().status == OK):
+        for row in np.flatnonzero(self.moments().status == OK).tolist():
             if self._traits == 1 and not self._jeffreys:
                 nodes, weights = fitted_rule(*self._one(row), self.bounds, 4000)
             else:
@@ -198,7 +198,7 @@ class Posterior:
                 values += np.linalg.slogdet((w @ outer).reshape(-1, len(nodes), len(nodes)))[1] / 2
             return values
 
-        # Until every trait is measured Jeffreys' prior is undefined, and items are chosen as if flat.
+        # Jeffreys' prior needs every trait measured. Until then a flat one chooses items.
         spans = self._jeffreys and np.linalg.matrix_rank(slopes[answered]) == self._traits
         modes, roots, farthest = self._around_modes
         spread = roots[row] @ roots[row].T * (1 + (farthest[row] / 3) ** 2)

@@ -55,7 +55,7 @@ def sample(
     power, pilots = _FIRST_POWER, 2
     while True:
         unit, proposal = _unit_points(len(centre), power - bool(pilots))
-        points = place(centre, np.linalg.cholesky(spread), unit)
+        points = place(centre, np.linalg.cholesky(spread).astype(float), unit)
         weights = target(points) - proposal
         normalise(weights)
         if not np.isfinite(weights[0]):
@@ -94,7 +94,7 @@ def _unbounded(
     low, width = bounds[0], bounds[1] - bounds[0]
 
     def to_ability(points: Floats) -> Floats:
-        return low[:, None] + width[:, None] * ndtr(points)
+        return low[:, None] + width[:, None] * ndtr(points)  # type: ignore[no-any-return]
 
     def target(points: Floats) -> Floats:
         return density(to_ability(points)) - (points**2).sum(axis=0) / 2  # type: ignore[no-any-return]
@@ -106,5 +106,5 @@ def _unbounded(
         target,
         to_ability,
         middle,
-        np.linalg.inv(np.linalg.inv(stretched) + np.eye(len(low)) / 2),
+        np.linalg.inv(np.linalg.inv(stretched) + np.eye(len(low)) / 2).astype(float),
     )

@@ -6,7 +6,7 @@ from ogive.arrays import Floats, Ints
 from ogive.cohort import Patterns
 from ogive.compiled import kernel
 from ogive.estimation.algebra import inverses
-from ogive.estimation.fisher import robust_weight
+from ogive.estimation.equations import robust_weight
 from ogive.items.models import FIRST_INTERCEPT, project, weight, weight_derivatives
 
 
@@ -18,7 +18,7 @@ def jeffreys_curvature(patterns: Patterns, theta: Floats) -> Floats:
     turning = np.einsum("nj,njp,njq,njr->npqr", first, a, along, a)  # V·∂I/∂θp
     leverage = second * (along * a).sum(axis=2)
     crossed = np.einsum("npqr,nsrq->nps", turning, turning)
-    return (crossed - _outer_sum(leverage, a)) / 2
+    return (crossed - _outer_sum(leverage, a)) / 2  # type: ignore[no-any-return]
 
 
 def sandwich(patterns: Patterns, theta: Floats, equation: int, tuning: float) -> Floats:

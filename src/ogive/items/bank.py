@@ -17,6 +17,7 @@ from ogive.items.checks import MAX_CATEGORIES, BankError, check_size, item_probl
 from ogive.items.likelihood import log_likelihood_at
 from ogive.items.responses import DenseResponses
 from ogive.lazy import lazy
+from ogive.views import Viewable
 
 T = TypeVar("T")
 
@@ -24,7 +25,7 @@ UNNAMED_TRAIT = "theta"
 _KEPT_TABLES = 16
 
 
-class Bank:
+class Bank(Viewable):
     """Items in slope-intercept form, with D folded in. Treat it as frozen.
 
     `slopes` is (items, traits). `intercepts` and `weights` are (items, highest category), padded
@@ -161,7 +162,7 @@ class Bank:
         With several traits, derivatives are taken along each item's own direction.
         """
         z, shape = self._project(theta)
-        p = tables.probabilities(self.curves, z, self._width)
+        p = tables.probabilities(self.curves, z, self._width).swapaxes(1, 2)
         if derivative:
             orders = range(1, _order(derivative, 3) + 1)
             d = [tables.log_terms(self.curves, z, self._width, order) for order in orders]
@@ -170,14 +171,17 @@ class Bank:
             else:
                 p *= d[1] + d[0] ** 2 if derivative == 2 else d[2] + 3 * d[0] * d[1] + d[0] ** 3
             p *= self.discrimination[:, None] ** derivative
-        return p.reshape(*shape, -1)
+        return p.reshape(*shape, self._width)
 
     def log_probabilities(self, theta: ArrayLike) -> Floats:
         """(…, items, categories): log P, exact even where P underflows."""
         z, shape = self._project(theta)
         logs = tables.log_terms(self.curves, z, self._width, 0)
         logs[:, np.arange(self._width) > self.curves[:, family.TOP, None]] = -np.inf
-        return logs.reshape(*shape, -1)
+        # The log of a probability near 1 is more exactly that of 1 less the others.
+        likely = logs > -0.5
+        others = np.exp(np.where(likely, -np.inf, logs)).sum(axis=2, keepdims=True)
+        return np.log1p(-others, out=logs, where=likely).reshape(*shape, self._width)  # type: ignore[no-any-return]
 
     def information_weights(self, theta: ArrayLike) -> Floats:
         """(…, items): the w for which an item's information matrix is w·aaᵀ."""
@@ -203,7 +207,7 @@ class Bank:
 
     def expected_score(self, theta: ArrayLike) -> Floats:
         """(…): the expected sum of the categories over the bank."""
-        return (self.probabilities(theta) @ np.arange(self._width)).sum(axis=-1)
+        return (self.probabilities(theta) @ np.arange(self._width)).sum(axis=-1)  # type: ignore[no-any-return]
 
     def log_likelihood(self, theta: ArrayLike, responses: ArrayLike) -> Floats:
         """(…): for one pattern in bank order, with NaN or None for unanswered."""
@@ -244,11 +248,11 @@ class Bank:
             crossings = (intercepts[:, :c] - intercepts[:, c, None]) / np.where(gaps, gaps, np.nan)
             low[softmax] = np.fmin(low[softmax], np.fmin.reduce(crossings, axis=1))
             high[softmax] = np.fmax(high[softmax], np.fmax.reduce(crossings, axis=1))
-        return np.nan_to_num(np.column_stack([low, high]))
+        return np.nan_to_num(np.column_stack([low, high]))  # type: ignore[no-any-return]
 
     @lazy
     def _width(self) -> int:
-        return int(self.curves[:, family.TOP].max()) + 1
+        return max(int(self.curves[:, family.TOP].max()) + 1, 2)
 
     def _points(self, theta: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         points, k = np.asarray(theta, dtype=float), len(self.traits)

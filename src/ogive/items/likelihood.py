@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.compiled import decay, kernel
+from ogive.compiled import decay, kernel, leaf
 from ogive.items.models import (
     CUMULATIVE,
     FAMILY,
@@ -26,7 +26,7 @@ from ogive.items.models import (
 _BITS = 900
 
 
-@kernel
+@leaf
 def _times_sigmoid(z: Floats, sign: float, intercept: float, log: Floats, below: Floats) -> None:
     for g in range(len(z)):
         x = sign * (z[g] + intercept)
@@ -34,7 +34,7 @@ def _times_sigmoid(z: Floats, sign: float, intercept: float, log: Floats, below:
         below[g] *= 1 + decay(x)
 
 
-@kernel
+@leaf
 def _times_floored(
     z: Floats,
     sign: float,
@@ -75,6 +75,17 @@ def log_likelihood_at(
     curves: Floats, slopes: Floats, items: Ints, responses: Ints, nodes: Floats
 ) -> Floats:
     """The log-likelihood at each column of `nodes` (traits, nodes). Negative responses are gaps."""
+    log, factor = likelihood_parts(curves, slopes, items, responses, nodes)
+    for g in range(len(log)):
+        log[g] += math.log(factor[g])
+    return log
+
+
+@kernel
+def likelihood_parts(
+    curves: Floats, slopes: Floats, items: Ints, responses: Ints, nodes: Floats
+) -> tuple[Floats, Floats]:
+    """(log, factor): the likelihood is factor·exp(log), with factor from 1e-271 to 1."""
     traits, size = nodes.shape
     log, z, above, below = np.zeros(size), np.zeros(size), np.ones(size), np.ones(size)
     constant, bits = 0.0, 0
@@ -82,16 +93,16 @@ def log_likelihood_at(
         item, category = items[position], responses[position]
         if category < 0:
             continue
-        for g in range(size):
-            z[g] = 0.0
+        started = False
         for trait in range(traits):
             a, axis = slopes[item, trait], nodes[trait]
-            if a != 0:
+            if a != 0 or (trait == traits - 1 and not started):
                 for g in range(size):
-                    z[g] += a * axis[g]
+                    z[g] = a * axis[g] + (z[g] if started else 0.0)
+                started = True
         family = curves[item, FAMILY]
         floor = floor_of(curves, item, category)
-        needed = 7 if family == SOFTMAX else 2 - math.frexp(floor)[1]
+        needed = 7 if family == SOFTMAX else (2 - math.frexp(floor)[1] if floor else 2)
         bits += needed
         if bits > _BITS:
             bits = needed
@@ -105,7 +116,7 @@ def log_likelihood_at(
                 _times_floored(z, sign, intercept, floor, span, above, below)
             else:
                 _times_sigmoid(z, sign, intercept, log, below)
-                constant += math.log(span)
+                constant += math.log(span) if span < 1 else 0.0
         elif family == CUMULATIVE:
             if category > 0:
                 _times_sigmoid(z, 1.0, curves[item, 2 * category + INTERCEPT], log, below)
@@ -115,5 +126,6 @@ def log_likelihood_at(
         elif family == SOFTMAX:
             _times_softmax(curves, item, category, z, log, below)
     for g in range(size):
-        log[g] += constant + math.log(above[g] / below[g])
-    return log
+        log[g] += constant
+        above[g] /= below[g]
+    return log, above

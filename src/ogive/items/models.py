@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ogive.arrays import Floats, Ints
-from ogive.compiled import inlined, kernel
+from ogive.compiled import decay, inlined, leaf
 
 LOGISTIC, CUMULATIVE, SOFTMAX, UNSCORED = range(4)
 FAMILIES = {
@@ -47,7 +47,7 @@ def pack(
 @inlined
 def sigmoids(x: float) -> tuple[float, float]:
     """σ(x) and σ(-x), each to full relative precision."""
-    small = math.exp(-abs(x))
+    small = decay(x)
     large = 1 / (1 + small)
     return (large, small * large) if x > 0 else (small * large, large)
 
@@ -55,7 +55,7 @@ def sigmoids(x: float) -> tuple[float, float]:
 @inlined
 def _rise(x: float) -> Terms:
     """The terms of σ(x)."""
-    small = math.exp(-abs(x))
+    small = decay(x)
     large = 1 / (1 + small)
     s, t = (large, small * large) if x > 0 else (small * large, large)
     return min(x, 0.0), large, t, -s * t, s * t * (s - t)
@@ -87,7 +87,7 @@ def band_factor(curves: Floats, item: int, category: int) -> float:
     return -math.expm1(curves[item, at + 2] - curves[item, at])
 
 
-@kernel
+@leaf
 def _cumulative(curves: Floats, item: int, category: int, z: float) -> Terms:
     at = 2 * category + INTERCEPT
     certain = (0.0, 1.0, 0.0, 0.0, 0.0)
@@ -97,7 +97,7 @@ def _cumulative(curves: Floats, item: int, category: int, z: float) -> Terms:
     return up[0] + down[0], factor, up[2] - down[2], up[3] + down[3], up[4] - down[4]
 
 
-@kernel
+@leaf
 def _softmax(curves: Floats, item: int, category: int, z: float) -> Terms:
     categories = int(curves[item, TOP]) + 1
     peak, centre = 0.0, 0.0
@@ -109,7 +109,7 @@ def _softmax(curves: Floats, item: int, category: int, z: float) -> Terms:
     total = m1 = m2 = m3 = 0.0
     for c in range(categories):
         w = curves[item, 2 * c + WEIGHT]
-        p = math.exp(w * z + curves[item, 2 * c + INTERCEPT] - peak)
+        p = decay(w * z + curves[item, 2 * c + INTERCEPT] - peak)
         w -= centre
         total, m1, m2, m3 = total + p, m1 + p * w, m2 + p * w * w, m3 + p * w * w * w
     m1, m2, m3 = m1 / total, m2 / total, m3 / total
@@ -135,13 +135,25 @@ def terms(curves: Floats, item: int, category: int, z: float) -> Terms:
 
 
 @inlined
+def binary_probabilities(x: float, lower: float, upper: float) -> tuple[float, float]:
+    """Q and P of a logistic item at the logit x."""
+    s, t = sigmoids(x)
+    return 1 - upper + (upper - lower) * t, lower + (upper - lower) * s
+
+
+@inlined
 def probability(curves: Floats, item: int, category: int, z: float) -> float:
     if curves[item, FAMILY] == LOGISTIC:
-        s, t = sigmoids(z + curves[item, FIRST_INTERCEPT])
-        lower, upper = curves[item, LOWER], curves[item, UPPER]
-        return float(lower + (upper - lower) * s if category else 1 - upper + (upper - lower) * t)
+        x = z + curves[item, FIRST_INTERCEPT]
+        wrong, right = binary_probabilities(x, curves[item, LOWER], curves[item, UPPER])
+        return right if category else wrong
+    return _polytomous_probability(curves, item, category, z)
+
+
+@leaf
+def _polytomous_probability(curves: Floats, item: int, category: int, z: float) -> float:
     shift, factor, _, _, _ = terms(curves, item, category, z)
-    return factor * math.exp(shift)
+    return factor * decay(shift)
 
 
 @inlined
@@ -150,7 +162,7 @@ def log_probability(curves: Floats, item: int, category: int, z: float) -> float
     return shift + math.log(factor)
 
 
-@kernel
+@leaf
 def _polytomous_weight(curves: Floats, item: int, z: float) -> float:
     if curves[item, FAMILY] == SOFTMAX:
         return -_softmax(curves, item, 0, z)[3]
@@ -165,14 +177,15 @@ def _polytomous_weight(curves: Floats, item: int, z: float) -> float:
 
 
 @inlined
-def _binary_scores(curves: Floats, item: int, z: float) -> tuple[float, float, float]:
-    """P'/P, P'/Q and P''/P' of a logistic item, from one exponential."""
-    s, t = sigmoids(z + curves[item, FIRST_INTERCEPT])
-    lower, upper = curves[item, LOWER], curves[item, UPPER]
-    span = upper - lower
-    right = span * s * t / (lower + span * s) if lower > 0 else t
-    wrong = span * s * t / (1 - upper + span * t) if upper < 1 else s
-    return right, wrong, t - s
+def binary_scores(x: float, lower: float, upper: float) -> tuple[float, float, float]:
+    """P'/P, P'/Q and P''/P' of a logistic item at the logit x."""
+    small, span = decay(x), upper - lower
+    # σ(x) and σ(-x) are s and t over 1 + small, a division that the ratios below can share.
+    s, t = (1.0, small) if x > 0 else (small, 1.0)
+    large = 1 / (1 + small)
+    right = span * s / (lower * (1 + small) + span * s) if lower > 0 else 1.0
+    wrong = span * t / ((1 - upper) * (1 + small) + span * t) if upper < 1 else 1.0
+    return right * t * large, wrong * s * large, (t - s) * large
 
 
 @inlined
@@ -180,33 +193,22 @@ def weight(curves: Floats, item: int, z: float) -> float:
     """w(z): the item's information matrix is w·aaᵀ."""
     if curves[item, FAMILY] != LOGISTIC:
         return _polytomous_weight(curves, item, z)
-    right, wrong, _ = _binary_scores(curves, item, z)
+    x = z + curves[item, FIRST_INTERCEPT]
+    right, wrong, _ = binary_scores(x, curves[item, LOWER], curves[item, UPPER])
     return right * wrong
 
 
-@kernel
+@leaf
 def weight_derivatives(curves: Floats, item: int, z: float) -> tuple[float, float, float]:
     """w', w'' and Warm's term J = Σ P'P''/P, in z."""
     first = second = warm = 0.0
     for category in range(int(curves[item, TOP]) + 1):
         shift, factor, d1, d2, d3 = terms(curves, item, category, z)
-        p = factor * math.exp(shift) if shift else factor
+        p = factor * decay(shift)
         first += p * d1 * (d1 * d1 + 2 * d2)
         second += p * (d1 * d1 * (d1 * d1 + 5 * d2) + 2 * d2 * d2 + 2 * d1 * d3)
         warm += p * d1 * (d1 * d1 + d2)
     return first, second, warm
-
-
-@inlined
-def scoring_terms(
-    curves: Floats, item: int, category: int, z: float, with_warm: bool
-) -> tuple[float, float, float]:
-    """What one answer adds to a step of Fisher scoring: (log P)', w and Warm's J."""
-    if curves[item, FAMILY] == LOGISTIC:
-        right, wrong, skew = _binary_scores(curves, item, z)
-        return (right if category else -wrong), right * wrong, right * wrong * skew
-    warm = weight_derivatives(curves, item, z)[2] if with_warm else 0.0
-    return terms(curves, item, category, z)[2], _polytomous_weight(curves, item, z), warm
 
 
 @inlined

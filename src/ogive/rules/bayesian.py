@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.arrays import Floats
 from ogive.cohort import Cohort
+from ogive.compiled import kernel
 from ogive.estimation import Posterior
 from ogive.estimation.grid import Feature
 from ogive.estimation.modes import under
@@ -53,7 +54,7 @@ class MutualInformation(Averaged):
 
     def merit(self, cohort: Cohort) -> Floats:
         means = self.mean(cohort, _probabilities_and_entropy)
-        return _entropy(means[:, :-1]) - means[:, -1]  # type: ignore[no-any-return]
+        return _entropy(means[:, :-1]) - means[:, -1]
 
 
 class GlobalDiscrimination(Averaged):
@@ -70,10 +71,9 @@ class Predictive(Averaged):
     def outlook(self, posterior: Posterior) -> tuple[Floats, Floats]:
         """Each answer's chance (n, categories, items), and the shift that it would give the
         posterior mean (n, traits, categories, items)."""
-        means = posterior.expect(_probabilities, tilted=True)
+        means = _with_lowest(posterior.expect(_higher_probabilities, tilted=True))
         chances, shifts = means[:, 0], means[:, 1:]
-        shifts /= chances[:, None] + _TINY
-        return chances, shifts
+        return chances, np.divide(shifts, chances[:, None], out=shifts)
 
 
 class ExpectedVariance(Predictive):
@@ -110,6 +110,32 @@ class ExpectedInformation(Predictive):
 
 def _probabilities(bank: Bank, theta: Floats) -> Floats:
     return np.ascontiguousarray(bank.probabilities(theta).swapaxes(1, 2))
+
+
+def _higher_probabilities(bank: Bank, theta: Floats) -> Floats:
+    """All but the lowest category's, which follows from them: for binary items, half the work."""
+    return _probabilities(bank, theta)[:, 1:].copy()
+
+
+@kernel
+def _with_lowest(means: Floats) -> Floats:
+    """Put the lowest category back into chances and their covariances with ability."""
+    people, sets, higher, items = means.shape
+    out = np.empty((people, sets, higher + 1, items))
+    for person in range(people):
+        for s in range(sets):
+            lowest = out[person, s, 0]
+            lowest.fill(0.0 if s else 1.0)
+            # A chance is kept above its rounding error, as it is divided by.
+            least = -np.inf if s else 1e-13
+            for category in range(higher):
+                given, copy = means[person, s, category], out[person, s, category + 1]
+                for item in range(items):
+                    lowest[item] = lowest[item] - given[item]
+                    copy[item] = max(given[item], least)
+            for item in range(items):
+                lowest[item] = max(lowest[item], least)
+    return out
 
 
 def _log_probabilities(bank: Bank, theta: Floats) -> Floats:

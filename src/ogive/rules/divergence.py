@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
-from ogive.compiled import inlined, kernel
+from ogive.compiled import inlined, kernel, leaf
 from ogive.items import Bank
 from ogive.items.models import (
     CUMULATIVE,
@@ -56,13 +56,14 @@ class KullbackLeibler(Criterion):
             merit_at = partial(self._merit_at, bank, np.array([window]))
             if bands := bands_for(cohort, (KullbackLeibler, window), _BANDS, merit_at):
                 theta = np.where(windows[:, None] == window, cohort.theta, np.nan)
-                among = eligible, count, draws
-                found = _most_divergent(window, bank.curves, bank.slopes, theta, *among, *bands)
+                found = _most_divergent(
+                    window, bank.curves, bank.slopes, theta, eligible, count, draws, *bands
+                )
                 np.maximum(chosen, found, out=chosen)
         return chosen
 
     def _windows(self, cohort: Cohort) -> Floats:
-        return self.C / np.sqrt(cohort.answered + 1.0)
+        return self.C / np.sqrt(cohort.answered + 1.0)  # type: ignore[no-any-return]
 
     def _merit_at(self, bank: Bank, windows: Floats, theta: Floats) -> Floats:
         sizes = np.ones(len(bank)) if self.on_logit else np.abs(bank.discrimination)
@@ -80,7 +81,7 @@ def _softplus_integral(x: float) -> float:
     return left if x <= 0 else math.pi**2 / 6 + x * x / 2 - left
 
 
-@kernel
+@leaf
 def _sag(x: float, half: float) -> float:
     """The area between log(1 + eᵗ) and its tangent at x, over x ± half: a 2PL item's index."""
     x = -abs(x)
@@ -91,7 +92,7 @@ def _sag(x: float, half: float) -> float:
     return area - 2 * half * math.log1p(math.exp(x))
 
 
-@kernel
+@leaf
 def _softmax_index(curves: Floats, item: int, z: float, half: float) -> float:
     # Log-probabilities differ only by lines, so the divergence is the sag of any one of them.
     likeliest, peak = 0, 0.0
@@ -107,7 +108,7 @@ def _softmax_index(curves: Floats, item: int, z: float, half: float) -> float:
     return total * half / panels
 
 
-@kernel
+@leaf
 def _index(curves: Floats, item: int, z: float, size: float, window: float) -> float:
     """The integral of the divergence over ±window, along a line on which z changes at `size`."""
     half, total = size * window, 0.0

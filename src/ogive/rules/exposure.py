@@ -12,6 +12,8 @@ from ogive.draws import Purpose, uniforms
 from ogive.items import Bank
 from ogive.settings import PerTrait, Settings
 
+_SPILL = 4.0
+
 Chance = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -60,17 +62,19 @@ class Exposure(Settings):
         """(bands, items): the chances that bring the next `block` examinees to the cap."""
         rate, total = self.max_rate or 1.0, int(counts.examinees.sum())
 
-        def allowance(examinees: Floats, given: Floats, coming: Floats) -> Floats:
+        def room(examinees: Floats, given: Floats, coming: Floats) -> Floats:
             # Nobody can be refused an item until the cap allows one use of it.
-            room = np.maximum(rate * (examinees + coming), 1) - given
-            return np.clip(room / coming, 0, 1)
+            return (np.maximum(rate * (examinees + coming), 1) - given) / coming
 
-        overall = allowance(np.array(total), counts.given.sum(axis=0), np.array(block))
-        if not self.bands:
-            return overall[None]
-        examinees = counts.examinees[:, None].astype(float)
-        coming = np.maximum(block * examinees / max(total, 1), 1)
-        return np.minimum(overall, allowance(examinees, counts.given.astype(float), coming))
+        chances = room(np.array(total), counts.given.sum(axis=0), np.array(block))[None]
+        if self.bands:
+            examinees = counts.examinees[:, None].astype(float)
+            coming = np.maximum(block * examinees / max(total, 1), 1)
+            own = room(examinees, counts.given.astype(float), coming)
+            # People pass through other bands on the way to their own, so an item that runs over
+            # in one band despite being withheld there is withheld in the others too.
+            chances = np.minimum(np.minimum(chances, own), 1 + _SPILL * own.min(axis=0))
+        return np.clip(chances, 0, 1)
 
     def draw(self, cohort: Cohort, chances: Floats) -> None:
         """Settle once what each examinee may get. One draw an item serves for every band."""

@@ -46,7 +46,7 @@ class Information(Criterion):
 def aimed_slopes(cohort: Cohort, aim: Floats) -> Floats:
     """aᵀ·aim·a for each item."""
     slopes = cohort.bank.slopes
-    return cohort.bank.derived(("aimed", aim.tobytes()), lambda: ((slopes @ aim) * slopes).sum(1))
+    return cohort.bank.derived(("aimed", aim.tobytes()), lambda: ((slopes @ aim) * slopes).sum(1))  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class MatrixCriterion(Information):
         precision = cohort.precision(self.use_prior)
         covariance = inverses(precision)
         merit = self.gain(cohort, precision, covariance)
-        for row in np.flatnonzero(np.isnan(covariance[:, 0, 0])):
+        for row in np.flatnonzero(np.isnan(covariance[:, 0, 0])).tolist():
             merit[row] = self.vanishing_ridge(cohort, row, precision[row])
         return merit
 
@@ -106,7 +106,7 @@ class AOptimal(MatrixCriterion):
 
     def measure(self, matrices: Floats) -> Floats:
         covariances = inverses(matrices.reshape(-1, *self.aim.shape)).reshape(matrices.shape)
-        return np.nan_to_num((covariances * self.aim).sum(axis=(-2, -1)), nan=np.inf)
+        return np.nan_to_num((covariances * self.aim).sum(axis=(-2, -1)), nan=np.inf)  # type: ignore[no-any-return]
 
 
 def variance_reduction(cohort: Cohort, covariance: Floats, aim: Floats) -> Floats:
@@ -141,7 +141,7 @@ class DOptimal(MatrixCriterion):
 
 
 class EOptimal(MatrixCriterion):
-    """Raise the smallest eigenvalue of M. While it is repeated no item can, so A-optimality rules."""
+    """Raise M's least eigenvalue. While it is repeated no item can, and A-optimality decides."""
 
     def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
         values, vectors = np.linalg.eigh(precision)

@@ -42,7 +42,7 @@ class Select(Settings):
             if (values := getattr(self, key)) is not None and len(values) != traits:
                 raise InputError(f"{key} has {len(values)} entries, but there are {traits} traits.")
         if not isinstance(name, str) or ":" in name:
-            return load_rule(name, Criterion)
+            return load_rule(name, Criterion)  # type: ignore[no-any-return]
         if name not in CRITERIA:
             raise InputError(f"criterion {name!r} is unknown.{suggestion(name, CRITERIA)}")
         make, options = CRITERIA[name]
@@ -111,10 +111,14 @@ CRITERIA = {
     "d-optimal": _Entry(lambda c: optimal.DOptimal(c.aim, c.select.use_prior), "use_prior weights"),
     "t-optimal": _Entry(lambda c: optimal.TOptimal(c.aim, c.select.use_prior), "use_prior weights"),
     "e-optimal": _Entry(lambda c: optimal.EOptimal(c.aim, c.select.use_prior), "use_prior"),
-    "w-optimal": _Entry(lambda c: optimal.TOptimal(c.summed, c.select.use_prior), f"use_prior {_AIM}"),
+    "w-optimal": _Entry(
+        lambda c: optimal.TOptimal(c.summed, c.select.use_prior), f"use_prior {_AIM}"
+    ),
     "kl": _Entry(lambda c: KullbackLeibler(c.select.C, c.select.region == "logit"), "C region"),
     "posterior-information": _Entry(lambda c: bayesian.AverageInformation(c.aim), _AIM),
-    "likelihood-information": _Entry(lambda c: bayesian.AverageInformation(c.aim, c.flat), f"bounds {_AIM}"),
+    "likelihood-information": _Entry(
+        lambda c: bayesian.AverageInformation(c.aim, c.flat), f"bounds {_AIM}"
+    ),
     "expected-information": _Entry(lambda c: bayesian.ExpectedInformation(c.aim), _AIM),
     "expected-variance": _Entry(lambda c: bayesian.ExpectedVariance(c.aim), _AIM),
     "posterior-kl": _Entry(lambda c: bayesian.AverageDivergence(c.aim)),
@@ -124,11 +128,13 @@ CRITERIA = {
     "posterior-gdi": _Entry(lambda c: c.discrimination(None)),
     "nearest-difficulty": _Entry(lambda c: simple.Nearest.difficulty(c.bank)),
     "nearest-peak": _Entry(lambda c: simple.Nearest.peak(c.bank)),
-    "a-stratified": _Entry(lambda c: simple.Stratified.of(c.bank, c.select.strata, c.length), "strata"),
+    "a-stratified": _Entry(
+        lambda c: simple.Stratified.of(c.bank, c.select.strata, c.length), "strata"
+    ),
     "progressive": _Entry(lambda c: simple.Progressive(optimal.Information(c.aim), c.length), _AIM),
     "random": _Entry(lambda c: simple.Random()),
     "fixed": _Entry(lambda c: simple.FixedOrder(c.order), "order"),
-}  # fmt: skip
+}
 _OPTIONS = {option for entry in CRITERIA.values() for option in entry.options.split()}
 
 

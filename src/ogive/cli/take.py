@@ -1,0 +1,84 @@
+"""`ogive take`."""
+
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ogive.cli.terminal import show, tell
+from ogive.errors import InputError
+
+if TYPE_CHECKING:
+    from ogive.engine.session import Answer, Session
+
+
+def take(
+    design: Annotated[Path, Argument(metavar="DESIGN", help="A design file.")],
+    seed: Annotated[int | None, Option(help="Makes any random choices repeatable.")] = None,
+    save: Annotated[
+        Path | None, Option(help="A file that keeps the test after each answer, and resumes it.")
+    ] = None,
+) -> None:
+    """Sit a test in the terminal."""
+    from ogive.engine.session import Session
+    from ogive.files.designs import read_design
+    from ogive.files.output import write_text
+    from ogive.files.problems import within
+    from ogive.files.text import read_text
+
+    chosen = read_design(design)
+    if save and save.exists():
+        with within(str(save)):
+            session = Session.from_json(chosen, read_text(save))
+    else:
+        session = chosen.start(seed, exposure=chosen.exposure_counts())
+    show("Type an answer and press Enter; s skips, q quits.")
+    while session.item is not None and (answer := _ask(session, session.item)):
+        late = session.cohort.seconds[0] + answer.seconds > (chosen.stop.seconds or float("inf"))
+        session = session.end("time_limit") if late else session.record(answer)
+        if save:
+            write_text(session.to_json(), save)
+    _show_result(session)
+
+
+def _ask(session: "Session", item: str) -> "Answer | None":
+    """The answer to the pending item, or None to quit."""
+    from ogive.engine.session import Answer
+    from ogive.items.questions import options
+
+    bank, asked = session.design.bank, monotonic()
+    choices = options(bank, item, session.design.responses)
+    text = bank.attributes["text"][bank.position(item)] if "text" in bank.attributes else None
+    show(f"\n{len(session.answers) + 1}. {text or f'Item {item}: what was the response?'}")
+    for number, choice in enumerate(choices, 1):
+        show(f"   {number}) {choice.text}")
+    categories = {str(number): choice.category for number, choice in enumerate(choices, 1)}
+    while True:
+        try:
+            typed = input("> ").strip()
+        except EOFError:
+            return None
+        try:
+            if typed.lower() == "q":
+                return None
+            if typed.lower() == "s":
+                answer = Answer(item, None, "skipped")
+            elif typed in categories:
+                answer = Answer(item, categories[typed])
+            elif choices or not typed:
+                raise InputError(f"Type {f'1 to {len(choices)}' if choices else 'a code'}, s or q.")
+            else:
+                answer = session.as_answer((item, typed))
+            return answer._replace(seconds=monotonic() - asked)
+        except InputError as error:
+            tell(str(error))
+
+
+def _show_result(session: "Session") -> None:
+    ending = f"Finished ({session.stop_reason})" if session.stop_reason else "Left unfinished"
+    show(f"\n{ending} after {len(session.answers)} items; status {session.status}.")
+    for trait, theta, se in zip(session.design.bank.traits, session.theta, session.se, strict=True):
+        show(f"  {trait}: {theta:.3f} (SE {se:.3f})")
+    for name, value in session.report.items():
+        show(f"  {name}: {value:.1f}" if isinstance(value, float) else f"  {name}: {value}")
