@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("error")
         ("Title\n\nid,a,b\nx,1,0\n\ny,1,oops", "row 6 (item y): b is 'oops', which is not a"),
         ("id,a,b\nx,,0", "row 2 (item x): a is blank"),
         ("id,a,b\nx,1,", "row 2 (item x): b is blank"),
+        ("id,b,lower\nx,1,#N/A", "lower is '#N/A', which is not a number"),
         ("id,a,b\nx,1,inf", "b is 'inf', which is not a number"),
         ("id,a,b\nx,1,0\nx,1,1", "row 3 (item x): id is used by an earlier item"),
         ("id,a,b\nx,1,0\nTotal,1,0", "row 3: 'Total' looks like a summary"),
@@ -94,6 +95,13 @@ def test_attributes_stay_as_written():
         "region": ("NA", "EU"),
         "se_b": (0.1, None),
     }
+
+
+@pytest.mark.parametrize(
+    "text", [b"name,b\nx,0", b",item,b\n0,x,0", b",label,b\nx,other,0", b"X,id,b\nother,x,0"]
+)
+def test_ids_come_from_the_column_that_names_the_items(text):
+    assert read_bank(text).ids == ("x",)
 
 
 def test_standard_errors_follow_their_parameters_scale():
@@ -211,7 +219,7 @@ def test_attributes_that_a_layout_leaves_out_are_named():
 
 
 def choices(*keys):
-    texts = {"option1": ["red", "7"], "option2": ["blue", "9"], "option3": [None, "8"]}
+    texts = {"option1": ["red", "7"], "option2": ["blue", "9"], "Option 3": [None, "8"]}
     return read_bank({"id": ["x", "y"], "b": 0, "key": keys} | texts)
 
 

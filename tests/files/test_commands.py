@@ -71,6 +71,19 @@ def test_check_shows_where_the_target_is_out_of_reach(ogive, save):
     assert f" {21**-0.5:.2f} " in out
 
 
+def test_check_bounds_each_trait_by_its_own_items(ogive, save):
+    # At θ = 0 each item adds 1 to its trait's precision, and the prior adds 1.
+    _, out, _ = ogive("check", save("a_x,a_y,intercept\n" + "2,0,0\n" * 24 + "0,2,0\n" * 3))
+    middles = [line.split()[5] for line in out.splitlines() if line.startswith("  SE")]
+    assert middles == ["0.20", "0.50"]
+
+
+def test_an_input_is_never_overwritten(ogive, save):
+    answers = save("1,1,0", "answers.csv")
+    assert ogive("score", save(THREE_ITEMS), answers, "--out", answers)[0] == 2
+    assert answers.read_text() == "1,1,0"
+
+
 def test_check_lists_every_problem(ogive, save):
     save("id,a,b\nx,,0\ny,1,?\n", "bank.csv")
     design = save('[bank]\nfile = "bank.csv"\n[stop]\nsee = 1\n[estimate]\nmethod = "x"', "d.toml")

@@ -218,6 +218,10 @@ def test_with_no_bank_the_file_names_the_items():
     assert responses.matrix(range(2)).tolist() == [[0, 1], [1, 2]]
 
 
+def test_an_item_may_be_called_x():
+    assert list(read_responses(b"id,x,y\np,0,1").item_ids) == ["x", "y"]
+
+
 def test_long_data_stay_sparse_and_in_order():
     text = b"person,group,item,response,time\np,a,z,1,3\nq,b,y,0,4\np,,y,0,5"
     responses = read_responses(text)

@@ -17,7 +17,7 @@ def check(
         Path | None, Argument(metavar="[RESPONSES]", help="People's answers, to check too.")
     ] = None,
     se: Annotated[
-        float | None, Option(help="The target SE, in place of the design's or 0.3.")
+        float | None, Option(min=0.001, help="The target SE, in place of the design's or 0.3.")
     ] = None,
     D: options.Scaling = None,
     layout: options.BankLayout = None,

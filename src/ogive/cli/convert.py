@@ -21,7 +21,9 @@ def convert(
 ) -> None:
     """Write a bank in Ogive's, mirt's, catR's or TestDesign's layout."""
     from ogive.files.banks import study_bank, write_bank
+    from ogive.files.output import check_not_input
 
+    check_not_input(out, bank)
     reading = study_bank(bank, **options.given(D=D, layout=layout, model=model))
     write_bank(reading.bank, out, to)
     read = f"Read {len(reading.bank):,} items in the {reading.layout.name} layout"

@@ -29,9 +29,11 @@ def score(
 ) -> None:
     """Score recorded answers: an estimate, its SE and a status for each person."""
     from ogive.estimation import Estimator
+    from ogive.files.output import check_not_input
     from ogive.files.scoring import score_file
     from ogive.files.sources import read_design_or_bank
 
+    check_not_input(out, design, responses)
     chosen = read_design_or_bank(design, options.overrides(context))
     usual = chosen.final.method_for(len(chosen.bank.traits))
     if method and method != usual:

@@ -19,17 +19,19 @@ from ogive.files.layouts import MODEL_NAMES, Layout
 from ogive.files.parameters import Parameters
 from ogive.files.problems import caution, within
 from ogive.files.recognition import (
-    ID_HEADERS,
     MODEL_HEADERS,
+    id_column,
     is_bank_header,
     named_layouts,
     recognise,
 )
-from ogive.files.tables import ROW_NAMES, Table, check_last_row, open_grid
+from ogive.files.tables import Table, check_last_row, open_grid
 from ogive.items import Bank
 from ogive.items.checks import MAX_ITEMS, MAX_TRAITS, check_size
 
 __all__ = ["BankReading", "bank_table", "read_bank", "study_bank", "write_bank"]
+
+_OPTION_GAP = re.compile(r"(?<=^option)[ _.](?=\d+$)")
 
 
 class BankReading(NamedTuple):
@@ -97,8 +99,8 @@ def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str
         raise InputError(f"{table.name} has more than {MAX_ITEMS:,} items, which is the limit.")
     if not frame.height:
         raise InputError(f"{table.name} has a header, but no items.")
-    id_header = _first_of(ID_HEADERS + ROW_NAMES, headers)
-    model_header = _first_of(MODEL_HEADERS, headers)
+    id_header = id_column(table)
+    model_header = next((headers[name] for name in MODEL_HEADERS if name in headers), None)
     numbers = [str(number + 1) for number in range(frame.height)]
     ids = numbers if id_header is None else frame[id_header].fill_null("").to_list()
     check_last_row(table.name, frame[ROW][-1], ids[-1])
@@ -108,7 +110,10 @@ def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str
     for header, name in claims.items():
         parameters.load(name, header)
     taken = {*claims, id_header, model_header, ""}
-    attributes = {h: _attribute(frame[w], D) for h, w in headers.items() if w not in taken}
+    kept = {
+        _OPTION_GAP.sub("", h): written for h, written in headers.items() if written not in taken
+    }
+    attributes = {name: _attribute(frame[written], D) for name, written in kept.items()}
     return parameters, attributes
 
 
@@ -127,10 +132,6 @@ def _check_claims(place: str, claims: dict[str, str]) -> None:
             categories = max(categories, number + 1 - MAX_TRAITS * (match[1] == "par"))
     with within(place):
         check_size(1, traits, categories)
-
-
-def _first_of(names: tuple[str, ...], headers: dict[str, str]) -> str | None:
-    return next((headers[name] for name in names if name in headers), None)
 
 
 def _model_name(text: str) -> str:

@@ -6,7 +6,7 @@ from ogive.errors import InputError
 from ogive.files import cells
 from ogive.files.grids import ROW, FrameGrid, Grid
 from ogive.files.problems import caution, listing
-from ogive.files.tables import Table
+from ogive.files.tables import Table, counts_up
 
 _FLEXMIRT_FIELDS = ("type", "id", "group", "traits", "model number", "categories")
 
@@ -42,13 +42,15 @@ def flexmirt_table(grid: Grid) -> Table:
 
 
 def is_matrix(grid: Grid) -> bool:
+    if grid.names is not None:
+        return counts_up(grid.names)
     first = next((row for row in grid.head if any(row)), [])
-    return grid.names is None and all(cells.is_number(cell) for cell in first if cell)
+    return all(cells.is_number(cell) for cell in first if cell)
 
 
 def matrix_table(grid: Grid, layout: str) -> Table:
     """A matrix of a, b, c, d or its first columns; for mirt, of the slopes and then d, g, u."""
-    width = max(map(len, grid.head))
+    width = max(map(len, grid.head), default=0)
     if layout == "mirt" and width >= 4:
         return Table(grid, [*(f"a{k + 1}" for k in range(width - 3)), "d", "g", "u"], 0)
     if layout in ("catr", "catsim") and 2 <= width <= 4:

@@ -6,7 +6,7 @@ from ogive.errors import InputError
 from ogive.files import cells
 from ogive.files.grids import Grid
 from ogive.files.matching import ItemNames
-from ogive.files.tables import Table
+from ogive.files.tables import Table, counts_up
 from ogive.items import Bank
 from ogive.items.coding import Coding, spelling
 
@@ -34,8 +34,7 @@ def starts_with_answers(grid: Grid, names: ItemNames, answers: frozenset[str]) -
 
 def is_unnamed_frame(columns: Sequence[str], names: ItemNames) -> bool:
     """Whether a frame has only the labels that pandas and polars give an array's columns."""
-    labels = [column.removeprefix("column_") for column in columns]
-    is_counted = labels == [str(at) for at in range(len(labels))]
+    is_counted = counts_up(columns) and columns[0] != "1"
     return is_counted and any(names.find(column) is None for column in columns)
 
 

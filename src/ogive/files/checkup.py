@@ -59,9 +59,11 @@ class Checkup:
                 self.lines += _reach_account(design, target)
         if bank and coding:
             self._check_questions(bank, coding, source.file)
-        if bank and coding and responses:
-            with self._noting():
-                self._check_responses(ResponseStream(responses, bank, coding))
+            if responses:
+                with self._noting():
+                    self._check_responses(ResponseStream(responses, bank, coding))
+        elif responses:
+            self.lines.append(f"{responses} can be checked once the problems below are mended.")
 
     def _check_questions(self, bank: Bank, coding: Coding, place: str) -> None:
         for item in bank.ids if "option1" in bank.attributes else ():

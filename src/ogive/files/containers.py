@@ -28,9 +28,9 @@ def open_grids(source: Source, name: str) -> Sequence[Grid]:
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
         frame = _from_pandas(source, name)
     elif isinstance(source, Mapping):
-        frame = _from_columns(source.items(), name)
+        frame = from_columns(source.items(), name)
     elif isinstance(source, np.ndarray) and source.dtype.names:
-        frame = _from_columns(((field, source[field]) for field in source.dtype.names), name)
+        frame = from_columns(((field, source[field]) for field in source.dtype.names), name)
     elif isinstance(source, list) and source and all(isinstance(r, Mapping) for r in source):
         frame = from_records(source, name)
     else:
@@ -47,7 +47,7 @@ def is_file(source: Source) -> bool:
 
 def from_records(records: Sequence[Mapping[str, Any]], name: str) -> pl.DataFrame:
     fields = dict.fromkeys(field for record in records for field in record)
-    return _from_columns(((f, [record.get(f) for record in records]) for f in fields), name)
+    return from_columns(((f, [record.get(f) for record in records]) for f in fields), name)
 
 
 def _file_grids(source: Source) -> Sequence[Grid]:
@@ -84,7 +84,7 @@ def _from_pandas(frame: Any, name: str) -> pl.DataFrame:
         levels = [(label or "", index.get_level_values(at)) for at, label in enumerate(index.names)]
         taken = set(frame.columns)
         columns[:0] = [level for level in levels if level[0] not in taken]
-    return _from_columns(((label, _pandas_values(values)) for label, values in columns), name)
+    return from_columns(((label, _pandas_values(values)) for label, values in columns), name)
 
 
 def _pandas_values(values: Any) -> Any:
@@ -99,10 +99,10 @@ def _from_matrix(source: Source, name: str) -> pl.DataFrame:
         matrix = np.where(np.ma.getmaskarray(matrix), np.array(None), matrix)
     if matrix.ndim not in (1, 2) or (matrix.ndim == 1 and any(map(np.ndim, matrix))):
         raise InputError(f"{name} must be a file, a table, or an array with rows of equal length.")
-    return _from_columns(enumerate(np.atleast_2d(np.asarray(matrix)).T), name)
+    return from_columns(enumerate(np.atleast_2d(np.asarray(matrix)).T), name)
 
 
-def _from_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pl.DataFrame:
+def from_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pl.DataFrame:
     """A single value stands for a whole column."""
     series: dict[str, pl.Series] = {}
     single = set()
@@ -131,6 +131,8 @@ def _series(values: Iterable[Any]) -> pl.Series:
 
 
 def _text(value: Any) -> str | None:
+    if isinstance(value, (str, int)):
+        return str(value)
     if isinstance(value, float | np.floating):
         return None if np.isnan(value) else str(value).removesuffix(".0")
     if isinstance(value, dict | list):

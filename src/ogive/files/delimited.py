@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.files.grids import HEAD_ROWS, ROW, Grid, tidy
+from ogive.files.grids import ROW, Grid, head_rows, tidy
 from ogive.files.problems import caution
 from ogive.files.text import File
 
@@ -32,7 +32,10 @@ class DelimitedGrid(Grid):
     def __init__(self, file: File) -> None:
         self.name, self._file = file.name, file
         with file.text() as stream:
-            opening = "".join(islice(stream, HEAD_ROWS))
+            lines: list[str] = []
+            while (line := stream.readline()) and len(lines) < head_rows(len(line) // 2):
+                lines.append(line)
+            opening = "".join(lines) + line
             opening += _rest_of_record(opening, stream)
         if "\0" in opening:
             raise InputError(f"{self.name} is not a table. Save it as CSV, Excel or Parquet.")
@@ -45,7 +48,7 @@ class DelimitedGrid(Grid):
         self._width = max(map(len, rows), default=0)
         self.check_width(self._width)
         flat = pl.DataFrame({"cell": [cell for row in rows for cell in row]}, {"cell": pl.String})
-        clean = iter(tidy(flat, unescape=True)["cell"].fill_null(""))
+        clean = iter(tidy(flat, opening)["cell"].fill_null(""))
         self.head = [list(islice(clean, len(row))) for row in rows]
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
@@ -56,7 +59,9 @@ class DelimitedGrid(Grid):
                 record = (line + _rest_of_record(line, stream)).replace(self._line_end, "\n")
                 rows = self._records(record, done)
                 if rows[skip - done :]:
-                    yield self._numbered(self._frame(rows[skip - done :]), skip)
+                    yield tidy(self._frame(rows[skip - done :]), record).with_row_index(
+                        ROW, skip + 1
+                    )
                 done += len(rows)
             while block := stream.read(
                 max(_BLOCK_CHARACTERS, 2 * _FEWEST_BLOCK_ROWS * self._width)
@@ -64,11 +69,8 @@ class DelimitedGrid(Grid):
                 block += "" if block.endswith("\n") else stream.readline()
                 block += _rest_of_record(block, stream)
                 frame = self._parse(block.replace(self._line_end, "\n"), done, integers)
-                yield self._numbered(frame, done)
+                yield tidy(frame, block).with_row_index(ROW, done + 1)
                 done += frame.height
-
-    def _numbered(self, frame: pl.DataFrame, done: int) -> pl.DataFrame:
-        return tidy(frame, unescape=True).with_row_index(ROW, done + 1)
 
     def _parse(self, block: str, done: int, integers: Collection[int]) -> pl.DataFrame:
         raw = block.encode()

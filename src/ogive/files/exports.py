@@ -123,7 +123,7 @@ def _difficulties(bank: Bank) -> Floats:
     intercepts = np.where(_is(bank, "partial_credit")[:, None], steps, bank.intercepts)
     exact = -intercepts / np.where(bank.scored[:, None], bank.slopes, np.nan)
     # Rounding off the last bits gives back the figures that were read, such as 0.3.
-    return np.array([float(f"{b:.14g}") + 0.0 for b in exact.ravel()]).reshape(exact.shape)
+    return np.array([float(f"{b:.14g}") for b in exact.ravel()]).reshape(exact.shape)
 
 
 def _refuse_beyond_one_trait(bank: Bank, whose: str) -> None:
@@ -155,7 +155,7 @@ def _numbered(prefix: str, values: Floats) -> Columns:
 
 def _series(values: Any) -> pl.Series:
     if isinstance(values, np.ndarray):
-        return pl.Series(values, nan_to_null=True)
+        return pl.Series(values + 0.0, nan_to_null=True)  # Adding 0 drops the sign of -0.
     given = [value for value in values if value is not None]
     if given and all(isinstance(value, float) for value in given):
         return pl.Series(values, dtype=pl.Float64).fill_nan(None)

@@ -10,10 +10,9 @@ from ogive.files import cells
 
 #: The column that holds each row's number, as a spreadsheet would show it.
 ROW = "\0row"
-#: How many rows are searched for the header.
-HEAD_ROWS = 200
 MAX_COLUMNS = 250_000
 
+_MOST_HEAD_ROWS, _HEAD_CELLS = 200, 100_000
 _BATCH_CELLS = 2**22
 _FEWEST_BATCH_ROWS = 1000
 
@@ -57,7 +56,8 @@ class FrameGrid(Grid):
         self.names = [column.strip() for column in schema] if named else None
         self._frame = frame.rename({column: str(at) for at, column in enumerate(schema)})
         self._step = max(_FEWEST_BATCH_ROWS, _BATCH_CELLS // max(len(schema), 1))
-        self.head = [[cell or "" for cell in row] for row in self._rows(0, HEAD_ROWS, ()).rows()]
+        top = self._rows(0, head_rows(len(schema)), ())
+        self.head = [[cell or "" for cell in row] for row in top.rows()]
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         while (batch := self._rows(skip, self._step, integers)).height:
@@ -75,10 +75,23 @@ class FrameGrid(Grid):
         return tidy(pl.DataFrame([_plain(c, int(c.name) in integers) for c in rows]))
 
 
-def tidy(frame: pl.DataFrame, unescape: bool = False) -> pl.DataFrame:
-    """With text stripped of spaces, accents stored one way, and null for empty."""
-    text = pl.col(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
-    return frame.with_columns(cells.unescaped(text) if unescape else text)
+def head_rows(width: int) -> int:
+    """How many rows to search for the header: fewer, where each is very long."""
+    return min(_MOST_HEAD_ROWS, 20 + _HEAD_CELLS // max(width, 1))
+
+
+def tidy(frame: pl.DataFrame, csv_text: str | None = None) -> pl.DataFrame:
+    """With text stripped of spaces, accents stored one way, and null for empty.
+
+    `csv_text` is what the frame was parsed from. It shows which slow steps can be left out.
+    """
+    text = pl.col(pl.String).str.strip_chars()
+    if csv_text is None or not csv_text.isascii():
+        text = text.str.normalize("NFC")
+    if csv_text and "'" in csv_text:
+        text = cells.unescaped(text)
+    filled = pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)).name.keep()
+    return frame.with_columns(text).with_columns(filled)
 
 
 def _plain(column: pl.Series, as_integers: bool) -> pl.Series:

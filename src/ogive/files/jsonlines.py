@@ -1,18 +1,18 @@
 """JSON Lines: a record a row, or a record a person with an object of responses inside."""
 
 import json
-from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.files.containers import from_records
+from ogive.files.containers import from_columns, from_records
 from ogive.files.grids import ROW, FrameGrid
 from ogive.files.text import File
 
-_RECORDS_AT_ONCE = 100_000
+_CHARACTERS_AT_ONCE = 2**21
 _NESTED = "responses"
 
 
@@ -20,9 +20,12 @@ class JsonLinesGrid(FrameGrid):
     """Nested responses are unfolded to the long layout. Rows are numbered by their line."""
 
     def __init__(self, file: File) -> None:
-        records, frames = _records(file), []
-        while some := list(islice(records, _RECORDS_AT_ONCE)):
-            frames.append(from_records(some, file.name))
+        with file.text() as stream:
+            frames, done = [], 0
+            while lines := stream.readlines(_CHARACTERS_AT_ONCE):
+                numbered = [(n, line) for n, line in enumerate(lines, done + 1) if line.strip()]
+                frames += [_frame(numbered, file.name)] if numbered else []
+                done += len(lines)
         if not frames:
             raise InputError(f"{file.name} is empty.")
         frame = pl.concat(frames, how="diagonal")
@@ -33,20 +36,15 @@ class JsonLinesGrid(FrameGrid):
         return self._lines.slice(start, count)
 
 
-def _records(file: File) -> Iterator[dict[str, Any]]:
-    with file.text() as stream:
-        for number, line in enumerate(stream, 1):
-            if not line.strip():
-                continue
-            record = _parse(line, f"{file.name}, row {number}")
-            record[ROW] = number
-            if _NESTED not in record:
-                yield record
-                continue
-            # A person with no answers still gets a row.
-            answers = record.pop(_NESTED) or {None: None}
-            for item, response in answers.items():
-                yield record | {"item": item, "response": response}
+def _frame(lines: list[tuple[int, str]], name: str) -> pl.DataFrame:
+    records = [_parse(line, f"{name}, row {number}") | {ROW: number} for number, line in lines]
+    if not any(_NESTED in record for record in records):
+        return from_records(records, name)
+    # A person with no answers still gets a row.
+    answers: list[Any] = [record.pop(_NESTED, None) or {None: None} for record in records]
+    people = from_records(records, name)[np.repeat(range(len(records)), list(map(len, answers)))]
+    items, responses = chain(*answers), chain(*(given.values() for given in answers))
+    return people.with_columns(from_columns([("item", items), ("response", responses)], name))
 
 
 def _parse(line: str, place: str) -> dict[str, Any]:

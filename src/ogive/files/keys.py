@@ -5,8 +5,8 @@ from pathlib import Path
 from ogive.errors import InputError
 from ogive.files.grids import ROW
 from ogive.files.problems import listing, within
-from ogive.files.recognition import ID_HEADERS
-from ogive.files.tables import ROW_NAMES, open_table
+from ogive.files.recognition import id_column
+from ogive.files.tables import open_table
 from ogive.items.coding import Coding
 
 _KEY_HEADERS = ("key", "answer", "correct")
@@ -20,9 +20,11 @@ def load_key(coding: Coding, folder: Path = Path()) -> Coding:
     """
     if not isinstance(coding.key, str):
         return coding
-    table = open_table(folder / coding.key, lambda cell: cell.lower() in ID_HEADERS + _KEY_HEADERS)
+    table = open_table(
+        folder / coding.key, lambda cell: cell.lower() in ("id", "item", *_KEY_HEADERS)
+    )
     headers, frame = table.lower_case(), table.read()
-    items = next((headers[name] for name in ID_HEADERS + ROW_NAMES if name in headers), None)
+    items = id_column(table)
     rights = next((headers[name] for name in _KEY_HEADERS if name in headers), None)
     if items is not None and rights:
         pairs = list(zip(frame[items], frame[rights], strict=True))

@@ -24,6 +24,7 @@ from ogive.items.coding import Coding
 from ogive.workers import spans
 
 _BATCH_PEOPLE = 2**16
+_GLANCED_ROWS = 10_000
 _MOST_HINTS = 20
 
 
@@ -53,8 +54,7 @@ class LongReader:
         self.item_ids: Sequence[str] = bank.ids if bank else ()
 
     def __iter__(self) -> Iterator[Responses]:
-        labels = pl.exclude(ROW).fill_null("").cast(pl.Categorical)
-        parts = [batch.with_columns(labels) for batch in self.table.batches()]
+        parts = list(self._compact_batches())
         if not parts:
             return
         frame = pl.concat(parts)
@@ -63,6 +63,7 @@ class LongReader:
         self._check_person_column(frame, len(ids))
         items, values = self._decode(frame, ids, people)
         extras = self._extras(frame, people)
+        self.extras = list(extras)
         order = np.flatnonzero(values >= 0)
         order = order[np.argsort(people[order], kind="stable")]
         offsets = np.append(0, np.bincount(people[order], minlength=len(ids)).cumsum())
@@ -79,6 +80,16 @@ class LongReader:
                 items=items[rows],
                 values=values[rows],
             )
+
+    def _compact_batches(self) -> Iterator[pl.DataFrame]:
+        labels = pl.exclude(ROW).fill_null("").cast(pl.Categorical)
+        for number, batch in enumerate(self.table.batches()):
+            if not number:
+                # A column of times would cost more than all the rest, and soon shows what it is.
+                top = batch.head(_GLANCED_ROWS)
+                self.extras = list(self._extras(top, factorise(top[self.person])[1]))
+            kept = {*self._candidates, self._item, self._answer, *self.extras, ROW}
+            yield pl.DataFrame([c for c in batch if c.name in kept]).with_columns(labels)
 
     def _check_person_column(self, frame: pl.DataFrame, people: int) -> None:
         if people < frame.height:
@@ -135,7 +146,6 @@ class LongReader:
             own[people[given]] = codes[given]
             if (codes == own[people])[given].all():
                 extras[name] = [None if code == blank else texts[code] for code in own.tolist()]
-        self.extras = list(extras)
         return extras
 
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from ogive.errors import InputError, suggestion
-from ogive.files.tables import ROW_NAMES, Table
+from ogive.files.tables import Table
 from ogive.items.coding import Coding
 
 #: Usual headers, best first, without the spaces or marks between their words.
@@ -68,7 +68,7 @@ def columns_called(headers: Sequence[str], columns: Iterable[str]) -> list[str]:
 def person_columns(table: Table, columns: Sequence[str], coding: Coding) -> list[str]:
     """The columns that could name each person, best first."""
     if coding.id is None:
-        row_names = [column for column in columns if column.lower() in ROW_NAMES]
+        row_names = [name for name in table.row_names() if name in columns]
         return columns_called(PERSON_HEADERS, columns) + row_names
     if declared := [column for column in columns if column.casefold() == coding.id.casefold()]:
         return declared

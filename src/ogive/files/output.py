@@ -47,6 +47,12 @@ def write_batches(batches: Iterable[Columns], path: Destination | None) -> None:
                 _write_delimited(frame, stream, _SEPARATORS[suffix], header=not at)
 
 
+def check_not_input(path: Path | None, *inputs: Path) -> None:
+    """Refuse to write over a file that the command reads."""
+    if path and path.exists() and any(read.exists() and read.samefile(path) for read in inputs):
+        raise InputError(f"{path} is also an input, and would be lost. Choose another output.")
+
+
 def csv_bytes(table: Columns, header: bool = True) -> bytes:
     """The table as UTF-8 CSV, for a download."""
     stream = io.BytesIO()

@@ -7,10 +7,11 @@ from ogive.errors import InputError, suggestion
 from ogive.files import cells
 from ogive.files.layouts import LAYOUTS, OGIVE, Layout
 from ogive.files.problems import listing
-from ogive.files.tables import Table
+from ogive.files.tables import Table, counts_up
 
-#: Headers of the items' ids and models, best first.
-ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id", "item", "item_name", "label")
+#: Headers of the items' ids, of names that may serve as ids, and of their models, best first.
+ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id")
+NAME_HEADERS = ("item", "item_name", "label", "name")
 MODEL_HEADERS = ("model", "item_model", "itemtype")
 
 _SYMBOL = re.compile(
@@ -36,7 +37,19 @@ _OTHER_NAMES = {"catsim": "catr", "firestar": "promis", "py-irt": "ogive", "catr
 
 def is_bank_header(cell: str) -> bool:
     header = cell.lower()
-    return header in ID_HEADERS + MODEL_HEADERS or any(each.claim(header) for each in LAYOUTS)
+    return header in (*ID_HEADERS, "item", *MODEL_HEADERS) or any(
+        each.claim(header) for each in LAYOUTS
+    )
+
+
+def id_column(table: Table) -> str | None:
+    """Row names give way to a column of names only where they merely count the rows."""
+    headers = table.lower_case()
+    row_names = [name for name in table.row_names() if not counts_up(table.sample(name))]
+    ids, names = (
+        [headers[h] for h in usual if h in headers] for usual in (ID_HEADERS, NAME_HEADERS)
+    )
+    return next(iter(ids + row_names + names + table.row_names()), None)
 
 
 def named_layouts(name: str | None) -> list[Layout]:
@@ -76,15 +89,15 @@ def recognise(table: Table, name: str | None) -> Layout:
         )
     nearest = min(candidates, key=lambda each: len(unclaimed[each.name]))
     stray = unclaimed[nearest.name][0]
+    where = f"the {nearest.name} layout" + ("" if name else ", which is the nearest")
     raise InputError(
         f"{table.name}: column {headers[stray]!r} looks like a parameter, but has no place beside "
-        f"the others in the {'' if name else 'nearest layout, '}{nearest.name}"
-        f"{' layout' if name else ''}. {_mend(stray, nearest, parameters)}"
+        f"the others in {where}. {_mend(stray, nearest, parameters)}"
     )
 
 
 def _is_parameter(header: str, sample: list[str]) -> bool:
-    if header in MODEL_HEADERS:
+    if header in MODEL_HEADERS or header.startswith("se_"):
         return False
     if _SYMBOL.fullmatch(header) or OGIVE.claim(header):
         return True
@@ -92,7 +105,7 @@ def _is_parameter(header: str, sample: list[str]) -> bool:
     if misspelt == ["model"]:
         return any(re.fullmatch(r"\dpl|graded|partial.credit|trial", s.lower()) for s in sample)
     # A word may also head an ordinary attribute, as `discipline` or an easy/hard `difficulty`.
-    has_numbers = any(cells.is_number(cell.rstrip("% ")) for cell in sample)
+    has_numbers = any(re.match(cells.NUMBER, cell) for cell in sample)
     return has_numbers and bool(misspelt or _WORD.fullmatch(header))
 
 
@@ -103,4 +116,7 @@ def _mend(header: str, layout: Layout, parameters: list[str]) -> str:
     better = next(renamings, None) or next(iter(get_close_matches(header, _SPELT_OUT, 1)), None)
     if better and better not in parameters and (layout is OGIVE or better.startswith("se_")):
         return f"Rename it {better} if that is what it holds."
-    return f"Remove it, or keep it as an attribute by renaming it, say, old_{header}."
+    return (
+        "Ogive's own parameters are a, b, intercept, lower and upper. "
+        f"To keep it as an attribute, rename it, say, old_{header}."
+    )

@@ -43,7 +43,7 @@ class ResponseStream:
         self.coding = coding = load_key(Coding.of(coding, "responses"))
         self._names = ItemNames(bank.ids if bank else ())
         self._answers = bare.possible_answers(bank, coding)
-        grid = open_grid(source, self._is_header, "the responses")
+        grid = open_grid(source, self._is_header, "the table of responses")
         if self._is_headerless(grid):
             table = bare.in_bank_order(grid, bank, self._answers, coding.id or "id")
             self.layout = "headerless"
@@ -80,8 +80,9 @@ class ResponseStream:
     def _is_long(self, table: Table) -> bool:
         if self.coding.layout in ("wide", "long"):
             return self.coding.layout == "long"
-        others = [column for column in table.columns if self._names.find(column) is None]
-        return all(columns_called(usual, others) for usual in (ITEM_HEADERS, ANSWER_HEADERS))
+        if any(self._names.find(column) is not None for column in table.columns):
+            return False
+        return all(columns_called(usual, table.columns) for usual in (ITEM_HEADERS, ANSWER_HEADERS))
 
 
 def read_responses(

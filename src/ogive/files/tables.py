@@ -63,6 +63,11 @@ class Table:
         at = self._places[column]
         return [row[at] for row in self._grid.head[self._skip :] if any(row[at : at + 1])]
 
+    def row_names(self) -> list[str]:
+        """The columns that R or pandas made of row names."""
+        first = [name for name in self.columns[:1] if name.lower() in ROW_NAMES]
+        return first or [name for name in self.columns if not name]
+
     def lower_case(self) -> dict[str, str]:
         """Each column's name as written, by its name in lower case."""
         counts = Counter(name.lower() for name in self.columns)
@@ -103,6 +108,12 @@ class Table:
 
 def is_id(name: str) -> bool:
     return name.lower() == "id"
+
+
+def counts_up(labels: Sequence[str]) -> bool:
+    """Whether these are only the numbers, from 0 or 1, that programs give to what has no name."""
+    plain = [label.removeprefix("column_") for label in labels]
+    return any(plain == [str(first + at) for at in range(len(plain))] for first in (0, 1))
 
 
 def read_table(source: Source, expected: Expected = is_id) -> pl.DataFrame:

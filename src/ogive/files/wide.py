@@ -155,7 +155,7 @@ def _item_columns(table: Table, coding: Coding) -> list[str]:
 
 
 def _is_wordy(sample: list[str]) -> bool:
-    words = set(map(spelling, sample)) - BLANKS
+    words = set(map(spelling, set(sample))) - BLANKS
     return len(words) > 1 and not any(word.isdigit() for word in words)
 
 

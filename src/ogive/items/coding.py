@@ -16,8 +16,8 @@ from ogive.settings import Settings
 
 Code = int | str
 
-#: What R, pandas, SPSS, SAS, Excel and databases write where there is no value.
-BLANKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "null"})
+#: What R, pandas, SPSS, SAS and databases write where there is no value.
+BLANKS = frozenset({"", ".", "na", "n/a", "nan", "null"})
 
 _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d*)?(e[+-]\d\d?)?")
 _USUAL_CHOICES = 5
