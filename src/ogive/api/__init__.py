@@ -1,7 +1,8 @@
 """Everything that `import ogive` offers. Here, files and frames meet the engine."""
 
+from ogive.api.calibrating import calibrate, estimate_prior, write_calibration
 from ogive.api.scoring import posterior, score
-from ogive.api.studies import simulate, simulate_blocks
+from ogive.api.studies import compare, simulate, simulate_blocks, write_report
 from ogive.cohort import Cohort
 from ogive.engine.design import Design
 from ogive.engine.explain import explain
@@ -13,10 +14,11 @@ from ogive.engine.sympson_hetter import sympson_hetter
 from ogive.errors import InputError
 from ogive.files.banks import read_bank
 from ogive.files.designs import read_design, write_design
-from ogive.files.exports import write_bank
+from ogive.files.exports import bank_table, write_bank
 from ogive.files.responses import read_responses
 from ogive.items import Bank
 from ogive.priors import Jeffreys, Normal, Uniform
+from ogive.reports.comparison import Comparison
 from ogive.reports.summary import Summary, summarize
 from ogive.rules.base import Criterion, StoppingRule
 
@@ -24,6 +26,7 @@ __all__ = [
     "Answer",
     "Bank",
     "Cohort",
+    "Comparison",
     "Criterion",
     "Design",
     "InputError",
@@ -36,6 +39,10 @@ __all__ = [
     "Summary",
     "Uniform",
     "assemble",
+    "bank_table",
+    "compare",
+    "calibrate",
+    "estimate_prior",
     "explain",
     "posterior",
     "read_bank",
@@ -47,5 +54,7 @@ __all__ = [
     "summarize",
     "sympson_hetter",
     "write_bank",
+    "write_calibration",
     "write_design",
+    "write_report",
 ]

@@ -1,0 +1,1 @@
+"""From answers to a bank: marginal maximum likelihood, standard errors and checks."""

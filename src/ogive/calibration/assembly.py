@@ -1,0 +1,81 @@
+"""Putting the result together: the whole bank with its standard errors, and the coding."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Floats
+from ogive.calibration.specification import NewItems, joined
+from ogive.items import Bank
+from ogive.items.coding import Coding
+
+
+def trial_bank(
+    ids: Sequence[str],
+    traits: Sequence[str] | None = None,
+    attributes: Mapping[str, Sequence[Any]] | None = None,
+) -> Bank:
+    """Items with no parameters yet."""
+    slopes, blank = np.zeros((len(ids), len(traits or [""]))), np.full(len(ids), np.nan)
+    return Bank(slopes, blank, ids=ids, traits=traits, models="trial", attributes=attributes)
+
+
+def as_trials(bank: Bank, traits: Sequence[str] | None) -> Bank:
+    return trial_bank(bank.ids, traits, bank.attributes)
+
+
+def released(bank: Bank, items: Sequence[str]) -> Bank:
+    """The bank with these items' parameters taken away."""
+    trials = as_trials(bank.select(dict.fromkeys(items)), bank.traits)
+    kept = [item for item in bank.ids if item not in trials.ids]
+    return (overlaid(bank.select(kept), trials) if kept else trials).select(bank.ids)
+
+
+def models_of(bank: Bank) -> dict[str, str]:
+    """The model under which each scored item would be estimated again."""
+    logistic = np.select([bank.upper < 1, bank.lower > 0], ["4pl", "3pl"], "2pl")
+    names = np.where(np.array(bank.models) == "logistic", logistic, bank.models).tolist()
+    return {item: name for item, name in zip(bank.ids, names, strict=True) if name != "trial"}
+
+
+def overlaid(under: Bank, over: Bank) -> Bank:
+    """`under` and then the rest of `over`, whose parameters and filled attributes prevail."""
+    ids = list(dict.fromkeys([*under.ids, *over.ids]))
+    scored = {item for item, has in zip(over.ids, over.scored, strict=True) if has}
+    kept = [item for item in under.ids if item not in scored]
+    added = sorted(set(over.ids).difference(kept))
+    columns: dict[str, dict[str, Any]] = {}
+    for bank in (under, over):
+        for name, values in bank.attributes.items():
+            stale = scored if bank is under and name.startswith("se_") else ()
+            pairs = zip(bank.ids, values, strict=True)
+            filled = {item: v for item, v in pairs if v is not None and item not in stale}
+            columns.setdefault(name, {}).update(filled)
+    parts = [bank.select(items) for bank, items in ((under, kept), (over, added)) if items]
+    order = kept + added
+    attributes = {name: [column.get(item) for item in order] for name, column in columns.items()}
+    return joined(*parts, attributes=attributes).select(ids)
+
+
+def with_errors(bank: Bank, errors: Floats) -> Bank:
+    """`errors` (items, slots) as `se_…` attributes, blank where a parameter has none."""
+    steps = range(1, bank.intercepts.shape[1] + 1)
+    intercepts = [f"intercept{step}" for step in steps] if len(steps) > 1 else ["intercept"]
+    names = [*bank.per_trait("a"), *intercepts, "lower", "upper"]
+    attributes = {
+        f"se_{name}": [error if np.isfinite(error) else None for error in column.tolist()]
+        for name, column in zip(names, errors.T, strict=True)
+        if np.isfinite(column).any()
+    }
+    return joined(bank, attributes=attributes)
+
+
+def recoded(coding: Coding, new: NewItems) -> Coding:
+    """The coding, followed by the merging of empty categories."""
+    recode = dict(coding.recode)
+    for item, merged in zip(new.ids, new.categories.tolist(), strict=True):
+        size = len(merged) - merged.count(-1)
+        if max(merged) + 1 < size:
+            recode[item] = {code: merged[at] for code, at in coding.codes(item, size).items()}
+    return Coding.of(coding.given() | {"recode": recode}, "responses") if recode else coding
