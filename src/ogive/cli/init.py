@@ -24,5 +24,5 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write it
             (draft / name).write_bytes((files("ogive") / "example" / name).read_bytes())
     design = folder / "design.toml"
     tell(f"Wrote {design} and its bank, whose item parameters are generated. Try:")
-    for command in ("simulate", "take", "serve"):
-        tell(f"  ogive {command} {design}")
+    for command in (f"simulate {design}", f"take {design}", f"serve {design} --link demo"):
+        tell(f"  ogive {command}")

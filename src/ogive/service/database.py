@@ -73,7 +73,7 @@ class Database:
             return sqlite.insert(table).on_conflict_do_nothing()
         return postgresql.insert(table).on_conflict_do_nothing()
 
-    def migrate(self) -> None:
+    def migrate(self, revision: str = "head") -> None:
         """Make the tables or bring them up to date, in one transaction and one server at a time."""
         if self.is_sqlite:
             # It will hold keys and results. SQLite gives its side files the same permissions.
@@ -88,7 +88,7 @@ class Database:
                 if not self.is_sqlite:
                     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
                 config.attributes["connection"] = connection
-                command.upgrade(config, "head")
+                command.upgrade(config, revision)
         except CommandError:
             raise InputError(
                 f"the database {self} belongs to a newer Ogive, or to another program. "

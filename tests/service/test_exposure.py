@@ -1,0 +1,64 @@
+"""Exposure caps, with counts that are shared through the database."""
+
+import math
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from ogive.service import exposure
+from ogive.service.answering import take_response
+from ogive.service.turn import Turn
+from tests.service.support import accepted, adaptive, on_both_databases, pairs_of, three_items
+
+
+def counts_of(service):
+    [design] = accepted(service.get("/v1/designs"))
+    counts = accepted(service.get(f"/v1/versions/{design['version']}/exposure"))
+    return counts["tests"], {row["item"]: row["count"] for row in counts["items"]}
+
+
+@on_both_databases
+def test_the_cap_holds_with_every_session_open_at_once_on_two_workers(serve, people=50):
+    design = adaptive(select={}, exposure={"max_rate": 0.2})
+    services = [serve(design), serve(design)]
+    workers = [service.proctor for service in services]
+
+    def begin(number):
+        [(sitting, _)] = workers[0].enrol(None, [(str(number), None)], number)
+        return workers[number % 2].change(("id", sitting.id), Turn.choose_first_item)
+
+    def step(sitting):
+        draws = random.Random(sitting.seed * 100 + len(sitting.log))
+        return take_response(draws.choice(workers), sitting.id, sitting.item, draws.randrange(2))
+
+    with ThreadPoolExecutor(8) as threads:
+        sittings = list(threads.map(begin, range(people)))
+        for _ in range(6):
+            sittings = list(threads.map(step, sittings))
+    given = Counter(entry.item for sitting in sittings for entry in sitting.log)
+    assert max(given.values()) == math.ceil(0.2 * people)
+    assert counts_of(services[1]) == (people, given)
+
+
+def test_one_at_a_time_it_gives_the_librarys_tests_and_counts(serve):
+    design = adaptive(exposure={"max_rate": 0.3, "bands": [0]})
+    service, counts = serve(design), design.exposure_counts()
+    for seed in range(12):
+        own = design.run(lambda item, response=seed % 2: response, seed, exposure=counts)
+        own.count_in(counts)
+        served = service.answer(service.create(seed=seed), *[seed % 2] * 6)
+        assert pairs_of(served) == [answer[:2] for answer in own.answers]
+    stored = exposure.read(service.proctor.database, design)
+    np.testing.assert_array_equal(stored.given, counts.given)
+    np.testing.assert_array_equal(stored.examinees, [6, 6])
+
+
+def test_an_unused_link_is_not_counted_and_an_unanswered_item_is(serve):
+    service = serve(three_items())
+    service.do(service.taker().link, "end")
+    session = service.answer(service.create(), 1)
+    for _ in range(2):
+        service.do(session, "end")
+    assert counts_of(service) == (1, {"q1": 1, "q2": 1})

@@ -1,0 +1,163 @@
+"""Who may call what, limits on input, and what is kept out of logs and the database."""
+
+import logging
+import re
+from pathlib import Path
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+
+from ogive.service import messages
+from tests.service.servers import KEY
+from tests.service.support import (
+    Taker,
+    accepted,
+    bearer,
+    on_both_databases,
+    refusal,
+    three_items,
+)
+
+
+def test_every_route_but_health_needs_its_own_secret(serve):
+    service = serve(three_items())
+    created, checked = service.create(), 0
+    values = {"id": created["id"], "version": created["version"], "table": "results"}
+    paths = accepted(service.get("/openapi.json"))["paths"]
+    del service.headers["Authorization"]
+    for path in paths.keys() - {"/health"}:
+        is_takers = path.startswith("/v1/taker")
+        body = {"number": 1, "option": 1} if is_takers else {}
+        secrets = ["wrong", KEY if is_takers else created["token"]]
+        for method in paths[path]:
+            for headers in ({}, {"Authorization": "Bearer"}, *map(bearer, secrets)):
+                reply = service.request(method, path.format(**values), json=body, headers=headers)
+                assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
+            checked += 1
+    assert checked >= 20
+    assert accepted(service.get("/health")) == {"status": "ok"}
+
+
+def test_a_token_opens_one_session_and_sends_no_scored_response(serve):
+    service = serve(three_items())
+    one, other = service.taker("one"), service.taker("other")
+    other.start()
+    one.sit(1, 1)
+    for extra in ({"id": other.link["id"]}, {"response": 1}):
+        body = {"number": 1, "option": 1, **extra}
+        refusal(service.post("/v1/taker/answers", json=body, headers=one.headers), 422)
+    assert other.look()["question"]["number"] == 1
+    assert service.read(other.link)["answers"] == []
+
+
+def test_a_new_link_shuts_the_old_one_on_every_worker(serve):
+    first, second = serve(three_items()), serve(three_items())
+    old = first.taker()
+    old.sit(1)
+    new = Taker(first, second.do(old.link, "link"))
+    refusal(old.submit(2, 1), 401)
+    assert new.look()["question"]["number"] == 2
+
+
+def test_secrets_and_callers_text_stay_out_of_storage_logs_and_metrics(serve, address, caplog):
+    caplog.set_level(logging.INFO, "ogive.service")
+    service = serve(three_items())
+    taker = service.taker("private name")
+    token = taker.link["token"]
+    taker.sit(1, 1, 1)
+    for path in (f"/take/{token}", f"/v1/sessions/{token}", f"/v1/sessions?state={KEY}"):
+        assert service.get(path).is_client_error
+    metrics = service.get("/metrics").text
+    assert 'ogive_sessions{design="test",state="finished"} 1.0' in metrics
+    assert 'ogive_request_seconds_count{route="POST /v1/taker/answers",status="200"} 3.0' in metrics
+    logged = "\n".join(r.getMessage() for r in caplog.records if r.name == "ogive.service")
+    assert f"session {taker.link['id']} ended: max_items" in logged
+    assert not re.search(f"{token}|{KEY}|private", logged + metrics)
+    files = list(Path(address).parent.glob("scratch.db*"))
+    assert not any(token.encode() in file.read_bytes() for file in files)
+    assert {file.stat().st_mode & 0o077 for file in files} == {0}
+
+
+def test_a_large_body_is_refused_whether_or_not_its_length_is_declared(serve):
+    service = serve(three_items())
+    for content in (b" " * (2**20 + 1), iter([b" " * 2**19] * 3)):
+        assert "1,048,576 bytes" in refusal(service.post("/v1/score", content=content), 413)
+    stranger = service.post("/v1/taker/answers", content=b" " * 2000, headers=bearer("anyone"))
+    assert "1,024 bytes" in refusal(stranger, 413)
+
+
+@on_both_databases
+def test_awkward_input_gets_a_sentence(serve):
+    service = serve(three_items())
+    answers = f"/v1/sessions/{service.create()['id']}/answers"
+    cases = [
+        ("/v1/sessions", '{"examinee": "a\\u0000"}', "examinee: must be one line"),
+        ("/v1/sessions", '{"examinee": "\\ud800"}', "examinee: "),
+        ("/v1/sessions", '{"examinee": 7}', "examinee: Input should be a valid string"),
+        ("/v1/sessions", '{"examinee": "a", "design": {"bank": {}}}', "design: "),
+        ("/v1/sessions", '{"examinee": ', "must be JSON"),
+        ("/v1/sessions", "[" * 100_000, "body"),
+        ("/v1/sessions/%00/end", "{}", "id: "),
+        (answers, '{"item": "q1"}', "response: Field required"),
+        (answers, '{"item": "q1", "response": 1, "seconds": NaN}', "seconds: "),
+        (answers, '{"item": "q1", "response": 1e400}', "response: "),
+        (answers, '{"item": "q1", "response": 1, "timed_out": true}', "must be null"),
+    ]
+    for path, body, expected in cases:
+        reply = service.post(path, content=body, headers={"Content-Type": "application/json"})
+        assert reply.is_client_error
+        assert expected in reply.json()["detail"]
+
+
+def test_replies_have_the_shapes_that_the_document_gives(serve):
+    service = serve(three_items())
+    created = service.create()
+    done = service.answer(created, 1, None, 0)
+    replies = {
+        messages.Created: created,
+        messages.SessionReply: done,
+        messages.History: service.read(done, "/log"),
+        messages.Rescoring: service.do(done, "rescore"),
+        messages.Link: service.do(done, "link"),
+        messages.Listing: accepted(service.get("/v1/sessions")),
+    }
+    for shape, reply in replies.items():
+        assert shape.model_validate(reply).model_dump() == reply
+
+
+@pytest.mark.parametrize("mode", list(GenerationMode))
+def test_schemathesis_finds_no_server_error(serve, mode):
+    service = serve(three_items(delivery={"allow_skip": True}))
+    document = schemathesis.openapi.from_dict(accepted(service.get("/openapi.json")))
+    statuses = set()
+
+    def fuzz(operation):
+        created = service.create()
+        Taker(service, created).start()
+        headers = bearer(created["token"] if "/taker" in operation.path else KEY)
+        real = {"id": created["id"], "version": created["version"]}
+
+        @settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+        @given(operation.as_strategy(generation_mode=mode), st.booleans())
+        def check(case, is_aimed):
+            if is_aimed:  # Random ids would never get past the look-up.
+                case.path_parameters |= {k: real[k] for k in real.keys() & case.path_parameters}
+                if isinstance(case.body, dict) and "item" in case.body:
+                    case.body["item"] = service.read(created)["item"]
+            request = case.as_transport_kwargs(base_url=str(service.base_url), headers=headers)
+            request = {
+                key: request[key] for key in ("method", "url", "params", "json") if key in request
+            }
+            reply = service.request(**request, headers=headers)
+            statuses.add(reply.status_code)
+            assert reply.status_code < 500
+
+        check()
+
+    for operation in (found.ok() for found in document.get_all_operations()):
+        if mode is GenerationMode.POSITIVE or operation.body or operation.query:
+            fuzz(operation)
+    assert (200 if mode is GenerationMode.POSITIVE else 422) in statuses
