@@ -132,6 +132,7 @@ def test_compare_writes_each_designs_rows_and_their_differences(project, command
     [
         ("select.criterion=random,information", ["random", "information"]),
         ("stop.cuts=[0],[-1,1]", ["[0]", "[-1, 1]"]),
+        ("stop.se=.5,0.6", ["0.5", "0.6"]),
         ("bank.D=1,1.7", ["1", "1.7"]),
     ],
 )

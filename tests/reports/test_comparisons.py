@@ -97,13 +97,23 @@ def test_the_baseline_is_a_good_fixed_form_of_the_same_length(design):
     assert adaptive.rmse < fixed.rmse < ogive.simulate(arbitrary, 2000).summary().rmse
 
 
-def test_the_baseline_keeps_the_blueprint_and_the_cuts(bank):
-    content = {"constraints": [{"per": "area", "exactly": 2}]}
-    design = ogive.Design(bank, content=content, stop={"max_items": 6, "cuts": 0})
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"constraints": [{"per": "area", "exactly": 2}]},
+        {
+            "attribute": "area",
+            "proportions": dict.fromkeys(["algebra", "geometry", "number"], 1 / 3),
+        },
+    ],
+)
+def test_the_baseline_keeps_the_content_and_the_cuts(bank, content):
+    design = ogive.Design(bank, content=content, stop={"min_items": 6, "max_items": 6, "cuts": 0})
     found = ogive.compare(design, 20, baseline=True)
     for summary in found.summaries.values():
         assert [(held.fewest, held.most) for held in summary.content] == [(2, 2)] * 3
         assert summary.classification.accuracy > 0.5
+    assert found.summaries["fixed form of 6"].exposure.overlap == 1
 
 
 def test_replays_are_compared_by_length_and_standard_error(design):

@@ -1,6 +1,7 @@
 """Running a study on a Dask cluster."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -35,6 +36,11 @@ def workers_at(address: str | None) -> Iterator[dict[str, Any]]:
             yield {"executor": executor, "workers": sum(client.nthreads().values())}
         except KilledWorker as error:
             raise InputError(f"--scheduler {address}: {error}") from None
+        except Exception as error:
+            # A lost scheduler shows as any of several errors, by what was under way.
+            if not isinstance(error, CancelledError) and client.status == "running":
+                raise
+            raise InputError(f"--scheduler {address}: the cluster was lost in mid-run.") from None
 
 
 def _check_workers(client: Any) -> None:

@@ -1,5 +1,6 @@
 """What `simulate` and `compare` share: options, a progress bar and closing words."""
 
+import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
@@ -63,9 +64,10 @@ def assignment(option: str, text: str) -> tuple[str, str]:
 
 
 def setting_value(text: str) -> Any:
-    """As TOML reads it; a bare word is text."""
+    """As TOML reads it. A bare word is text, and .3 is 0.3."""
+    toml = re.sub(r"^(-?)\.(?=\d+$)", r"\g<1>0.", text)
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {toml}")["value"]
     except tomllib.TOMLDecodeError:
         return text
 
@@ -139,6 +141,13 @@ def wants_report(asked: bool | None, out: Path | None) -> bool:
         tell(extras.advice("report", "report.html is left out, as it"))
         return False
     return asked is not False
+
+
+def write_report(found: Any, context: Context, folder: Path) -> None:
+    from ogive.files.output import write_text
+    from ogive.reports.page import page_of
+
+    write_text(page_of(found, run_record(context, {})), folder / "report.html")
 
 
 def run_record(context: Context, who: dict[str, Any]) -> dict[str, Any]:

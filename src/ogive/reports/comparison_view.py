@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.reports.comparison import Comparison
 from ogive.reports.pairs import Difference
-from ogive.reports.study_view import cautions
+from ogive.reports.study_view import by_length_proviso, cautions
 from ogive.reports.summary import Summary
 from ogive.reports.view import UNKNOWN, Table, View, counted, number
 
@@ -129,6 +129,7 @@ def _designs_table(comparison: Comparison) -> Table:
     header += [f"Items to {comparison.common_rmse:g}", "Top exposure", "Unused", "Overlap"]
     caption = f"“Items to {comparison.common_rmse:g}” is the mean length at which the RMSE falls "
     caption += "to that level, if tests are cut short."
+    caption += by_length_proviso(comparison.summaries.values())
     rows = [row(name, headline(found)) for name, found in comparison.summaries.items()]
     replayed = comparison.first.replayed
     return Table("Designs", [*header, "No score"], rows, "" if replayed else caption).known()

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from ogive.reports import plots
 from ogive.reports.comparison import Comparison
+from ogive.reports.study_view import by_length_proviso
 from ogive.reports.summary import Summary
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
     by_ability = partial(plots.conditional_error, found)
     if first.by_length:
         caption = "The error if tests were cut short. A dot marks the whole test."
+        caption += by_length_proviso(summaries)
         yield Picture("Error against length", caption, partial(plots.error_by_length, found))
     shading = "" if first.replayed else "Shading is two Monte Carlo errors."
     for trait in first.traits if len(summaries) > 1 < len(first.traits) else [None]:

@@ -1,7 +1,7 @@
 """One study's summary, in words and tables."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ogive.estimation import STATUSES
 from ogive.estimation.outcome import AT_BOUND
@@ -15,7 +15,8 @@ _POOR_COVERAGE = 0.93
 
 
 def study_view(summary: Summary) -> View:
-    tables = [_accuracy_table(summary), _stops_table(summary)]
+    tables = [_accuracy_table(summary)] if summary.unscored < summary.examinees else []
+    tables.append(_stops_table(summary))
     if summary.classification:
         tables.append(_classes_table(summary.classification))
     details = [_bands_table(summary, name, trait) for name, trait in summary.traits.items()]
@@ -37,7 +38,7 @@ def _answer(summary: Summary) -> Iterator[str]:
     elif summary.target_rmse and summary.by_length:
         needed = summary.items_needed
         outcome = "is not reached" if math.isnan(needed) else f"takes {needed:.1f} items"
-        yield f"An RMSE of {summary.target_rmse:g} {outcome}."
+        yield f"An RMSE of {summary.target_rmse:g} {outcome}.{by_length_proviso([summary])}"
     if summary.classification and not summary.replayed:
         yield f"{summary.classification.accuracy:.1%} were classified correctly."
     if not summary.unscored:
@@ -74,6 +75,14 @@ def cautions(summary: Summary) -> Iterator[str]:
         if trait.coverage + 3 * trait.coverage_mcse < _POOR_COVERAGE:
             where = f" on {name}" * _several(summary)
             yield f"95% intervals cover only {trait.coverage:.1%} of true abilities{where}."
+
+
+def by_length_proviso(summaries: Iterable[Summary]) -> str:
+    """A sentence to append wherever the error by length is not that of the reported scores."""
+    designs = [summary.design for summary in summaries]
+    if all(d.estimate.method in ("eap", "map") and d.final == d.estimate for d in designs):
+        return ""
+    return " That goes by the running estimate, and by the MAP where there is none yet."
 
 
 def _several(summary: Summary) -> bool:

@@ -79,11 +79,16 @@ def fixed_form(
     theta = pilot.true_theta()
     if pilot.recorded and pilot.theta is None:
         theta = design.score(pilot.recorded, pilot.prior).theta
-    form = assemble(design, theta[np.isfinite(theta).all(axis=1)], length)
+    theta = theta[np.isfinite(theta).all(axis=1)]
+    order = assemble(design, theta, length)
+    length = len(order)
+    if design.balance:
+        # Going down a ranking of all items, the balance takes the best of each area.
+        order = assemble(design, theta, int(design.pool.sum()))
     classifying = {k: v for k, v in design.stop.given().items() if k in _CLASSIFYING}
     return design.replace(
-        select={"criterion": "fixed", "order": form},
-        stop={"min_items": len(form), "max_items": len(form), **classifying},
+        select={"criterion": "fixed", "order": order},
+        stop={"min_items": length, "max_items": length, **classifying},
         exposure=None,
-        content=None,
+        content=design.content if design.balance else None,
     )

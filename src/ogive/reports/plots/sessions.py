@@ -91,6 +91,7 @@ def path(
             truth = abilities_from(true_theta, len(traits))[0, along]
             guide = ax.axhline(truth, **GUIDE | {"color": look["color"]})
     entries = entries if len(entries) > 1 else []
+    ax.set_xlim(-0.5, len(steps) - 0.5)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return legend(ax, entries if true_theta is None else [*entries, (guide, "true ability")])
 
