@@ -21,7 +21,7 @@ many = settings(max_examples=120)
 
 WORDS = (
     "id,model,a,b,c,d,a1,a2,d0,d1,ak0,ak1,b1,b2,a_x,intercept,weight1,lower,par1,par2,key,option1,"
-    "se_a,x,y,person,item,response,graded,nominal,trial,3PL,NA,,0,1,2,-1,0.5,1e308,1e999,99999,*"
+    "se_a,x,y,person,item,response,graded,nominal,trial,3PL,NA,,0,1,2,-1,0.5,1e308,1e999,99999,*,^a$"
 )
 cells = st.sampled_from(WORDS.split(",")) | st.text(max_size=3)
 BANK = read_bank({"id": ["x", "y"], "b": 0})

@@ -218,6 +218,10 @@ def test_with_no_bank_the_file_names_the_items():
     assert responses.matrix(range(2)).tolist() == [[0, 1], [1, 2]]
 
 
+def test_long_data_may_name_people_by_row_names():
+    assert read_responses(b",item,response\np,M01,0\np,M02,1", BANK).ids == ["p"]
+
+
 def test_an_item_may_be_called_x():
     assert list(read_responses(b"id,x,y\np,0,1").item_ids) == ["x", "y"]
 

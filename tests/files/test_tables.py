@@ -121,6 +121,7 @@ def test_a_row_that_stops_short_is_warned_of():
     [
         (b'id,a\nx,"open\ny,2\n', "row 2: a quoted cell does not close"),
         (b"id,a,a\nx,1,2\n", "two columns called 'a'"),
+        (b"id,^a$\nx,1\n", "cannot be called"),
         (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
         (b"PAR1\x15\x00 cut short", "Parquet"),
         (b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03", "Save it"),

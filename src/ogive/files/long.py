@@ -89,7 +89,7 @@ class LongReader:
                 top = batch.head(_GLANCED_ROWS)
                 self.extras = list(self._extras(top, factorise(top[self.person])[1]))
             kept = {*self._candidates, self._item, self._answer, *self.extras, ROW}
-            yield pl.DataFrame([c for c in batch if c.name in kept]).with_columns(labels)
+            yield batch[[name for name in batch.columns if name in kept]].with_columns(labels)
 
     def _check_person_column(self, frame: pl.DataFrame, people: int) -> None:
         if people < frame.height:

@@ -34,6 +34,9 @@ class Table:
         for at, name in enumerate(header):
             if name in self._places and name:
                 raise InputError(f"{self.name} has two columns called {name!r}. Rename one.")
+            if name == "*" or (name.startswith("^") and name.endswith("$")):
+                # Polars would take it for a pattern that selects other columns.
+                raise InputError(f"{self.name}: a column cannot be called {name!r}. Rename it.")
             # One column may go without a name, as row names do, if it is filled in.
             if name or (body and "" not in self._places and all(any(r[at : at + 1]) for r in body)):
                 self._places[name] = at
