@@ -4,6 +4,7 @@ An item is flagged only if its departure is both beyond chance and large enough 
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -30,29 +31,43 @@ def diagnose(
     values, trends = residuals(bank, answers, prior)
     # The statistics are chi-square only in large samples.
     enough = answers.counts.sum(axis=1) >= FEW_ANSWERS
-    yield from _drift(bank, trends, anchored & enough)
+    yield from _drift(bank, prior, answers, anchored, enough, trends)
     yield from _misfit(bank, trends, ~anchored & enough)
     yield from _dependence(bank, answers, values)
     if groups is not None:
         yield from _dif(bank, prior, answers, groups)
 
 
-def _drift(bank: Bank, trends: Trends, tested: Mask) -> Iterator[Flag]:
-    found = trends.departure(2)
-    for item in sorted(found.significant(_LEVEL), key=lambda item: -found.size[item]):
-        if tested[item] and (size := found.size[item]) > _DRIFT:
+def _drift(
+    bank: Bank, prior: Normal, answers: Answers, anchored: Mask, enough: Mask, trends: Trends
+) -> Iterator[Flag]:
+    """One bad anchor makes sound ones look off, so the worst are set aside and the rest retried."""
+    suspects = set(compress(bank.ids, anchored & enough))
+    kept = list(compress(bank.ids, anchored))
+    while True:
+        found = trends.departure(2)
+        drifted = [at for at in found.beyond(_LEVEL, _DRIFT) if bank.ids[at] in suspects]
+        worst = [at for at in drifted if found.size[at] > 0.7 * found.size[drifted[0]]]
+        for at in worst:
             yield Flag(
-                bank.ids[item],
+                bank.ids[at],
                 "drift",
-                f"This anchor is now {found.direction(item)} than the bank says, "
-                f"by about {size:.2f} logits. It biases the scale: name it under refit.",
+                f"This anchor is now {found.direction(at)} than the bank says, by about "
+                f"{found.size[at]:.2f} logits. It biases the scale: name it under refit.",
             )
+        if len(worst) == len(drifted):
+            return
+        suspects, aside = {bank.ids[at] for at in drifted}, {bank.ids[at] for at in worst}
+        kept = [item for item in kept if item not in aside]
+        bank, answers = bank.select(kept), answers.on(kept)
+        prior = fit_population(bank, answers, prior, rough=True).prior
+        trends = residuals(bank, answers, prior)[1]
 
 
 def _misfit(bank: Bank, trends: Trends, tested: Mask) -> Iterator[Flag]:
     found = trends.departure()
-    for item in found.significant(_LEVEL):
-        if tested[item] and found.size[item] > _MISFIT:
+    for item in found.beyond(_LEVEL, _MISFIT):
+        if tested[item]:
             yield Flag(
                 bank.ids[item],
                 "poor_fit",
@@ -108,12 +123,12 @@ def _dif(bank: Bank, prior: Normal, answers: Answers, groups: Sequence[Any]) -> 
         found = whole.difference(part)
         enough = np.minimum(count, sum(counts) - count) >= _SMALL_GROUP
         others = repr(str(names[large[1]])) if compared == 1 else "the others"
-        for item in found.significant(_LEVEL / compared):
-            if enough[item] and (size := found.size[item]) > _DIF:
+        for item in found.beyond(_LEVEL / compared, _DIF):
+            if enough[item]:
                 yield Flag(
                     bank.ids[item],
                     "dif",
                     f"At equal ability it is {found.direction(item)} for group "
-                    f"{str(names[group])!r} than for {others}, by about {size:.2f} logits. "
-                    "Review it for bias.",
+                    f"{str(names[group])!r} than for {others}, by about "
+                    f"{found.size[item]:.2f} logits. Review it for bias.",
                 )

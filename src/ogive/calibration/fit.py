@@ -1,7 +1,7 @@
 """A calibration from start to finish."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -16,13 +16,7 @@ from ogive.calibration.diagnostics import diagnose
 from ogive.calibration.flags import Flag
 from ogive.calibration.penalties import Policy
 from ogive.calibration.population import answered_part, fit_population
-from ogive.calibration.specification import (
-    Models,
-    NewItems,
-    Traits,
-    unknowns_for,
-    with_slopes_held,
-)
+from ogive.calibration.specification import Models, NewItems, Traits, unknowns_for
 from ogive.calibration.standard_errors import standard_errors
 from ogive.engine.design import Design
 from ogive.errors import InputError, suggestion
@@ -172,9 +166,4 @@ def _search(new: NewItems, anchors: Bank | None, answers: Answers, method: Metho
             return population
         start = population.prior
     unknowns = unknowns_for(new, anchors, answers, start)
-    if not anchors and 2 * len(answers.values) < len(answers) * len(answers.item_ids):
-        # In adaptive tests everyone gets about half right, so an item's share of right answers is
-        # no guide to its difficulty. Equal slopes put the items in order first.
-        simpler = Ascent.run(with_slopes_held(unknowns), answers, rough=True)
-        unknowns = replace(unknowns, bank=simpler.bank)
     return Ascent.run(unknowns, answers, method.priors, method.max_cycles)

@@ -39,12 +39,13 @@ class Departure(NamedTuple):
             return "easier" if self.average[item] > 0 else "harder"
         return "steeper" if self.shift[item, 1] > 0 else "flatter"
 
-    def significant(self, level: float) -> Ints:
-        """The items whose statistic is too large for chance, when all of them are tested."""
+    def beyond(self, level: float, size: float) -> list[int]:
+        """The items past `size`, and past chance when all are tested. The worst come first."""
         from scipy.special import chdtri
 
         items, freedom = self.shift.shape
-        return np.flatnonzero(self.statistic > chdtri(freedom, level / items))
+        found = (self.statistic > chdtri(freedom, level / items)) & (self.size > size)
+        return sorted(np.flatnonzero(found).tolist(), key=lambda item: -self.size[item])
 
 
 class Trends(NamedTuple):

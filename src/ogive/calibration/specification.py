@@ -1,7 +1,7 @@
 """From what the user says of the items to the unknowns: models, traits, anchors and starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -122,13 +122,6 @@ def unknowns_for(new: NewItems, anchors: Bank | None, answers: Answers, prior: N
     unknowns = Unknowns(bank, prior, free, tied, anchored, anchored | rasch.any(axis=0))
     _check_identified(unknowns)
     return unknowns
-
-
-def with_slopes_held(unknowns: Unknowns) -> Unknowns:
-    """The simpler problem of the intercepts and the population's spread alone."""
-    free = unknowns.free.copy()
-    free[:, : unknowns.traits] = free[:, -2:] = False
-    return replace(unknowns, free=free, tied=unknowns.tied | unknowns.free[:, : unknowns.traits])
 
 
 def _starting_bank(new: NewItems, slopes: Floats, counts: Ints, prior: Normal) -> Bank:
