@@ -46,8 +46,8 @@ def simulate(
     with workers_at(scheduler) as workers, outputs.writing():
         with studies.progress_bar(len(people)) as advance:
             blocks = tally.counting(run_blocks(chosen, people, **workers), advance)
-            batches = ({"": batch} for batch in in_batches(blocks, people.recorded))
-            outputs.write_rows(batches, len(people))
+            batches = in_batches(blocks, people.recorded) if outputs.wants_rows else blocks
+            outputs.write_rows(({"": batch} for batch in batches), len(people))
         summary = Summary.of(tally, seed, rmse)
         outputs.write_findings(summary, studies.run_record(context, who))
     studies.conclude(study_view(summary), outputs)

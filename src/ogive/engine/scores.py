@@ -14,10 +14,11 @@ from ogive.errors import InputError
 from ogive.estimation import STATUSES
 from ogive.items.bank import trait_columns
 from ogive.lazy import lazy
+from ogive.views import Viewable
 
 
 @dataclass(eq=False, repr=False)
-class Scores:
+class Scores(Viewable):
     """`theta` (n, traits) and `covariance` are NaN wherever `status` says there is no score.
 
     `report` holds the columns that the design asks for, such as `decision` or `score`.

@@ -60,11 +60,9 @@ def _answer(comparison: Comparison) -> Iterator[str]:
 
     if ranking:
         merit = f"shortest design that reaches an RMSE of {target:g}" if target else "most accurate"
-        passed_over = any(found.unscored for found in summaries.values())
-        among = " of those that score everyone" * (
-            passed_over and not summaries[ranking[0]].unscored
-        )
-        yield f"The {merit}{among} is {result(ranking[0])}."
+        passed_over = summaries[ranking[-1]].unscored and not summaries[ranking[0]].unscored
+        opening = "Of those that score everyone, the" if passed_over else "The"
+        yield f"{opening} {merit} is {result(ranking[0])}."
         yield from _doubts(comparison)
         yield from _price(comparison)
     elif closest := extreme("mean_se" if comparison.first.replayed else "rmse"):

@@ -34,6 +34,7 @@ class Outputs:
         if path and path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file, but --out must name a folder.")
         self.path, self._rows, self._report = path, rows, report
+        self.wants_rows = path is not None and rows != "none"
         self._draft: Path | None = None
         self.written: list[str] = []
 
@@ -51,7 +52,7 @@ class Outputs:
 
     def write_rows(self, batches: Iterable[Batch], tests: int) -> None:
         """Run through the batches, even if no rows are wanted."""
-        if self._draft is None or self._rows == "none":
+        if not self.wants_rows:
             deque(batches, maxlen=0)
             return
         form = self._rows or ("csv" if tests <= MOST_CSV_ROWS else "parquet")

@@ -43,7 +43,7 @@ class Picture:
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=(5.4, 3.5))
             # Fixed margins spare the extra drawing that an automatic layout takes.
-            self.draw(ax=figure.add_axes((0.125, 0.135, 0.855, 0.84)))
+            self.draw(ax=figure.add_axes((0.135, 0.135, 0.835, 0.84)))
             figure.savefig(stream, format="svg", metadata={"Date": None})
         return f"data:image/svg+xml;base64,{b64encode(stream.getvalue()).decode()}"
 

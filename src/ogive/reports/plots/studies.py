@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ogive.engine.study import Study
 from ogive.errors import InputError, suggestion
@@ -75,7 +75,7 @@ def conditional_error(
         ax.set_ylim(bottom=0)
     if statistic in _SHARES:
         ax.set_ylim(max(ax.get_ylim()[0], 0), min(ax.get_ylim()[1], 1.01))
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        ax.yaxis.set_major_formatter(_percent)
     return legend(ax, entries if len(entries) > 1 else [])
 
 
@@ -119,7 +119,7 @@ def exposure(found: Findings, *, ax: Axes | None = None) -> Axes:
         entries += [(ax.axhline(cap, **GUIDE), f"cap {cap:.0%}")] if cap else []
     ax.set_xlim(0, ax.dataLim.xmax)
     ax.set_ylim(-0.01 * ax.dataLim.ymax, None)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(_percent)
     return legend(ax, entries)
 
 
@@ -139,8 +139,12 @@ def lengths(found: Findings, *, ax: Axes | None = None) -> Axes:
         ax.stairs(shares, edges - 0.5, fill=True, color=look["color"], alpha=0.2, linewidth=0)
         entries.append((ax.stairs(shares, edges - 0.5, linewidth=1.5, **look), label))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(_percent)
     return legend(ax, entries if len(entries) > 1 else [])
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:z.4g}%"
 
 
 def _summaries(found: Findings) -> dict[str, Summary]:
