@@ -143,7 +143,7 @@ def lengths(found: Findings, *, ax: Axes | None = None) -> Axes:
     return legend(ax, entries if len(entries) > 1 else [])
 
 
-def _percent(share: float, _: int) -> str:
+def _percent(share: float, _: float) -> str:
     return f"{100 * share:z.4g}%"
 
 
