@@ -20,8 +20,8 @@ def counts_of(service):
 
 
 @on_both_databases
-def test_the_cap_holds_with_every_session_open_at_once_on_two_workers(serve, people=50):
-    design = adaptive(select={}, exposure={"max_rate": 0.2})
+def test_the_cap_holds_with_every_session_open_at_once_on_two_workers(serve):
+    design, people = adaptive(select={}, exposure={"max_rate": 0.2}), 50
     services = [serve(design), serve(design)]
     workers = [service.proctor for service in services]
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
-from pytest import approx
 
 import ogive
 from tests.conftest import unavailable
@@ -112,7 +111,7 @@ def test_the_example_test_is_sat_by_keyboard(page, api):
     assert [response for _, response in pairs_of(done)] == [n % 2 for n in range(1, number)]
     theta = ogive.Session.from_answers(design, pairs_of(done)).theta
     shown = page.locator("tbody td:nth-of-type(1)").all_inner_texts()
-    assert list(map(float, shown)) == approx(50 + 10 * theta, abs=0.07)
+    assert list(map(float, shown)) == pytest.approx(50 + 10 * theta, abs=0.07)
     check_accessible(page)
 
 

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier, Event
 
 import pytest
-from pytest import approx
 from sqlalchemy.exc import OperationalError
 
 import ogive
@@ -30,7 +29,7 @@ def test_a_session_runs_to_its_score(serve):
     done = service.answer(created, 1, 1, 0)
     assert (done["item"], done["stop_reason"], done["status"]) == (None, "max_items", "ok")
     assert done["answers"][2] == {"item": "q3", "response": 0}
-    assert score_of(done) == approx([0.315, 0.796], abs=1e-3)
+    assert score_of(done) == pytest.approx([0.315, 0.796], abs=1e-3)
     assert service.read(created) == done
 
 
@@ -43,7 +42,7 @@ def test_a_restart_resumes_on_the_pending_item(serve):
     assert second.read(halfway) == halfway
     resumed = second.answer(halfway, 1, 1, 0, 1)
     assert resumed["answers"] == unbroken["answers"]
-    assert score_of(resumed) == approx(score_of(unbroken), abs=1e-12)
+    assert score_of(resumed) == pytest.approx(score_of(unbroken), abs=1e-12)
 
 
 @on_both_databases
@@ -57,7 +56,7 @@ def test_interleaved_takers_each_equal_the_library_at_every_step(serve):
             served[response] = workers[step % 2].answer(served[response], response)
             own = alone[response] = alone[response].answer(alone[response].item, response)
             assert served[response]["item"] == own.item
-            assert score_of(served[response]) == approx([*own.theta, *own.se], abs=1e-12)
+            assert score_of(served[response]) == pytest.approx([*own.theta, *own.se], abs=1e-12)
 
 
 @on_both_databases
@@ -145,7 +144,7 @@ def test_responses_are_in_the_designs_codes(serve):
         refusal(service.submit(created, code), 422)
     done = service.answer(created, 5)
     assert pairs_of(done) == [("g", 5)]
-    assert score_of(done) == approx([1.202, 0.776], abs=1e-3)
+    assert score_of(done) == pytest.approx([1.202, 0.776], abs=1e-3)
     assert service.answer(created, "5") == done
 
 
@@ -156,7 +155,7 @@ def test_ending_scores_what_there_is(serve):
     session = service.answer(created, 1)
     ended = service.do(session, "end")
     assert (ended["item"], ended["stop_reason"]) == (None, "ended")
-    assert score_of(ended) == approx(score_of(session))
+    assert score_of(ended) == pytest.approx(score_of(session))
     assert service.do(session, "end") == ended
     assert "the test is over" in refusal(service.submit(session, 1), 409)
     assert service.answer(created, 1) == session
@@ -172,8 +171,8 @@ def test_a_pattern_is_scored_without_a_session(serve):
     service = serve(three_items(report={"scale": "t"}))
     answers = [{"item": f"q{n}", "response": r} for n, r in [(3, 0), (1, 1), (2, 1)]]
     scored = accepted(service.post("/v1/score", json={"answers": answers}))
-    assert score_of(scored) == approx([0.315, 0.796], abs=1e-3)
-    assert scored["report"] == approx({"score": 53.15, "score_se": 7.96}, abs=1e-2)
+    assert score_of(scored) == pytest.approx([0.315, 0.796], abs=1e-3)
+    assert scored["report"] == pytest.approx({"score": 53.15, "score_se": 7.96}, abs=1e-2)
     assert "twice" in refusal(service.post("/v1/score", json={"answers": answers * 2}), 422)
     assert accepted(service.get("/v1/sessions"))["sessions"] == []
 
@@ -210,7 +209,7 @@ def test_a_group_and_seen_items_reach_the_engine(serve):
     own = design.start(1, group="6", seen=seen).run(lambda item: 1)
     done = service.answer(created, *[1] * 6)
     assert pairs_of(done) == [answer[:2] for answer in own.answers]
-    assert done["theta"] == approx(own.theta)
+    assert done["theta"] == pytest.approx(own.theta)
     for unknown in ({"group": "7"}, {"seen": ["x"]}):
         refusal(service.post("/v1/sessions", json={"examinee": "a", **unknown}), 422)
     assert len(accepted(service.get("/v1/sessions"))["sessions"]) == 1

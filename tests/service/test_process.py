@@ -11,7 +11,6 @@ from threading import Event, Semaphore
 
 import httpx2
 import pytest
-from pytest import approx
 
 import ogive
 from ogive.cli import main
@@ -78,7 +77,7 @@ def test_no_acknowledged_answer_is_lost_to_sigkill(address, tmp_path):
                 assert accepted(client.get(f"/v1/sessions/{final['id']}")) == final
                 own = design.run(dict(pairs_of(final)).get, seed)
                 assert pairs_of(final) == [answer[:2] for answer in own.answers]
-                assert score_of(final) == approx([*own.theta, *own.se], abs=1e-9)
+                assert score_of(final) == pytest.approx([*own.theta, *own.se], abs=1e-9)
             counts = accepted(client.get(f"/v1/versions/{design.fingerprint}/exposure"))
     assert counts["tests"] == len(finals) >= 6
 
@@ -111,7 +110,7 @@ def test_workers_share_sessions_and_metrics(address, tmp_path):
                     session = accepted(
                         client.post(f"/v1/sessions/{session['id']}/answers", json=body)
                     )
-                assert score_of(session) == approx([0.315, 0.796], abs=1e-3)
+                assert score_of(session) == pytest.approx([0.315, 0.796], abs=1e-3)
             metrics = client.get("/metrics").text
         assert 'ogive_sessions{design="maths",state="finished"} 5.0' in metrics
         assert 'ogive_request_seconds_count{route="POST /v1/sessions",status="201"} 5.0' in metrics

@@ -10,7 +10,6 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from pytest import approx
 
 import ogive
 from ogive.service import schema
@@ -38,17 +37,17 @@ def test_editing_the_bank_leaves_old_sessions_alone_until_they_are_rescored(serv
     done, halfway = before.answer(before.create(), 1, 1, 0), before.answer(before.create(), 1)
     after = serve(three_items(third_b=2))
     assert "no result" in refusal(after.post(f"/v1/sessions/{halfway['id']}/rescore"), 409)
-    assert after.answer(halfway, 1, 0)["theta"] == approx([0.315], abs=1e-3)
+    assert after.answer(halfway, 1, 0)["theta"] == pytest.approx([0.315], abs=1e-3)
     fresh = after.answer(after.create(), 1, 1, 0)
     rescoring = after.do(done, "rescore")
     original, rescored = rescoring["original"], rescoring["rescored"]
-    assert original["theta"] + rescored["theta"] == approx([0.315, 0.429], abs=1e-3)
+    assert original["theta"] + rescored["theta"] == pytest.approx([0.315, 0.429], abs=1e-3)
     assert original["version"] == done["version"] != fresh["version"] == rescored["version"]
     assert after.read(done) == done
     assert accepted(after.post("/v1/rescore", json={}))["rescored"] == 2
     assert after.read(done, "/log")["rescores"] == [rescored]
     for table, expected in (("results", [0.315, 0.315, 0.429]), ("rescores", [0.429, 0.429])):
-        assert [float(row["theta"]) for row in rows_of(after.export(table))] == approx(
+        assert [float(row["theta"]) for row in rows_of(after.export(table))] == pytest.approx(
             expected, abs=1e-3
         )
 
@@ -65,7 +64,7 @@ def test_rescoring_marks_the_chosen_option_by_a_corrected_key(serve, mended):
     taker = serve(three_items(keys=(2, 2, 2))).taker()
     taker.sit(1, 1, 1)
     rescored = serve(three_items(**mended)).do(taker.link, "rescore")["rescored"]
-    assert score_of(rescored) == approx([0.315, 0.796], abs=1e-3)
+    assert score_of(rescored) == pytest.approx([0.315, 0.796], abs=1e-3)
 
 
 def test_rescoring_names_a_dropped_item_and_refuses_a_dropped_option(serve):
@@ -73,7 +72,7 @@ def test_rescoring_names_a_dropped_item_and_refuses_a_dropped_option(serve):
     taker.sit(1, 1, 2)
     shorter = serve(ogive.Design(three_items().bank.select(["q1", "q3"])))
     rescored = shorter.do(taker.link, "rescore")["rescored"]
-    assert (rescored["left_out"], rescored["theta"]) == (["q2"], approx([0], abs=1e-6))
+    assert (rescored["left_out"], rescored["theta"]) == (["q2"], pytest.approx([0], abs=1e-6))
     altered = serve(three_items(options=("no", "never")))
     assert "'yes'" in refusal(altered.post("/v1/rescore", json={}), 422)
 
@@ -84,7 +83,9 @@ def test_the_log_replays_to_the_score_here_and_from_the_downloaded_files(serve, 
     service = serve(design)
     for name, codes in (("007", (2, 1, None, 2, 2)), ("007", (1, 1, 2, 1, None))):
         done = service.answer(service.create(name), *codes)
-        assert score_of(service.read(done, "/log")["replay"]) == approx(score_of(done), abs=1e-9)
+        assert score_of(service.read(done, "/log")["replay"]) == pytest.approx(
+            score_of(done), abs=1e-9
+        )
     assert done["version"] == design.fingerprint
     for name in ("design.toml", "bank.csv"):
         (tmp_path / name).write_bytes(service.get(f"/v1/versions/{done['version']}/{name}").content)
@@ -94,7 +95,9 @@ def test_the_log_replays_to_the_score_here_and_from_the_downloaded_files(serve, 
         scores = ogive.score(ogive.read_design(tmp_path / "design.toml"), file)
         assert list(scores.ids) == [row["id"] for row in results]
         assert list(scores.extras["examinee"]) == ["007", "007"]
-        assert scores.theta[:, 0] == approx([float(row["theta"]) for row in results], abs=1e-5)
+        assert scores.theta[:, 0] == pytest.approx(
+            [float(row["theta"]) for row in results], abs=1e-5
+        )
 
 
 @pytest.mark.parametrize("table", ["responses", "wide"])
@@ -166,10 +169,12 @@ def test_a_database_of_version_1_still_opens(serve, address):
     database.close()
     service, links = serve(likert()), stored["links"]
     history = service.read(links["finished"], "/log")
-    assert score_of(history) + score_of(history["replay"]) == approx([0.315, 0.796] * 2, abs=1e-3)
-    assert history["rescores"][0]["theta"] == approx([0.429], abs=1e-3)
+    assert score_of(history) + score_of(history["replay"]) == pytest.approx(
+        [0.315, 0.796] * 2, abs=1e-3
+    )
+    assert history["rescores"][0]["theta"] == pytest.approx([0.429], abs=1e-3)
     assert Taker(service, links["running"]).look()["question"]["text"] == "Third?"
     for name in ("running", "waiting"):
         Taker(service, links[name]).sit(1, 1, 2)
-        assert score_of(service.read(links[name])) == approx([0.315, 0.796], abs=1e-3)
+        assert score_of(service.read(links[name])) == pytest.approx([0.315, 0.796], abs=1e-3)
     assert accepted(service.get(f"/v1/versions/{history['version']}/exposure"))["tests"] == 3

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from pytest import approx
 
 import ogive
 from tests.service.support import (
@@ -25,7 +24,7 @@ def test_options_are_marked_by_the_server(serve):
     assert taker.look()["question"] is None
     assert "not been started" in refusal(taker.submit(1, 1), 409)
     assert taker.sit(2, 1, 1)["state"] == "finished"
-    assert score_of(service.read(taker.link)) == approx([0.315, 0.796], abs=1e-3)
+    assert score_of(service.read(taker.link)) == pytest.approx([0.315, 0.796], abs=1e-3)
 
 
 @pytest.mark.parametrize(("backwards", "option"), [([], 5), (["g"], 1)])
@@ -35,7 +34,7 @@ def test_a_likert_option_is_its_code(serve, backwards, option):
     taker.sit(option)
     done = service.read(taker.link)
     assert done["answers"] == [{"item": "g", "response": option}]
-    assert score_of(done) == approx([1.202, 0.776], abs=1e-3)
+    assert score_of(done) == pytest.approx([1.202, 0.776], abs=1e-3)
 
 
 def test_nothing_that_a_taker_gets_depends_on_keys_or_parameters(serve):
@@ -54,7 +53,7 @@ def test_the_result_is_shown_only_if_the_design_says_and_only_at_the_end(serve):
     design = three_items(delivery={"show_result": True}, report=report, stop=stop)
     taker = serve(design).taker()
     assert taker.sit(1, 1)["result"] is None
-    row = {"score": approx(53.15, abs=0.01), "error": approx(7.96, abs=0.01)}
+    row = {"score": pytest.approx(53.15, abs=0.01), "error": pytest.approx(7.96, abs=0.01)}
     expected = {"traits": [row | {"trait": None, "percentile": None}], "decision": "above"}
     assert accepted(taker.submit(3, 2))["result"] == expected
     assert serve(three_items(report=report)).taker().sit(1, 1, 2)["result"] is None
@@ -76,7 +75,7 @@ def test_skipping_needs_the_designs_leave(serve):
     service = serve(three_items(delivery={"allow_skip": True}, unanswered={"skipped": "wrong"}))
     taker = service.taker()
     taker.sit(1, 1, None)
-    assert score_of(service.read(taker.link)) == approx([0.315, 0.796], abs=1e-3)
+    assert score_of(service.read(taker.link)) == pytest.approx([0.315, 0.796], abs=1e-3)
 
 
 @on_both_databases

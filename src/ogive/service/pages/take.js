@@ -12,6 +12,7 @@ const token = location.hash.match(/[0-9a-f]+/)?.[0] ?? "";
 let paper;
 let receivedAt;
 let busy = false;
+let refused = false;
 
 const directionOf = (text) => (RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr");
 const chosenOption = () => Number(new FormData(byId("question")).get("option")) || null;
@@ -60,7 +61,8 @@ async function send(path, body) {
   const tooLate = status === 409;
   if (tooLate) ({ status, content } = await deliver("taker"));
   setBusy(false);
-  if (status !== 200) return notify(content.detail);
+  refused = status !== 200;
+  if (refused) return notify(content.detail);
   const replaced = !body && paper?.question && paper.question.number !== content.question?.number;
   show(content);
   notify((tooLate || replaced) && !paper.time_up ? phrase("moved_on") : "");
@@ -152,7 +154,7 @@ function answer(option) {
 }
 
 function tick() {
-  if (paper?.state !== "running") return;
+  if (refused || paper?.state !== "running") return;
   const elapsed = (Date.now() - receivedAt) / 1000;
   const clocks = [["item_time_left", paper.item_seconds_left], ["time_left", paper.seconds_left]]
     .filter(([, seconds]) => seconds !== null)
