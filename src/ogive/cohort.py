@@ -130,6 +130,7 @@ class Cohort(Patterns):
             self.items,
             self.responses,
             self.available,
+            self.stock,
             self.given,
             self.answered,
         )
@@ -154,6 +155,7 @@ def _record(
     items: Ints,
     responses: Ints,
     available: Mask,
+    stock: Ints,
     given: Ints,
     answered: Ints,
 ) -> Ints:
@@ -161,6 +163,8 @@ def _record(
     for row in range(len(new_items)):
         item = items[row, column] = new_items[row]
         responses[row, column] = new_responses[row]
+        # Answers rebuilt from elsewhere may be to items that this design would never have given.
+        stock[row] += scored[item] and not available[row, item]
         available[row, item] = False
         given[row] += scored[item]
         if scored[item] and new_responses[row] >= 0:

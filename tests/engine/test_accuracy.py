@@ -67,12 +67,12 @@ def test_eap_in_up_to_four_traits_is_within_1e_3(kind, traits, points, people):
 
 
 @pytest.mark.parametrize("traits", [5, 8, 12])
-@pytest.mark.parametrize("kind", ["mixed", "3pl", "steep"])
+@pytest.mark.parametrize("kind", BANKS)
 def test_eap_in_many_traits_is_within_1e_2(kind, traits):
     """Independent one-trait tests, seen through a mixing matrix, have a known posterior."""
     rng = np.random.default_rng(traits)
     mixing = np.eye(traits) + rng.normal(0, 0.15, (traits, traits))
-    plain, owner = oracle.random_bank(traits, 4 * traits, **BANKS[kind]), np.arange(4 * traits) // 4
+    plain, owner = oracle.random_bank(traits, 8 * traits, **BANKS[kind]), np.arange(8 * traits) // 8
     parameters = {name: getattr(plain, name) for name in ("models", "weights", "lower", "upper")}
     bank = ogive.Bank(plain.slopes * np.linalg.inv(mixing)[owner], plain.intercepts, **parameters)
     pattern, line = (

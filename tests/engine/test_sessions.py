@@ -209,6 +209,23 @@ def test_trial_items_are_mixed_in_and_leave_the_score_alone():
     assert_array_equal(study.theta, plain.theta)
 
 
+@pytest.mark.parametrize("method", ["eap", "map", "mle", "wle", "robust"])
+@pytest.mark.parametrize("traits", [1, 2])
+def test_no_answer_to_a_trial_item_moves_any_estimate(traits, method):
+    plain = oracle.random_bank(6, 10, traits, kinds=["3pl"])
+    bank = ogive.Bank(
+        np.vstack([np.zeros(traits), plain.slopes]),
+        np.r_[np.nan, plain.intercepts[:, 0]],
+        models=["trial", *plain.models],
+        lower=np.r_[0, plain.lower],
+    )
+    pattern, report = [1, 1, 0, 0, 1, 1, 0, 1, 1, 0], {"person_fit": True}
+    alone = ogive.score(plain, pattern, method, report=report)
+    found = ogive.score(bank, [[code, *pattern] for code in (0, 1, 4, 99)], method, report=report)
+    assert_allclose(found.theta - alone.theta, 0, atol=1e-5)
+    assert_allclose(found.report["person_fit"] - alone.report["person_fit"], 0, atol=1e-5)
+
+
 def test_seen_and_unrecorded_items_are_left_out():
     design, seen = DESIGNS["default"], ONE.ids[::2]
     session = Session.from_json(design, design.start(seen=seen).to_json()).run(lambda _: 1)

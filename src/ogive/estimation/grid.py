@@ -8,6 +8,7 @@ that lies beyond it. Whoever it cannot vouch for gets a grid of their own (see `
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,17 @@ from ogive.compiled import kernel, leaf, summing
 from ogive.estimation.algebra import eased, sharpen, spacing_needed
 from ogive.estimation.outcome import NOT_CONVERGED, OK
 from ogive.items import Bank
-from ogive.items.models import BEND, FAMILY, LOGISTIC, STEEPNESS, TOP, floor_of, probability, terms
+from ogive.items.models import (
+    BEND,
+    FAMILY,
+    LOGISTIC,
+    STEEPNESS,
+    TOP,
+    UNSCORED,
+    floor_of,
+    probability,
+    terms,
+)
 from ogive.priors import Prior
 
 #: A function of the bank and (nodes, traits) abilities, whose result has a leading axis of nodes.
@@ -27,14 +38,17 @@ Feature = Callable[[Bank, Floats], Floats]
 UNDERFLOW = 1e-250
 _REACH = 7.0  # prior SDs
 _MOST_NODES = 1024
-_MOST_CELLS = 2**26
+_MOST_CELLS = 2**27
+_SMALL_TABLE = 2**19  # cells, up to which a table is filled all at once
+_LONGEST = 500  # answers, past which a likelihood underflows and needs a grid of its own
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """`table[first_rows[item] + category]` is that answer's probability at each of `nodes`.
 
-    `nodes[0]` and `nodes[-1]` stand for the tails, and have no width.
+    `nodes[0]` and `nodes[-1]` stand for the tails, and have no width. A large table is filled
+    only as items are met, so that a small job on a huge bank stays small.
     """
 
     nodes: Floats
@@ -43,6 +57,8 @@ class Grid:
     bounded: bool
     table: Floats
     first_rows: Ints
+    filled: Mask
+    lock: Lock = field(default_factory=Lock)
     features: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -60,8 +76,25 @@ class Grid:
                 np.full(count, (high - low) / (count - 1)),
             )
         nodes = np.concatenate([[low], inner, [high]])
-        table = _tabulate(bank.curves, bank.slopes, first_rows, nodes)
-        return cls(nodes, np.pad(widths, 1), float(widths.max()), bounded, table, first_rows)
+        table, filled = np.empty((first_rows[-1], len(nodes))), np.zeros(len(bank), bool)
+        grid = cls(
+            nodes, np.pad(widths, 1), float(widths.max()), bounded, table, first_rows, filled
+        )
+        if table.size <= _SMALL_TABLE:
+            grid.fill(bank, np.arange(len(bank), dtype=np.int32))
+        return grid
+
+    def fill(self, bank: Bank, items: Ints) -> None:
+        with self.lock:
+            _fill(
+                bank.curves,
+                bank.slopes,
+                items,
+                self.nodes,
+                self.first_rows,
+                self.filled,
+                self.table,
+            )
 
     def tabulated(self, bank: Bank, feature: Feature) -> Floats:
         if feature not in self.features:
@@ -88,7 +121,7 @@ class Grid:
 
 
 def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: int) -> Grid:
-    bank, prior = patterns.bank, patterns.prior
+    bank, prior, horizon = patterns.bank, patterns.prior, min(patterns.horizon, _LONGEST)
     sd = np.sqrt(prior.covariances[:, 0])
     # Rounding lets priors that are much alike share one table.
     unit = 2.0 ** round(math.log2(sd.min()))
@@ -102,11 +135,11 @@ def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: in
         steepness = slopes * bank.curves[:, STEEPNESS]
         # An item too steep for any affordable grid should not slow those who never meet it.
         usual = steepness < _MOST_NODES / (high - low) / 2
-        bend = np.sort((bank.curves[:, BEND] * slopes**2)[usual])[::-1][: patterns.horizon].sum()
+        bend = np.sort((bank.curves[:, BEND] * slopes**2)[usual])[::-1][:horizon].sum()
         spacing = spacing_needed(bend + 2 / unit**2, steepness[usual].max(initial=0.0))
         return Grid.build(bank, low, high, spacing / refine, bounds is not None)
 
-    return bank.derived((Grid, low, high, unit, bool(bounds), refine, patterns.horizon), build)
+    return bank.derived((Grid, low, high, unit, bool(bounds), refine, horizon), build)
 
 
 def likelihood_on_grid(
@@ -128,6 +161,9 @@ def likelihood_on_grid(
     grid, likelihood, sharpness = state["grid"], state["likelihood"], state["sharpness"]
     if state["length"] < patterns.length:
         seen, state["length"] = state["length"], patterns.length
+        if grid.table.size > _SMALL_TABLE:
+            new = np.s_[:, max(seen, 0) : patterns.length]
+            grid.fill(patterns.bank, patterns.items[new][patterns.responses[new] >= 0])
         _absorb(*patterns.arrays, seen, grid.table, grid.first_rows, likelihood, sharpness)
     return grid, likelihood, sharpness
 
@@ -149,10 +185,20 @@ def _rises(curves: Floats, item: int, category: int, z: float, direction: float)
 
 
 @kernel
-def _tabulate(curves: Floats, slopes: Floats, first_rows: Ints, nodes: Floats) -> Floats:
-    table = np.empty((first_rows[-1], len(nodes)))
+def _fill(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    nodes: Floats,
+    first_rows: Ints,
+    filled: Mask,
+    table: Floats,
+) -> None:
     last = len(nodes) - 1
-    for item in range(len(curves)):
+    for item in items:
+        if filled[item]:
+            continue
+        filled[item] = True
         for category in range(int(curves[item, TOP]) + 1):
             row = table[first_rows[item] + category]
             for g in range(len(nodes)):
@@ -163,7 +209,6 @@ def _tabulate(curves: Floats, slopes: Floats, first_rows: Ints, nodes: Floats) -
                 z = slopes[item, 0] * nodes[edge]
                 if _rises(curves, item, category, z, outwards):
                     row[edge] = ceiling
-    return table
 
 
 @kernel
@@ -184,8 +229,8 @@ def _absorb(
     for person in range(len(items)):
         count, bend, steepest = 0, sharpness[person, 0], sharpness[person, 1]
         for position in range(max(seen, 0), length):
-            if responses[person, position] >= 0:
-                item = items[person, position]
+            item = items[person, position]
+            if responses[person, position] >= 0 and curves[item, FAMILY] != UNSCORED:
                 rows[count] = first_rows[item] + responses[person, position]
                 bend, steepest = sharpen(curves, slopes, item, bend, steepest)
                 count += 1

@@ -202,7 +202,9 @@ class Posterior:
         spans = self._jeffreys and np.linalg.matrix_rank(slopes[answered]) == self._traits
         modes, roots, farthest = self._around_modes
         spread = roots[row] @ roots[row].T * (1 + (farthest[row] / 3) ** 2)
-        return sampling.sample(density, modes[row], spread, self.bounds, tolerance)
+        return sampling.sample(
+            density, modes[row], spread, self.prior.widest, self.bounds, tolerance
+        )
 
 
 def _tilt(mass: Floats, nodes: Floats, tilted: bool) -> Floats:

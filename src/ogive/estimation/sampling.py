@@ -1,5 +1,11 @@
-"""Any number of traits, any prior: importance sampling on scrambled Sobol' points."""
+"""Any number of traits, any prior: importance sampling on scrambled Sobol' points.
 
+Guessing gives a posterior low, wide shoulders that hold little mass but much of the variance, and
+that a bell-shaped proposal would never visit. So the proposal is a product of free-form curves,
+one for each decorrelated trait, traced from the posterior itself.
+"""
+
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,32 +13,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.arrays import Floats
+from ogive.compiled import kernel
 from ogive.estimation.algebra import normalise, place, weighted_moments
 
 #: The log of an unscaled density, at each column of a (traits, nodes) array.
 LogDensity = Callable[[Floats], Floats]
 
-_REPLICATES = 8
-_FIRST_POWER, _LAST_POWER = 8, 17
-_TAILS = 0.02
-_SAFETY = 4.5  # standard errors that must fit inside the tolerance
+_REPLICATES = 16
+_FIRST_POWER, _LAST_POWER = 7, 16
+_SAFETY = 5.0  # standard errors that must fit inside the tolerance
+_REACH = 7.0  # prior SDs
+_CELLS, _KNOTS = 64, 512
+_DEFENCE = 0.1  # the share of each curve that is heavy-tailed, whatever the posterior seems to be
 
 
 class Sample(NamedTuple):
     nodes: Floats
     weights: Floats
     converged: bool
-
-
-@lru_cache(maxsize=16)
-def _unit_points(traits: int, power: int) -> tuple[Floats, Floats]:
-    """Replicates side by side, with tails heavier than normal; and their log-density."""
-    from scipy.special import ndtri
-    from scipy.stats.qmc import Sobol
-
-    replicates = [Sobol(traits, rng=seed).random_base2(power) for seed in range(_REPLICATES)]
-    x = np.ascontiguousarray(ndtri(np.vstack(replicates).T + 2.0**-31))
-    return x + _TAILS * x**3, -(x**2 / 2 + np.log1p(3 * _TAILS * x**2)).sum(axis=0)
 
 
 def moments(nodes: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -42,36 +40,99 @@ def moments(nodes: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def sample(
-    density: LogDensity, centre: Floats, spread: Floats, bounds: Floats, tolerance: float
+    density: LogDensity,
+    mode: Floats,
+    spread: Floats,
+    scale: float,
+    bounds: Floats,
+    tolerance: float,
 ) -> Sample:
     """Weighted nodes whose mean and SDs are within `tolerance` of the density's.
 
-    The proposal starts from `centre` and `spread` and then follows the sample's own moments.
-    The sample doubles until its independent replicates agree.
+    `spread` is a first guess at the covariance, and `scale` is the prior's SD. The sample grows,
+    each round shaping the next one's proposal, until its independent replicates agree.
     """
     target, to_ability = density, None
     if np.isfinite(bounds).all():
-        target, to_ability, centre, spread = _unbounded(density, centre, spread, bounds)
-    power, pilots = _FIRST_POWER, 2
+        target, to_ability, mode, spread = _unbounded(density, mode, spread, bounds)
+        scale = 1.0
+    power, last = _FIRST_POWER, None
     while True:
-        unit, proposal = _unit_points(len(centre), power - bool(pilots))
-        points = place(centre, np.linalg.cholesky(spread).astype(float), unit)
-        weights = target(points) - proposal
+        root = _symmetric_root(spread)
+        knots = _proposal(target, mode, root, scale, last)
+        unit, log_proposal = _stretch(_sobol(len(mode), power), knots)
+        points = place(mode, root, unit)
+        weights = target(points) - log_proposal
         normalise(weights)
-        if not np.isfinite(weights[0]):
-            return Sample(points, weights, False)
-        if pilots:
-            pilots -= 1
-        else:
-            nodes = to_ability(points) if to_ability else points
-            excess = _SAFETY * _standard_error(nodes, weights) / tolerance
-            if excess <= 1 or power == _LAST_POWER:
-                return Sample(nodes, weights, excess <= 1)
-            power = min(_LAST_POWER, power + (1 if excess < 2 else 2))
-        # A sample that a few nodes dominate says little about the spread.
-        trust = 1 / (1 + 5 * len(centre) * (weights @ weights))
-        centre, seen = moments(points, weights)
-        spread = trust * seen + (1 - trust) * spread
+        nodes = to_ability(points) if to_ability else points
+        excess = _SAFETY * _standard_error(nodes, weights) / tolerance
+        # The first round only scouts, and NaN is an excess that no further round can mend.
+        if (last and excess <= 1) or power == _LAST_POWER or math.isnan(excess):
+            return Sample(nodes, weights, excess <= 1)
+        power = min(_LAST_POWER, power + (1 if excess < 2 or not last else 2))
+        # A sample that a few nodes dominate says little about the shape.
+        trust = 1 / (1 + 5 * len(mode) * (weights @ weights))
+        spread = trust * moments(points, weights)[1] + (1 - trust) * spread
+        last = points, weights
+
+
+def _symmetric_root(covariance: Floats) -> Floats:
+    """The square root whose columns stay closest to the traits' own axes."""
+    sd = np.sqrt(covariance.diagonal())
+    values, vectors = np.linalg.eigh(covariance / np.outer(sd, sd))
+    return np.asarray(sd[:, None] * (vectors * np.sqrt(values)) @ vectors.T)
+
+
+def _proposal(
+    target: LogDensity, mode: Floats, root: Floats, scale: float, last: tuple[Floats, Floats] | None
+) -> Floats:
+    """(traits, knots): equally spaced quantiles along each column of `root`."""
+    k = len(mode)
+    reach = np.arcsinh(np.maximum(_REACH * scale / np.linalg.norm(root, axis=0), _REACH))
+    edges = np.sinh(np.outer(reach, np.linspace(-1, 1, _CELLS + 1)))
+    middles, widths = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
+    lines = mode[:, None, None] + root[:, :, None] * middles
+    heights = target(lines.reshape(k, -1)).reshape(k, -1)
+    mass = _shares(np.exp(heights - heights.max(axis=1, keepdims=True)) * widths)
+    if last:
+        along = np.arcsinh(np.linalg.inv(root) @ (last[0] - mode[:, None])) / reach[:, None]
+        cells = np.clip((along + 1) * (_CELLS / 2), 0, _CELLS - 1).astype(int)
+        seen = np.array([np.bincount(axis, last[1], _CELLS) for axis in cells])
+        mass = 0.25 * mass + 0.75 * seen
+    # Far nodes weigh more in a variance, so they are visited more than their mass alone would ask.
+    mass = _shares(mass * np.sqrt(1 + middles**4 / 16))
+    mass = (1 - _DEFENCE) * mass + _DEFENCE * _shares(widths / (1 + middles**2 / 4) ** 1.5)
+    below, levels = np.pad(mass.cumsum(axis=1), ((0, 0), (1, 0))), np.linspace(0, 1, _KNOTS + 1)
+    return np.array([np.interp(levels, *axis) for axis in zip(below, edges, strict=True)])
+
+
+def _shares(mass: Floats) -> Floats:
+    return np.asarray(mass / mass.sum(axis=1, keepdims=True))
+
+
+@lru_cache(maxsize=12)
+def _sobol(traits: int, power: int) -> Floats:
+    """(traits, nodes) in the unit cube, the replicates side by side."""
+    from scipy.stats.qmc import Sobol
+
+    replicates = [Sobol(traits, rng=seed).random_base2(power) for seed in range(_REPLICATES)]
+    return np.ascontiguousarray(np.vstack(replicates).T)
+
+
+@kernel
+def _stretch(uniform: Floats, knots: Floats) -> tuple[Floats, Floats]:
+    """Carry uniform points through the quantiles, and give their unscaled log-density too."""
+    points, log_density = np.empty(uniform.shape), np.zeros(uniform.shape[1])
+    log_widths = np.empty(_KNOTS)
+    for p in range(len(knots)):
+        for cell in range(_KNOTS):
+            log_widths[cell] = math.log(knots[p, cell + 1] - knots[p, cell])
+        for g in range(uniform.shape[1]):
+            cell = int(uniform[p, g] * _KNOTS)
+            within = uniform[p, g] * _KNOTS - cell
+            points[p, g] = knots[p, cell] + within * (knots[p, cell + 1] - knots[p, cell])
+            log_density[g] -= log_widths[cell]
+    return points, log_density
 
 
 def _standard_error(nodes: Floats, weights: Floats) -> float:
