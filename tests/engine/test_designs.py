@@ -5,6 +5,7 @@ import pytest
 
 import ogive
 from tests import oracle
+from tests.engine.test_reference_selection import MirtcatKl
 
 BANK = "id,a_x,a_y,intercept,area\ni1,1,0,0,algebra\ni2,0,1,0,algebra\ni3,1,1,0,geometry\n"
 
@@ -71,3 +72,9 @@ def test_a_written_design_reads_back_as_itself(tmp_path):
     ogive.write_design(design, tmp_path / "design.toml")
     assert ogive.read_design(tmp_path / "design.toml").fingerprint == design.fingerprint
     assert ogive.read_design(tmp_path / "design.toml", {"stop.max_items": 5}).stop.max_items == 5
+
+
+def test_a_rule_whose_settings_would_be_lost_is_not_written(tmp_path):
+    design = ogive.Design(oracle.three_items(), select={"criterion": MirtcatKl(0.2)})
+    with pytest.raises(ogive.InputError, match="MirtcatKl holds settings of its own"):
+        ogive.write_design(design, tmp_path / "design.toml")

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive
-from ogive.estimation import fixed
+from ogive.estimation import algebra, fixed
 from tests import reference
 from tests.reference import (
     CATR,
@@ -141,6 +141,21 @@ def test_worked_gauss_hermite_rules(case):
 def test_worked_trapezoid_rule(case):
     x, y = case["inputs"]["x"], case["inputs"]["y"]
     assert_matches(fixed.trapezoid(len(x), x[0], x[-1])[1] @ y, case["expected"]["integral"], case)
+
+
+@pytest.mark.parametrize("case", worked("discrete_bayes"), ids=case_id)
+def test_worked_bayes_rule(case):
+    weights = np.log(case["inputs"]["prior"]) + np.log(case["inputs"]["likelihood"])
+    algebra.normalise(weights)
+    assert_matches(weights, case["expected"]["posterior"], case)
+
+
+@pytest.mark.parametrize("case", worked("normal_density"), ids=case_id)
+def test_worked_normal_density(case):
+    nodes = np.array([case["inputs"]["x"]], dtype=float)
+    logs = np.zeros(nodes.size)
+    algebra.add_log_prior(np.zeros(1), np.eye(1), nodes, logs)
+    assert_matches(np.exp(logs) / np.sqrt(2 * np.pi), case["expected"]["density"], case)
 
 
 @pytest.mark.parametrize("case", worked("covariance_check"), ids=case_id)

@@ -81,4 +81,8 @@ def design_text(design: Design, bank_file: str = "bank.csv") -> str:
 
 
 def write_design(design: Design, path: Destination, bank_file: str = "bank.csv") -> None:
+    for rule in (design.select.criterion, *design.stop.rules):
+        if getattr(rule, "__dict__", None):
+            cause = "holds settings of its own, and a design file can only name its class"
+            raise InputError(f"{type(rule).__name__} {cause}. Make them class attributes.")
     write_text(design_text(design, bank_file), path)

@@ -1,0 +1,90 @@
+"""The README and the manual, run from their own code blocks.
+
+Pages that need a server or data of their own are run beside the tests of their subject.
+"""
+
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import ogive
+from ogive.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
+
+
+def run(line):
+    with pytest.raises(SystemExit) as ended:
+        main(shlex.split(line, comments=True)[1:])
+    assert ended.value.code == 0, line
+
+
+def follow(page):
+    """Do as the page says. A TOML block is a named design file, or tables for the example's."""
+    names = {}
+    for language, code in blocks_of(page):
+        if language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for line in code.splitlines():
+                run(line)
+        elif language == "toml" and code.startswith("# "):
+            Path(code.split()[1]).write_text(code, "utf-8")
+            ogive.read_design(code.split()[1])
+        elif language == "toml":
+            ogive.read_design("demo/design.toml").replace(**tomllib.loads(code))
+    return names
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_readme_runs():
+    assert follow("README.md")["session"].stop_reason in ("se", "max_items")
+    assert Path("study/report.html").exists()
+
+
+def test_the_reference_pages_run():
+    run("ogive init demo")
+    follow("docs/designs.md")
+    follow("docs/serving.md")
+    assert follow("docs/scores.md")["scores"].theta[0] == pytest.approx(0.315, abs=1e-3)
+    assert "three_wrong" in ogive.simulate(follow("docs/python.md")["gentle"], 200).stop_reason
+
+
+def test_the_page_on_files_runs():
+    Path("bank.csv").write_text("id,a,b\nA1,1,-1\nA2,1,0\nC4,1,1\n")
+    Path("answers.csv").write_text("id,A1,A2,C4\n007,1,1,0\n")
+    (_, commands), (_, code), *_ = blocks_of("docs/files.md")
+    for line in commands.splitlines():
+        run(line)
+    exec(code, names := {})
+    assert f"007,{names['scores'].theta.item():.5f}"[:-1] in Path("scores.csv").read_text()
+
+
+def test_the_advice_on_choosing_shows_what_its_program_prints(capsys):
+    follow("docs/choosing.md")
+    page = (ROOT / "docs/choosing.md").read_text("utf-8")
+    rows = capsys.readouterr().out.splitlines()
+    assert len(rows) == 17
+    assert [row for row in rows if row not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
