@@ -22,6 +22,7 @@ from ogive.items import UNANSWERED
 from ogive.priors import Prior
 from ogive.rules.base import Criterion
 from ogive.rules.bayesian import Averaged
+from ogive.rules.blueprint.length import wanted_lengths
 from ogive.rules.blueprint.shadow import Wishes
 from ogive.rules.optimal import Information
 from ogive.rules.picking import pick
@@ -117,8 +118,8 @@ def candidates(design: "Design", cohort: Cohort) -> tuple[Floats, Mask]:
     """Every item's merit, and those among which the pick is made."""
     merit, offered = _merit(criterion_now(design, cohort), cohort), None
     if design.blueprint:
-        closing = _rule_verdicts(design, cohort) != GOES_ON
-        wishes = Wishes(closing, design.exposure.allowed(cohort), list(_leanings(design, cohort)))
+        lengths = wanted_lengths(cohort, design.stop, _rule_verdicts(design, cohort) != GOES_ON)
+        wishes = Wishes(lengths, design.exposure.allowed(cohort), list(_leanings(design, cohort)))
         offered = design.blueprint.narrow(cohort, merit, wishes)
     return merit, eligible_items(design, cohort, offered)
 

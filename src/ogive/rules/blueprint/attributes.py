@@ -69,7 +69,7 @@ class Column:
             # A mistyped id would silently weaken a list of enemies or of items to include.
             raise InputError(f"there is no id {min(absent)!r}. Correct it, or leave it out.")
         numbers = [value for value in values if not isinstance(value, str)]
-        found = np.isin(self.text, list(words))
+        found = np.array([text in words for text in self.text.tolist()])
         return found | np.isin(self.numbers, numbers) if numbers else found
 
 
@@ -86,8 +86,10 @@ class Attributes:
 
     def __getitem__(self, name: str) -> Column:
         if (key := name.lower()) not in self._values:
-            hint = suggestion(key, self._values)
-            raise InputError(f"{self.noun}s have no attribute {name!r} (text needs quotes).{hint}")
+            hint = suggestion(key[:60], self._values)
+            raise InputError(
+                f"{self.noun}s have no attribute {name[:60]!r} (text needs quotes).{hint}"
+            )
         if key not in self._columns:
             self._columns[key] = Column(key, self._values[key])
         return self._columns[key]

@@ -17,7 +17,7 @@ from ogive.rules.blueprint.highs import OutOfTime
 from ogive.rules.blueprint.program import Program
 from ogive.rules.blueprint.rows import Columns, counting
 from ogive.rules.blueprint.search import Goal, maximise
-from ogive.rules.blueprint.worth import GAP, worth_of
+from ogive.rules.blueprint.worth import GAP, ONE_ITEM, worth_of
 from ogive.rules.stopping import Stop
 
 MOST_ENTRIES = 5_000_000
@@ -34,7 +34,7 @@ class Progress(NamedTuple):
 
 
 class Model:
-    """Tests are arrays of bank positions, rising. `shortest` and `longest` are their lengths."""
+    """A test is an array of bank positions, empty where no test is possible."""
 
     def __init__(self, columns: Columns, constraints: Sequence[Constraint], seconds: float) -> None:
         self.columns, self.time_limit, self.patience = columns, seconds, max(seconds, PATIENCE)
@@ -44,7 +44,7 @@ class Model:
         self._base = [counting(np.flatnonzero(columns.scored), 1, np.inf), *columns.links()]
         self._program = self._program_of(self.demands)
         self._twins = self._program.twins(len(columns))
-        self._solved: dict[bytes, Ints | None] = {}
+        self._solved: dict[bytes, Ints] = {}
         self.shortest, self.longest = self.lengths([])
         capped = self._program.high[0] < np.inf or self.shortest == self.longest
         #: The most items in a test, where the constraints mean to set that.
@@ -98,23 +98,24 @@ class Model:
         """The shortest and the longest that a test can be under further demands."""
         demands = [*self.demands, *further]
         with self.patiently() as deadline:
-            if (shortest := self._extreme(demands, -1, deadline)) is None:
+            if not (shortest := self._extreme(demands, -1, deadline)):
                 raise self._conflict(demands)
-            return shortest, self._extreme(demands, 1, deadline) or shortest
+            return shortest, self._extreme(demands, 1, deadline)
 
-    def _extreme(self, demands: Sequence[Demand], sign: int, deadline: float) -> int | None:
+    def _extreme(self, demands: Sequence[Demand], sign: int, deadline: float) -> int:
+        """The length of the longest test, the shortest or any, by `sign`."""
         program, scored = self._program_of(demands), self.columns.scored
         anything = Progress(np.zeros_like(scored), scored)
         twins = program.twins(len(self.columns))
-        test = self._maximise(program, twins, anything, scored * float(sign), 0.99, deadline)
-        return None if test is None else len(test)
+        test = self._maximise(program, twins, anything, scored * float(sign), ONE_ITEM, deadline)
+        return len(test)
 
     def _conflict(self, demands: Sequence[Demand]) -> InputError:
         deadline = monotonic() + self.patience
 
         def impossible(some: list[Demand]) -> bool:
             try:
-                return self._extreme(some, 0, deadline) is None
+                return not self._extreme(some, 0, deadline)
             except OutOfTime:
                 return False  # The set named is then larger than it need be, but still conflicts.
 
@@ -147,7 +148,7 @@ class Model:
 
     def best(
         self, progress: Progress, worth: Floats, gap: float, lengths: range, deadline: float
-    ) -> Ints | None:
+    ) -> Ints:
         """The test of most worth. Examinees who pose the same problem share one solve."""
         problem = hashlib.sha256(repr((gap, lengths)).encode())
         for array in (*progress, worth):
@@ -170,7 +171,7 @@ class Model:
         start, lengths = Progress(np.zeros_like(pool), pool), range(length, length + 1)
         with self.patiently() as deadline:
             test = self.best(start, worth_of(merit, pool), GAP, lengths, deadline)
-        if test is None:
+        if not len(test):
             exact = self.count_of(f"length = {length}", self.columns.scored, length, length)
             raise self._conflict([*self.demands, exact, self.confined_to(pool)])
         return self.sequence.arranged(test[np.argsort(-merit[test], kind="stable")])
@@ -186,13 +187,12 @@ class Model:
         worth: Floats,
         gap: float,
         deadline: float,
-    ) -> Ints | None:
-        if program.low[0] > program.high[0]:
-            return None
+    ) -> Ints:
         must, may = self._widened(progress.must, False), self._widened(progress.may, True)
         goal = Goal(self._widened(worth, 0), gap, deadline, len(worth))
-        chosen = maximise(program, must, may, twins, goal)
-        return None if chosen is None else np.flatnonzero(chosen[: len(worth)])
+        possible = program.low[0] <= program.high[0]
+        chosen = maximise(program, must, may, twins, goal) if possible else None
+        return np.flatnonzero([] if chosen is None else chosen[: len(worth)])
 
     def _widened(self, items: Any, fill: float) -> Any:
         """An array over items, with a value added for each passage."""

@@ -16,18 +16,18 @@ from ogive.errors import InputError
 from ogive.rules.blueprint.conflicts import Demand
 from ogive.rules.blueprint.highs import OutOfTime
 from ogive.rules.blueprint.model import Model, Progress
-from ogive.rules.blueprint.worth import GAP, favouring, worth_of
+from ogive.rules.blueprint.worth import GAP, ONE_ITEM, favouring, worth_of
 from ogive.rules.stopping import Stop
 
 
 class Wishes(NamedTuple):
     """What other rules want of each examinee's shadow test, as far as the blueprint lets them.
 
-    `closing` marks those whom only the blueprint keeps from stopping. `allowed` and `preferred`
-    are (examinees, items): within the exposure cap, and what selection would like next.
+    `allowed` and `preferred` are (examinees, items): those within the exposure cap, and those that
+    selection would like next, strongest wish first.
     """
 
-    closing: Mask
+    lengths: Floats
     allowed: Mask | None
     preferred: list[Mask]
 
@@ -130,22 +130,22 @@ class Blueprint:
         with self.model.patiently() as deadline:
             test = self._furthest(progress, 1, given, deadline)
         _store(test, last)
-        return -1 if test is None else len(test) - given
+        return len(test) - given if len(test) else -1
 
-    def _furthest(self, progress: Progress, sign: int, least: int, deadline: float) -> Ints | None:
+    def _furthest(self, progress: Progress, sign: int, least: int, deadline: float) -> Ints:
         """The longest test or the shortest, by `sign`, with at least so many items."""
         lengths = range(max(least, self.model.shortest), self.longest + 1)
-        return self.model.best(progress, progress.may * float(sign), 0.99, lengths, deadline)
+        return self.model.best(progress, progress.may * float(sign), ONE_ITEM, lengths, deadline)
 
     def _shadow(
         self, progress: Progress, last: Mask, merit: Floats, wishes: Wishes, row: int
-    ) -> Ints | None:
-        """The best test: as long as can be until a stopping rule is met, and then as short."""
+    ) -> Ints:
+        """The best test of the length wanted, or else of the next longer, or else the longest."""
         deadline, given = monotonic() + self.model.time_limit, np.count_nonzero(progress.must)
-        length, sign = np.count_nonzero(last), -1 if wishes.closing[row] else 1
-        if length != (self.longest if sign > 0 else max(given + 1, self.model.shortest)):
-            test = self._furthest(progress, sign, given + 1, deadline)
-            length = length if test is None else len(test)
+        length = int(min(max(wishes.lengths[row], self.model.shortest), self.longest))
+        if length != np.count_nonzero(last):
+            longer = self._furthest(progress, -1, length, deadline)
+            length = len(longer) or len(self._furthest(progress, 1, given, deadline))
         worth = worth_of(merit, progress.may > progress.must)
         for preferred in reversed(wishes.preferred):
             worth = favouring(worth, preferred[row], 1)
@@ -154,7 +154,7 @@ class Blueprint:
         return self.model.best(progress, worth, GAP, range(length, length + 1), deadline)
 
 
-def _store(test: Ints | None, last: Mask) -> None:
-    if test is not None:
+def _store(test: Ints, last: Mask) -> None:
+    if len(test):
         last[:] = False
         last[test] = True

@@ -6,6 +6,8 @@ from ogive.arrays import Floats, Mask
 
 #: How far short of the best a test's worth may fall.
 GAP = 1e-4
+#: The gap that still finds the exact best when each item is worth 1.
+ONE_ITEM = 0.9
 
 _FLOOR = -100.0
 _GRAIN = 2.0**-26
