@@ -29,6 +29,7 @@ TARGET = 0.5
 WORKLOADS = {
     "one trait": ("one_trait_3pl.csv", ""),
     "three traits": ("three_traits.csv", ""),
+    "one trait, exposure cap": ("one_trait_3pl.csv", "[exposure]\nmax_rate = 0.2\n"),
 }
 
 

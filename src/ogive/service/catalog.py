@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,12 +13,19 @@ from ogive.errors import InputError, suggestion
 from ogive.items import Bank
 from ogive.service import exposure, schema
 from ogive.service.database import Database
-from ogive.service.refusals import NotFound
+from ogive.service.refusals import NotFound, Unusable
 
 FORMAT = 1
 
 _LABELS = ("ids", "traits", "models", "attributes", "D")
 _NUMBERS = ("slopes", "intercepts", "weights", "lower", "upper")
+
+
+class Outline(NamedTuple):
+    """What names a version's columns. `by` is what its prior's groups are called."""
+
+    traits: tuple[str, ...]
+    by: str | None
 
 
 class Catalog:
@@ -27,6 +34,7 @@ class Catalog:
     def __init__(self, database: Database, served: Mapping[str, str] | None = None) -> None:
         self._database, self.served = database, dict(served or {})
         self._loaded: dict[str, Design] = {}
+        self._outlines: dict[str, Outline] = {}
 
     def serve(self, name: str, design: Design) -> None:
         bank, version = design.bank, design.fingerprint
@@ -64,17 +72,31 @@ class Catalog:
             self._loaded.setdefault(version, self._load(version))
         return self._loaded[version]
 
+    def outline(self, version: str) -> Outline:
+        """It needs no rules, so results can be read even once a rule's class is gone."""
+        if version not in self._outlines:
+            settings, bank = self._content(version)
+            by = settings.get("prior", {}).get("by")
+            self._outlines[version] = Outline(tuple(bank["traits"]), by)
+        return self._outlines[version]
+
     def _load(self, version: str) -> Design:
+        settings, bank = self._content(version)
+        bank.update({name: np.array(bank[name], float) for name in _NUMBERS})
+        try:
+            design = Design(Bank(**bank), **settings)
+        except InputError as error:
+            raise Unusable(f"the stored design {version[:12]}: {error}") from None
+        if design.fingerprint != version:
+            raise Unusable(f"the stored design {version[:12]} was altered. Restore a backup.")
+        return design
+
+    def _content(self, version: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A version's settings and bank, as plain data."""
         versions, banks = schema.versions, schema.banks
         query = sa.select(versions.c.content, banks.c.content).join_from(versions, banks)
-        for settings, bank in self._database.rows(query.where(versions.c.hash == version)):
-            try:
-                design = Design(_bank(**_read(bank)), **_read(settings)["settings"])
-                if design.fingerprint != version:
-                    raise InputError("it no longer matches its hash. Restore a backup.")
-            except InputError as error:
-                raise InputError(f"the stored design {version[:12]}: {error}") from None
-            return design
+        for design, bank in self._database.rows(query.where(versions.c.hash == version)):
+            return _read(design)["settings"], _read(bank)
         raise NotFound(f"no design has the version {version}.")
 
 
@@ -85,7 +107,7 @@ def _stored(**content: Any) -> str:
 def _read(text: str) -> dict[str, Any]:
     content: dict[str, Any] = json.loads(text)
     if (found := content.pop("format")) != FORMAT:
-        raise InputError(f"its format is {found}, but this Ogive reads {FORMAT}. Upgrade Ogive.")
+        raise Unusable(f"a design is stored in format {found}, not {FORMAT}. Upgrade Ogive.")
     return content
 
 
@@ -96,8 +118,3 @@ def _bank_text(bank: Bank) -> str:
         name: np.where(np.isnan(a), np.array(None), a).tolist() for name, a in arrays.items()
     }
     return _stored(**{name: getattr(bank, name) for name in _LABELS}, **numbers)
-
-
-def _bank(**content: Any) -> Bank:
-    content.update({name: np.array(content[name], float) for name in _NUMBERS})
-    return Bank(**content)

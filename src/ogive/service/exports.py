@@ -11,10 +11,11 @@ from typing import IO, Any, TypeVar
 
 import polars as pl
 
-from ogive.engine.design import Design
 from ogive.errors import InputError
 from ogive.files.output import csv_bytes
+from ogive.items.bank import trait_columns
 from ogive.service.audit import rescores_of
+from ogive.service.catalog import Outline
 from ogive.service.proctor import Proctor
 from ogive.service.sitting import Estimate, Sitting, timestamp
 
@@ -26,9 +27,9 @@ _CELLS_AT_ONCE = 2**16
 
 def _results(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
     for sitting in sittings:
-        design = proctor.catalog[sitting.version]
-        yield _who(design, sitting) | {
-            **_scores(design, sitting.estimate if sitting.stop_reason else None),
+        outline = proctor.catalog.outline(sitting.version)
+        yield _who(outline, sitting) | {
+            **_scores(outline, sitting.estimate if sitting.stop_reason else None),
             "state": sitting.state,
             "stop_reason": sitting.stop_reason,
             "items": len(sitting.log),
@@ -40,7 +41,7 @@ def _results(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
 
 def _responses(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
     for sitting in sittings:
-        who = _who(proctor.catalog[sitting.version], sitting)
+        who = _who(proctor.catalog.outline(sitting.version), sitting)
         for position, entry in enumerate(sitting.log, 1):
             yield who | {
                 "item": entry.item,
@@ -55,7 +56,7 @@ def _responses(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
 
 def _wide(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
     for sitting in sittings:
-        who = _who(proctor.catalog[sitting.version], sitting)
+        who = _who(proctor.catalog.outline(sitting.version), sitting)
         answers = {e.item: e.response for e in sitting.log if e.response is not None}
         for item in who.keys() & answers.keys():
             raise InputError(f"item {item} has the name of another column. Export responses.csv.")
@@ -68,9 +69,9 @@ def _rescores(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
         found = rescores_of(proctor.database, [sitting.id for sitting in batch])
         for sitting in batch:
             for rescore in found[sitting.id]:
-                design = proctor.catalog[rescore.version]
-                yield _who(design, sitting) | {
-                    **_scores(design, rescore.estimate),
+                outline = proctor.catalog.outline(rescore.version)
+                yield _who(outline, sitting) | {
+                    **_scores(outline, rescore.estimate),
                     "left_out": len(rescore.left_out),
                     "scored_at": timestamp(rescore.scored_at),
                     "version": rescore.version,
@@ -86,13 +87,17 @@ TABLES: dict[str, Callable[[Proctor, Iterable[Sitting]], Iterator[Row]]] = {
 }
 
 
-def _who(design: Design, sitting: Sitting) -> Row:
-    group = {design.population.by: sitting.prior_group} if design.population.by else {}
+def _who(outline: Outline, sitting: Sitting) -> Row:
+    group = {outline.by: sitting.prior_group} if outline.by else {}
     return {"id": sitting.id, "examinee": sitting.examinee} | group
 
 
-def _scores(design: Design, estimate: Estimate | None) -> Row:
-    names = [*design.bank.per_trait("theta"), *design.bank.per_trait("se"), "status"]
+def _scores(outline: Outline, estimate: Estimate | None) -> Row:
+    names = [
+        *trait_columns("theta", outline.traits),
+        *trait_columns("se", outline.traits),
+        "status",
+    ]
     if estimate is None:
         return dict.fromkeys(names)
     values = [*estimate.theta, *estimate.se, estimate.status]

@@ -25,6 +25,7 @@ from ogive.service.database import Database
 from ogive.service.messages import LINE
 from ogive.service.metrics import SHARED_FOLDER
 from ogive.service.proctor import Proctor
+from ogive.service.refusals import Unusable
 from ogive.service.warming import warm
 
 #: How uvicorn is run. Its own access log would hold whatever callers put in a path.
@@ -144,7 +145,12 @@ def _url(host: str, port: int) -> str:
 def _warm_up(proctor: Proctor) -> None:
     unfinished = {row.version for row in proctor.store.tally() if row.state != "finished"}
     for version in {*proctor.catalog.served.values(), *unfinished}:
-        warm(proctor.catalog[version])
+        try:
+            warm(proctor.catalog[version])
+        except Unusable as fault:
+            if version in proctor.catalog.served.values():
+                raise InputError(str(fault)) from None
+            warnings.warn(f"{fault} Until then its open sessions cannot go on.", stacklevel=1)
 
 
 def _announce(proctor: Proctor, options: Options, url: str, say: Callable[[str], None]) -> str:
@@ -156,6 +162,8 @@ def _announce(proctor: Proctor, options: Options, url: str, say: Callable[[str],
         if obstacle:
             say(f"           For platforms only, as {obstacle}")
     say(f"Database:  {proctor.database}")
+    if others := {row.design for row in proctor.store.tally()} - catalog.served.keys():
+        say(f"           It also has sessions of {', '.join(sorted(others))}, not served now")
     say(f"API:       {url}/docs")
     say(f"Operator:  {url}/operator")
     if options.key:

@@ -11,7 +11,7 @@ from ogive.service import exposure
 from ogive.service.access import hashed, new_secret
 from ogive.service.catalog import Catalog
 from ogive.service.database import Database
-from ogive.service.refusals import NotFound, Unauthorized
+from ogive.service.refusals import NotFound, Unauthorized, Unusable
 from ogive.service.sitting import Sitting
 from ogive.service.store import Key, Store
 from ogive.service.turn import Turn
@@ -78,12 +78,18 @@ class Proctor:
         return after
 
     def read(self, session_id: str) -> Sitting:
+        sitting = self._stored(("id", session_id), None)
+        if not sitting.is_overdue(self.clock()):
+            return sitting
         return self.change(("id", session_id), Turn.close_if_overdue)
 
     def close_overdue(self) -> None:
         """End the sittings whose takers left and whose time has since run out."""
         for session_id in self.store.overdue(self.clock()):
-            self.read(session_id)
+            try:
+                self.read(session_id)
+            except Unusable as fault:
+                _log.error("session %s is overdue, but cannot be ended: %s", session_id, fault)
 
     def _stored(self, key: Key, guess: Sitting | None) -> Sitting:
         sitting = self.store.find(key)
@@ -96,7 +102,7 @@ class Proctor:
     def _attempt(self, before: Sitting, act: Callable[[Turn], object]) -> Sitting | None:
         design = self.catalog[before.version]
         others = partial(exposure.of_others, self.database, design, before)
-        turn = Turn(design, before, self.clock(), others)
+        turn = Turn(design, before, self.clock, others)
         act(turn)
         if turn.sitting is before:
             return before

@@ -19,3 +19,9 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class Unusable(Refusal):
+    """Something stored cannot be used until the operator mends it."""
+
+    status = 500

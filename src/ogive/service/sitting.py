@@ -99,6 +99,9 @@ class Sitting:
     def shown(self) -> list[str]:
         return [entry.item for entry in self.log] + ([self.item] if self.item else [])
 
+    def is_overdue(self, now: float) -> bool:
+        return self.deadline is not None and now >= self.deadline
+
     def but(self, **changes: Any) -> "Sitting":
         """`dataclasses.replace`, at a tenth of its cost."""
         other = object.__new__(Sitting)

@@ -18,9 +18,14 @@ class Turn:
     """
 
     def __init__(
-        self, design: Design, sitting: Sitting, now: float, others: Callable[[], ExposureCounts]
+        self,
+        design: Design,
+        sitting: Sitting,
+        clock: Callable[[], float],
+        others: Callable[[], ExposureCounts],
     ) -> None:
-        self.design, self.sitting, self.now, self._others = design, sitting, now, others
+        self.design, self.sitting, self.now = design, sitting, clock()
+        self._clock, self._others = clock, others
 
     @property
     def session(self) -> Session:
@@ -37,12 +42,12 @@ class Turn:
         """Start the clock, now unless told otherwise."""
         self.choose_first_item()
         if self.sitting.state == "waiting":
-            at, limit = self.now if at is None else at, self.design.stop.seconds
+            at, limit = self._clock() if at is None else at, self.design.stop.seconds
             self._set(state="running", started_at=at, shown_at=at, deadline=limit and at + limit)
 
     def close_if_overdue(self) -> bool:
         deadline = self.sitting.deadline
-        if deadline is None or self.now < deadline:
+        if not self.sitting.is_overdue(self.now):
             return False
         self.end("time_limit")
         self._set(ended_at=deadline)
@@ -98,7 +103,7 @@ class Turn:
             live=session,
             saved=session.to_json(),
             item=session.item,
-            shown_at=self.now,
+            shown_at=self._clock(),  # The time that a step takes is not the taker's.
             estimate=estimate,
             band=int(rule.band_of(session.cohort.theta)[0]) if rule.bands else 0,
         )

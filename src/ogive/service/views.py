@@ -13,7 +13,7 @@ _NO_ESTIMATE: View = {"theta": None, "se": None, "status": None, "report": {}}
 
 def score(catalog: Catalog, version: str, estimate: Estimate | None) -> View:
     figures = estimate._asdict() if estimate else _NO_ESTIMATE
-    return {"version": version, "traits": catalog[version].bank.traits, **figures}
+    return {"version": version, "traits": catalog.outline(version).traits, **figures}
 
 
 def summary(catalog: Catalog, sitting: Sitting) -> View:

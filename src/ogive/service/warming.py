@@ -17,13 +17,13 @@ from ogive.service.sitting import Estimate
 #: Gives a category, or None to skip, when told the item's highest.
 Taker = Callable[[int], int | None]
 
-_FEW_STEPS = 6
+_FEW_STEPS, _MANY_STEPS = 6, 60
 
 
 def warm(design: Design) -> None:
     paper.obstacle(design)
     turns = count()
-    _sit(design, lambda top: next(turns) % (top + 1), len(design.bank))
+    _sit(design, lambda top: next(turns) % (top + 1), design.stop.min_items + _MANY_STEPS)
     for taker in (lambda top: 0, lambda top: top, lambda top: None):
         _sit(design, taker, _FEW_STEPS)
     audit.score(design, [])
