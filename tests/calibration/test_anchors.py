@@ -67,6 +67,14 @@ def test_a_drifted_anchor_is_flagged_and_can_be_estimated_again():
     assert not again.problems
 
 
+@pytest.mark.parametrize("model", ["rasch", "1pl"])
+def test_new_items_take_the_slope_that_the_anchors_share(model):
+    truth, _, answers = shifted_pilot("1pl", people=500)
+    fit = ogive.calibrate(frame(answers), model, anchors=anchors(truth), refit=["q0"])
+    assert (fit.bank.slopes == 1.4).all()
+    assert fit.parameters == 11
+
+
 def test_a_bank_with_nothing_new_is_only_checked():
     truth, _, answers = shifted_pilot()
     answers[:, 5] = 1 - answers[:, 5]

@@ -1,14 +1,17 @@
 """`ogive calibrate`, and the loop from a served test to the next one."""
 
 import io
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 import ogive
+from ogive.calibration.flags import KINDS
 from ogive.cli import main
 from tests.calibration.simulated import Items, correlated, errors, pilot
 from tests.service.support import Service
@@ -110,3 +113,17 @@ def test_trial_items_are_served_exported_calibrated_and_then_scored(tmp_path, co
     )
     without_new = ogive.score(live, codes[:1], prior=new.prior)
     assert session["se"][0] < without_new.se[0, 0]
+
+
+def test_the_page_on_calibration_runs_as_written(tmp_path, monkeypatch, command):
+    page, names = (Path(__file__).parents[2] / "docs" / "calibration.md").read_text("utf-8"), {}
+    monkeypatch.chdir(tmp_path)
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S):
+        if language == "python":
+            exec(code, names)
+        else:
+            for line in code.splitlines():
+                command(*line.split()[1:], "--no-report")
+    assert len(names["bank"]) == 16
+    assert names["prior"].mean[0] == pytest.approx(0.5, abs=0.15)
+    assert all(f"`{kind}`" in page for kind in KINDS)

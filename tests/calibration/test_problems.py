@@ -135,6 +135,7 @@ EVERY = ["1", "2", "3", "4"]
     ("answers", "given", "complaint"),
     [
         (FOUR_WAY, {}, "item 1 has answers up to category 3, but 2pl takes only 0 and 1"),
+        (FOUR_WAY**2, {"model": "graded"}, "category 9, but none between that and 4"),
         (BINARY, {"model": "2lp"}, "model '2lp' cannot be fitted"),
         (BINARY, {"model": {"1": "2pl"}}, "item 2 has no model"),
         (BINARY, {"traits": {"x": ["1", "22"]}}, "traits names the unknown item '22'"),

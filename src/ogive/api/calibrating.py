@@ -55,7 +55,8 @@ def calibrate(
         for name, slopes in zip(known.traits, known.select(refit).slopes.T, strict=True):
             if len(known.traits) > 1:
                 measured.setdefault(name, []).extend(compress(refit, slopes))
-        models = assembly.models_of(known.select(refit)) | models
+        if model not in ("rasch", "1pl"):  # which a bank does not tell from 2PL
+            models = assembly.models_of(known.select(refit)) | models
         known = assembly.released(known, refit)
     if items is not None:
         listed = read_item_list(items)

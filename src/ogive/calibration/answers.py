@@ -45,6 +45,10 @@ class Answers(SparseResponses):
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
 
     @lazy
+    def longest(self) -> int:
+        return super().longest
+
+    @lazy
     def respondents(self) -> int:
         return int(np.count_nonzero(np.diff(self.offsets)))
 
@@ -73,10 +77,13 @@ class Answers(SparseResponses):
         )
 
     def recoded(self, categories: Ints) -> "Answers":
-        """With each value v of item i replaced by `categories[i, v]`."""
-        if ((categories == np.arange(categories.shape[1])) | (self.counts == 0)).all():
+        """With each value v of item i replaced by `categories[i, v]`, where there is such a row."""
+        count, width = self.counts.shape
+        table = np.tile(np.arange(width, dtype=np.int8), (count, 1))
+        table[: len(categories)] = categories[:, :width]
+        if ((table == np.arange(width)) | (self.counts == 0)).all():
             return self
-        values = categories.astype(np.int8)[self.items, self.values]
+        values = table[self.items, self.values]
         return Answers(
             item_ids=self.item_ids, offsets=self.offsets, items=self.items, values=values
         )

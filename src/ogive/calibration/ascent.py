@@ -30,7 +30,7 @@ _NEGLIGIBLE_SES, _NEGLIGIBLE_CHANGE = 0.25, 0.003
 def quadratures(unknowns: Unknowns, answers: Answers) -> list[Quadrature]:
     """The rules that suit the job, from coarse to fine. A grid sizes itself, so one is enough."""
     bank, prior = unknowns.bank, unknowns.prior
-    if unknowns.traits == 1 and grid_size(bank, prior, answers.longest) <= _LARGEST_GRID:
+    if unknowns.traits == 1 and grid_size(bank, prior, answers) <= _LARGEST_GRID:
         return [SharedGrid(answers, unknowns.measures)]
     return [OwnNodes(answers, unknowns.measures, level) for level in range(LEVELS)]
 

@@ -26,8 +26,10 @@ _MOST_PRODUCTS = 2 * 10**9
 
 
 def diagnose(
-    bank: Bank, prior: Normal, answers: Answers, anchored: Mask, groups: Sequence[Any] | None
+    bank: Bank, prior: Normal, answers: Answers, new_items: int, groups: Sequence[Any] | None
 ) -> Iterator[Flag]:
+    """The bank's items after the first `new_items` are anchors."""
+    anchored = np.arange(len(bank)) >= new_items
     values, trends = residuals(bank, answers, prior)
     # The statistics are chi-square only in large samples.
     enough = answers.counts.sum(axis=1) >= FEW_ANSWERS

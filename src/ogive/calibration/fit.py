@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -54,12 +55,14 @@ class Calibration:
     parameters: int
     people: int
     answers: int
-    _checks: Callable[[], Iterable[Flag]] = field(repr=False)
+    _flags: tuple[Flag, ...] = field(repr=False)
+    _diagnose: Callable[[], Iterable[Flag]] = field(repr=False)
 
     @lazy
     def problems(self) -> tuple[Flag, ...]:
-        """Everything to look at before using the bank. The model is checked on first use."""
-        return tuple(self._checks())
+        """What to look at before using the bank, gravest first. The checks run on first use."""
+        found = [*self._flags, *self._diagnose()]
+        return tuple(sorted(found, key=lambda flag: flags.KINDS.index(flag.kind)))
 
     @lazy
     def design(self) -> Design:
@@ -93,53 +96,42 @@ def calibrate(
         raise InputError("calibration needs the answers of at least two people.")
     if groups is not None and len(groups) != len(recorded):
         raise InputError(f"there are {len(groups):,} groups for {len(recorded):,} people.")
-    _check_names(model, traits, [*recorded.item_ids, *(known.ids if known else ())])
-    anchors = answered_part(known, recorded) if known and known.scored.any() else None
-    fixed = {item for item in known.ids if known.scored[known.position(item)]} if known else set()
-    answered = dict(zip(recorded.item_ids, recorded.counts.sum(axis=1), strict=True))
-    ids = [item for item in recorded.item_ids if answered[item] and item not in fixed]
+    bank = trial_bank(responses.item_ids, known.traits if known else None)
+    bank = overlaid(known, bank) if known else bank
+    _check_names(model, traits, bank.ids)
+    anchors = answered_part(bank, recorded) if bank.scored.any() else None
+    answered = recorded.on(bank.ids).counts.any(axis=1)
+    ids = list(compress(bank.ids, answered & ~bank.scored))
     recorded = recorded.on([*ids, *(anchors.ids if anchors else ())])
-    counts = recorded.counts[: len(ids)]
-    declared = {item: _declared_categories(item, coding, known) for item in ids}
-    new = NewItems.of(ids, counts, model, traits, declared, anchors)
-    categories = np.tile(np.arange(recorded.counts.shape[1]), (len(recorded.item_ids), 1))
-    categories[: len(ids)] = new.categories[:, : categories.shape[1]]
-    answers = recorded.recoded(categories)
+    declared = {item: _declared_categories(bank, item, coding) for item in ids}
+    new = NewItems.of(ids, recorded.counts[: len(ids)], model, traits, declared, anchors)
+    answers = recorded.recoded(new.categories)
 
-    ascent = _search(new, anchors, answers, method)
-    bank, errors = trial_bank(responses.item_ids, new.traits), None
-    if known:
-        bank = overlaid(known if anchors else as_trials(known, new.traits), bank)
+    ascent, errors = _search(new, anchors, answers, method), None
     if ids:
         fitted = ascent.bank
         if method.standard_errors and ascent.converged:
             errors = standard_errors(ascent.coarser, ascent.point.x)
             fitted = with_errors(fitted, errors)
-        bank = overlaid(bank, fitted.select(ids))
-
-    def checks() -> Iterable[Flag]:
-        anchored = np.arange(len(answers.item_ids)) >= len(ids)
-        unanswered = "Nobody answered it, so it stays in the bank as a trial item."
-        return chain(
-            flags.search_flags(ascent, answers.respondents),
-            flags.estimate_flags(ascent, new, errors),
-            diagnose(ascent.bank, ascent.prior, answers, anchored, groups),
-            flags.count_flags(new, counts, coding),
-            (Flag(bank.ids[at], "no_answers", unanswered) for at in np.flatnonzero(~bank.scored)),
-            flags.prior_flags(ascent),
-        )
-
+        bank = overlaid(bank if anchors else as_trials(bank, new.traits), fitted.select(ids))
     return Calibration(
         bank=bank,
         prior=ascent.prior,
         coding=recoded(coding, new),
         log_likelihood=ascent.point.log_likelihood,
-        converged=bool(ascent.converged and ascent.integrated),
+        converged=ascent.converged and ascent.integrated,
         cycles=ascent.cycles,
         parameters=ascent.objective.unknowns.count,
         people=answers.respondents,
         answers=len(answers.values),
-        _checks=checks,
+        _flags=(
+            *flags.search_flags(ascent, answers.respondents),
+            *flags.estimate_flags(ascent, new, errors),
+            *flags.count_flags(new, recorded.counts[: len(ids)], coding),
+            *flags.trial_flags(bank),
+            *flags.prior_flags(ascent),
+        ),
+        _diagnose=partial(diagnose, ascent.bank, ascent.prior, answers, len(ids), groups),
     )
 
 
@@ -151,10 +143,10 @@ def _check_names(model: Models, traits: Traits | None, ids: Sequence[str]) -> No
             raise InputError(f"{setting} names the unknown item {item!r}.{suggestion(item, ids)}")
 
 
-def _declared_categories(item: str, coding: Coding, known: Bank | None) -> int:
+def _declared_categories(bank: Bank, item: str, coding: Coding) -> int:
     """How many categories the item's options or its coding give it; 0 if they leave that open."""
-    offered = options(known, item, coding) if known and item in known.ids else ()
-    categories = [option.category for option in offered] or coding.codes(item).values()
+    offered = [option.category for option in options(bank, item, coding)]
+    categories = offered or coding.codes(item).values()
     return (max(categories) + 1) % MAX_CATEGORIES
 
 

@@ -1,6 +1,7 @@
 """What a calibration owns up to: how the search ended, where priors acted, and odd estimates."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,15 @@ from ogive.calibration import penalties
 from ogive.calibration.ascent import Ascent
 from ogive.calibration.penalties import FEW_ANSWERS
 from ogive.calibration.specification import NewItems
+from ogive.items import Bank
 from ogive.items.coding import Coding
 
+#: Gravest first.
+KINDS = (
+    *("not_converged", "unidentified", "small_sample", "negative_slope", "drift", "dif"),
+    *("local_dependence", "poor_fit", "constant", "low_slope", "empty_category", "few_answers"),
+    *("no_answers", "prior", "unchecked"),
+)
 _FLAT_SLOPE = 0.25  # logits for each SD of ability
 
 
@@ -84,6 +92,11 @@ def count_flags(new: NewItems, counts: Ints, coding: Coding) -> Iterator[Flag]:
                 yield Flag(item, "empty_category", f"{cause}. The design's recode holds this.")
         if row.sum() < FEW_ANSWERS:
             yield Flag(item, "few_answers", f"It has only {row.sum()} answers. Collect more.")
+
+
+def trial_flags(bank: Bank) -> Iterator[Flag]:
+    for item in compress(bank.ids, ~bank.scored):
+        yield Flag(item, "no_answers", "Nobody answered it, so it stays in the bank as a trial.")
 
 
 def estimate_flags(ascent: Ascent, new: NewItems, errors: Floats | None) -> Iterator[Flag]:

@@ -11,7 +11,7 @@ from ogive.arrays import Floats, Ints, Mask
 from ogive.calibration.answers import Answers
 from ogive.calibration.derivatives import add_answer, add_moments, tilt, workspace
 from ogive.calibration.expectation import Expectation, Placement, Quadrature
-from ogive.compiled import kernel, summing
+from ogive.compiled import inlined, kernel, leaf, summing
 from ogive.estimation.algebra import spacing_needed
 from ogive.items import Bank
 from ogive.items.models import BEND, STEEPNESS
@@ -22,12 +22,14 @@ from ogive.workers import in_order
 _REACH = 7.0  # population SDs
 _MOST_NODES = 2048
 _BUNDLE_ROWS = 64
+_NO_MASS = 1e-14
 
 
-def grid_size(bank: Bank, prior: Normal, longest: int) -> int:
-    """How many nodes it takes to integrate the sharpest pattern of `longest` answers."""
+def grid_size(bank: Bank, prior: Normal, answers: Answers) -> int:
+    """How many nodes it takes to integrate the sharpest pattern."""
     slopes = np.abs(bank.slopes[:, 0]) * prior.widest
-    bend = np.sort(bank.curves[:, BEND] * slopes**2)[-longest:].sum() + 1
+    bends, complete = bank.curves[:, BEND] * slopes**2, answers.longest == len(bank)
+    bend = 1 + (bends.sum() if complete else _largest_sum(answers.offsets, answers.items, bends))
     spacing = spacing_needed(bend, (slopes * bank.curves[:, STEEPNESS]).max())
     return 16 * math.ceil(2 * _REACH / spacing / 16)
 
@@ -86,11 +88,11 @@ class SharedGrid(Quadrature):
         return Bundles.of(self.answers)
 
     def _unit(self, bank: Bank, prior: Normal) -> Floats:
-        size = min(grid_size(bank, prior, self.answers.longest), _MOST_NODES)
+        size = min(grid_size(bank, prior, self.answers), _MOST_NODES)
         return np.linspace(-_REACH, _REACH, size)[None]
 
     def suffices(self, bank: Bank, prior: Normal) -> bool:
-        return grid_size(bank, prior, self.answers.longest) <= _MOST_NODES
+        return grid_size(bank, prior, self.answers) <= _MOST_NODES
 
     def placements(self, bank: Bank, prior: Normal, people: range) -> Iterator[Placement]:
         unit = self._unit(bank, prior)
@@ -131,6 +133,29 @@ def _encode(
             rows[person, bundles[item]] += (values[at] + gaps[item]) * strides[item]
 
 
+@leaf
+def _largest_sum(offsets: Ints, items: Ints, values: Floats) -> float:
+    largest = 0.0
+    for person in range(len(offsets) - 1):
+        total = 0.0
+        for at in range(offsets[person], offsets[person + 1]):
+            total += values[items[at]]
+        largest = max(largest, total)
+    return largest
+
+
+@inlined
+def _support(mass: Floats) -> tuple[int, int]:
+    """The run of nodes that holds all but a negligible part. No peak is so narrow as to hide
+    between every eighth node."""
+    low, high = 0, len(mass)
+    while low + 8 < high and mass[low + 7] + mass[low] < _NO_MASS:
+        low += 8
+    while high - 8 > low and mass[high - 8] + mass[high - 1] < _NO_MASS:
+        high -= 8
+    return low, high
+
+
 @summing
 def _rescale(mass: Floats) -> float:
     """Make `mass` sum to one, and give the log of what it summed to."""
@@ -165,9 +190,10 @@ def _count(
             for g in range(size):
                 mass[g] *= table[p, g]
         log_likelihoods[person] = log + _rescale(mass)
+        low, high = _support(mass)
         for at in range(first, stop + 1):
             p = rows[at] if at < stop else len(table)
-            for g in range(size):
+            for g in range(np.uint64(low), np.uint64(high)):  # unsigned, or it would not vectorise
                 counts[p, g] += mass[g]
     return counts
 

@@ -48,16 +48,10 @@ class NewItems:
         anchors: Bank | None,
     ) -> "NewItems":
         models = [_model_of(item, model) for item in ids]
-        sizes = []
-        for item, name, row in zip(ids, models, counts, strict=True):
-            seen = max(2, int(np.flatnonzero(row)[-1]) + 1)
-            if name in _BINARY and seen > 2:
-                raise InputError(
-                    f"item {item} has answers up to category {seen - 1}, but {name} takes only 0 "
-                    "and 1. Choose the model graded or partial_credit, or declare the coding: "
-                    "a key for choices, the lowest code, or the codes for no answer."
-                )
-            sizes.append(2 if name in _BINARY else max(seen, declared.get(item, 0)))
+        sizes = [
+            _categories(item, name, row, declared[item])
+            for item, name, row in zip(ids, models, counts, strict=True)
+        ]
         categories = np.full((len(ids), max([counts.shape[1], *sizes])), -1)
         for merged, row, size in zip(categories, counts, sizes, strict=True):
             merged[:size] = _merged(np.flatnonzero(row), size)
@@ -72,6 +66,22 @@ def _model_of(item: str, model: Models) -> str:
         place = "" if isinstance(model, str) else f"item {item}: "
         raise InputError(f"{place}model {name!r} cannot be fitted.{suggestion(name, MODELS)}")
     return name
+
+
+def _categories(item: str, model: str, counts: Ints, declared: int) -> int:
+    used = np.flatnonzero(counts).tolist()
+    if model in _BINARY and used[-1] > 1:
+        raise InputError(
+            f"item {item} has answers up to category {used[-1]}, but {model} takes only 0 and 1. "
+            "Choose the model graded or partial_credit, or declare the coding: a key for choices, "
+            "the lowest code, or the codes for no answer."
+        )
+    if not declared and len(used) > 2 and used[-1] - used[-2] > max(2, len(used) / 2):
+        raise InputError(
+            f"item {item} has answers in category {used[-1]}, but none between that and "
+            f"{used[-2]}. Declare its code as missing if it means no answer, or as the highest."
+        )
+    return 2 if model in _BINARY else max(2, used[-1] + 1, declared)
 
 
 def _merged(used: Ints, size: int) -> Ints:
@@ -110,6 +120,11 @@ def unknowns_for(new: NewItems, anchors: Bank | None, answers: Answers, prior: N
     models = np.array(new.models, str)[:, None]
     rasch, tied = new.measures & (models == "rasch"), new.measures & (models == "1pl")
     slopes = np.where(rasch, 1.0, new.measures / np.sqrt(prior.covariance.diagonal()))
+    for trait, known in enumerate(anchors.slopes.T if anchors else ()):
+        # Anchors that share a slope are Rasch items in some unit, which new ones must share.
+        if np.count_nonzero(known) > 1 and len(common := np.unique(known[known != 0])) == 1:
+            rasch[:, trait] |= tied[:, trait]
+            slopes[rasch[:, trait], trait], tied[:, trait] = common[0], False
     bank = _starting_bank(new, slopes, answers.counts[:count], prior)
     if anchors:
         bank = joined(bank, anchors)

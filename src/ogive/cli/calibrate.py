@@ -46,6 +46,8 @@ def calibrate(
     choices: options.Choices = None,
 ) -> None:
     """Estimate item parameters from answers, and write a bank that is ready to run."""
+    from rich.console import Console
+
     from ogive.api import calibrating
     from ogive.errors import InputError
     from ogive.files.calibrations import write_files
@@ -57,7 +59,7 @@ def calibrate(
     tables = ((*name.split("."), value) for name, value in options.overrides(context).items())
     coding = {setting: value for table, setting, value in tables if table == "responses"}
     report = studies.wants_report(report, out)
-    with whole_folder(out) as folder:
+    with whole_folder(out) as folder, Console(stderr=True).status("Calibrating"):
         fit = calibrating.calibrate(
             responses,
             model,
