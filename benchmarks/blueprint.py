@@ -17,10 +17,11 @@ import tomli_w
 import ogive
 from ogive.arrays import Ints, Mask
 from ogive.rules.blueprint import model
+from ogive.rules.blueprint.branching import Goal
 from ogive.rules.blueprint.highs import Highs
 from ogive.rules.blueprint.program import Program
-from ogive.rules.blueprint.search import Goal, maximise
-from ogive.rules.blueprint.worth import GAP
+from ogive.rules.blueprint.search import maximise
+from ogive.rules.blueprint.worth import ONE_ITEM
 
 REAL = Path(os.environ.get("OGIVE_REAL_DATA", Path(__file__).parents[2] / "shared" / "real"))
 #: Each pool's simulees for Ogive and for the baseline, and the target ratio of their speeds.
@@ -39,7 +40,7 @@ def pool_design(pool: str) -> ogive.Design:
 
 
 def solve_afresh(program: Program, must: Mask, may: Mask, twins: Ints, goal: Goal) -> Mask | None:
-    if goal.gap != GAP:  # The baseline does not pay for Ogive's check that a test can begin.
+    if goal.gap == ONE_ITEM:  # The baseline does not pay for Ogive's check that a test can begin.
         return maximise(program, must, may, twins, goal)
     solver = Highs(mip_rel_gap=0.0, mip_abs_gap=goal.gap)
     solver.load(program, goal.worth, whole=True)

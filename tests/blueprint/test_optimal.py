@@ -1,12 +1,12 @@
 """Against trying every subset of a small bank."""
 
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 import ogive
-from ogive.rules.blueprint import search
+from ogive.rules.blueprint import branching, search
 from tests.blueprint import made_up
 
 SIZE, LENGTH = 14, 6
@@ -51,9 +51,13 @@ def meeting(rules, names):
     return np.all([rules[name][1] for name in names], axis=0)
 
 
-@pytest.mark.parametrize(("seed", "nodes"), [*product(range(60), [300]), *product(range(8), [1])])
-def test_the_form_is_the_best_subset_or_there_is_none(seed, nodes, monkeypatch):
-    monkeypatch.setattr(search, "_MOST_NODES", nodes)  # With 1, the integer solver does the work.
+@pytest.mark.parametrize("route", ["branching", "a growing core", "the integer solver"])
+@pytest.mark.parametrize("seed", range(30))
+def test_the_form_is_the_best_subset_or_there_is_none(seed, route, monkeypatch):
+    if route == "a growing core":
+        monkeypatch.setattr(search, "_CORE", 4)
+    if route == "the integer solver":
+        monkeypatch.setattr(branching, "_MOST_NODES", 1)
     bank, rules = puzzle(seed)
     feasible = SUBSETS[meeting(rules, rules)]
     if not len(feasible):
@@ -65,7 +69,9 @@ def test_the_form_is_the_best_subset_or_there_is_none(seed, nodes, monkeypatch):
         form = np.isin(bank.ids, ogive.assemble(design_of(bank, rules), theta))
         information = bank.information(theta)
         assert (feasible == form).all(axis=1).any()
-        assert form @ information >= (feasible @ information).max() - 1e-4 * information.max()
+        assert (
+            form @ information >= (feasible @ information).max() - 1e-4 * LENGTH * information.max()
+        )
 
 
 @pytest.mark.parametrize("seed", range(12))

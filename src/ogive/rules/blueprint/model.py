@@ -11,12 +11,13 @@ import numpy as np
 from ogive.arrays import Floats, Ints, Mask
 from ogive.errors import InputError
 from ogive.rules.blueprint import sequence
+from ogive.rules.blueprint.branching import Goal
 from ogive.rules.blueprint.conflicts import Demand, conflict
 from ogive.rules.blueprint.constraint import Constraint
 from ogive.rules.blueprint.highs import OutOfTime
 from ogive.rules.blueprint.program import Program
 from ogive.rules.blueprint.rows import Columns, counting
-from ogive.rules.blueprint.search import Goal, maximise
+from ogive.rules.blueprint.search import maximise
 from ogive.rules.blueprint.worth import GAP, ONE_ITEM, worth_of
 from ogive.rules.stopping import Stop
 
@@ -170,7 +171,7 @@ class Model:
         """The best fixed form from the pool, in an order in which it can be given."""
         start, lengths = Progress(np.zeros_like(pool), pool), range(length, length + 1)
         with self.patiently() as deadline:
-            test = self.best(start, worth_of(merit, pool), GAP, lengths, deadline)
+            test = self.best(start, worth_of(merit, pool), GAP * length, lengths, deadline)
         if not len(test):
             exact = self.count_of(f"length = {length}", self.columns.scored, length, length)
             raise self._conflict([*self.demands, exact, self.confined_to(pool)])

@@ -1,36 +1,19 @@
-"""The best solution of a program.
-
-HiGHS's integer solver takes many times longer to start than a shadow test's relaxation takes to
-solve, and that relaxation is whole or nearly so. So a short branch and bound on relaxations goes
-first, and the integer solver takes over only where that does not finish.
+"""The best solution of a program, found by first making the program small.
 
 The result is a function of the arguments alone: nothing carries over from one call to the next.
 """
 
-import heapq
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
-from ogive.errors import InputError
-from ogive.rules.blueprint.highs import integer_solver, linear_solver
+from ogive.arrays import Ints, Mask
+from ogive.rules.blueprint.branching import Goal, Search, is_solution
+from ogive.rules.blueprint.highs import linear_solver
 from ogive.rules.blueprint.program import Program, drop_dominated, remainder, tighten
 
-_MOST_NODES = 300
-_WHOLE = 1e-6
-
-
-class Goal(NamedTuple):
-    """Maximise the columns' `worth` to within `gap`, by `deadline` on the monotonic clock.
-
-    Columns from `leaders` on decide many others, and are branched on first.
-    """
-
-    worth: Floats
-    gap: float
-    deadline: float
-    leaders: int
+#: How many columns are worth branching on all at once.
+_CORE = 400
 
 
 def maximise(program: Program, must: Mask, may: Mask, twins: Ints, goal: Goal) -> Mask | None:
@@ -40,80 +23,52 @@ def maximise(program: Program, must: Mask, may: Mask, twins: Ints, goal: Goal) -
         return None
     free = np.flatnonzero(may > must)
     drop_dominated(program, must, may, twins, free[np.argsort(-goal.worth[free], kind="stable")])
+    return _completed(program, must, may, goal, _by_core)
+
+
+def _completed(
+    program: Program,
+    must: Mask,
+    may: Mask,
+    goal: Goal,
+    solve: Callable[[Program, Goal], Mask | None],
+) -> Mask | None:
+    """The settled columns, and those of the rest that `solve` chooses."""
     free, rest = np.flatnonzero(may > must), remainder(program, must, may)
-    worth = goal.worth[free]
-    if not len(rest.values):
-        chosen = worth > 0 if rest.holds(worth > 0) else None
-    else:
-        goal = goal._replace(worth=worth, leaders=int(free.searchsorted(goal.leaders)))
-        chosen = _Search(rest, goal).run()
-    if chosen is None:
+    goal = goal._replace(worth=goal.worth[free], leaders=int(free.searchsorted(goal.leaders)))
+    if len(rest.low) and not len(rest.values):
+        return None  # A row fails, and no column is left that could mend it.
+    if (chosen := solve(rest, goal) if len(rest.low) else goal.worth > 0) is None:
         return None
     must[free] = chosen
     return must
 
 
-class _Branch(NamedTuple):
-    """Ordered so that a heap gives the highest bound first, and of equals the latest."""
-
-    minus_bound: float
-    minus_number: int
-    must: Mask
-    may: Mask
+def _by_branching(program: Program, goal: Goal) -> Mask | None:
+    return Search(program, goal).run()
 
 
-class _Search:
-    def __init__(self, program: Program, goal: Goal) -> None:
-        self.program, self.goal, self.solver = program, goal, linear_solver()
-        self.best: Mask | None = None
-        self.to_beat, self.nodes = -np.inf, 0
-        self.waiting: list[_Branch] = []
+def _by_core(program: Program, goal: Goal) -> Mask | None:
+    """Branch only on the columns that the relaxation finds cheapest to move.
 
-    def run(self) -> Mask | None:
-        width = len(self.goal.worth)
-        self.solver.load(self.program, self.goal.worth)
-        self.dive(np.zeros(width, bool), np.ones(width, bool))
-        while self.nodes < _MOST_NODES:
-            if not self.waiting or -self.waiting[0].minus_bound <= self.to_beat:
-                return self.best
-            self.dive(*heapq.heappop(self.waiting)[2:])
-        return self.hand_over()
-
-    def dive(self, must: Mask, may: Mask) -> None:
-        """Take one doubtful column after another, leaving the branches without them to wait."""
-        worth, leaders = self.goal.worth, self.goal.leaders
-        while self.nodes < _MOST_NODES and (x := self.relaxed(must, may)) is not None:
-            if (bound := float((x * worth).sum())) <= self.to_beat:
-                return
-            chosen = x > 0.5
-            doubt = np.abs(x - chosen)
-            if doubt.max() < _WHOLE and self.program.holds(chosen):
-                self.best, self.to_beat = chosen, bound + self.goal.gap
-                return
-            if self.best is not None:
-                too_dear = (self.solver.prices() > bound - self.to_beat) & (may > must)
-                must[too_dear] = may[too_dear] = chosen[too_dear]
-            doubt[may == must] = -1
-            first = leaders if doubt[leaders:].max(initial=0) >= _WHOLE else 0
-            if doubt[column := first + doubt[first:].argmax()] < 0:
-                return
-            without = _Branch(-bound, -self.nodes, must.copy(), may.copy())
-            without.may[column], must[column] = False, True
-            heapq.heappush(self.waiting, without)
-
-    def relaxed(self, must: Mask, may: Mask) -> Floats | None:
-        self.nodes += 1
-        if self.nodes > 1:
-            if not tighten(self.program, must, may):
-                return None
-            self.solver.bound(must, may)
-        return self.solver.solve(self.goal.deadline, self.to_beat)
-
-    def hand_over(self) -> Mask | None:
-        solver = integer_solver(self.goal.gap)
-        solver.load(self.program, self.goal.worth, whole=True)
-        if (x := solver.solve(self.goal.deadline)) is None:
-            return None
-        if not self.program.holds(x > 0.5):
-            raise InputError("a sum or mean cannot be met to within rounding. Widen its bounds.")
+    That core grows until moving any other column would cost more than is left to gain.
+    """
+    if len(goal.worth) <= _CORE:
+        return _by_branching(program, goal)
+    solver = linear_solver()
+    solver.load(program, goal.worth)
+    if (x := solver.solve(goal.deadline)) is None:
+        return None
+    if is_solution(program, x):
         return x > 0.5
+    prices = solver.prices()
+    ranked, size = np.sort(prices), _CORE // 2
+    while True:
+        core = prices <= max(ranked[min(size, len(x)) - 1], goal.gap)
+        must, may, chosen = (x > 0.5) & ~core, (x > 0.5) | core, None
+        if tighten(program, must, may):
+            chosen = _completed(program, must, may, goal, _by_branching)
+        lost = np.inf if chosen is None else ((x - chosen) * goal.worth).sum() - goal.gap
+        if (needed := np.count_nonzero(prices < lost)) <= (size := np.count_nonzero(core)):
+            return chosen
+        size = min(needed, 4 * size)

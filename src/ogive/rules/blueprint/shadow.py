@@ -90,7 +90,7 @@ class Blueprint:
                     continue
                 cohort.note("opening_gave_way", np.array([row]))
             try:
-                _store(self._shadow(progress, last, merit[row], wishes, row), last)
+                _store(self._shadow(progress, merit[row], wishes, row), last)
             except OutOfTime:
                 cohort.note("blueprint_timed_out", np.array([row]))
             planned = np.flatnonzero(last > progress.must)
@@ -137,21 +137,24 @@ class Blueprint:
         lengths = range(max(least, self.model.shortest), self.longest + 1)
         return self.model.best(progress, progress.may * float(sign), ONE_ITEM, lengths, deadline)
 
-    def _shadow(
-        self, progress: Progress, last: Mask, merit: Floats, wishes: Wishes, row: int
-    ) -> Ints:
+    def _shadow(self, progress: Progress, merit: Floats, wishes: Wishes, row: int) -> Ints:
         """The best test of the length wanted, or else of the next longer, or else the longest."""
-        deadline, given = monotonic() + self.model.time_limit, np.count_nonzero(progress.must)
-        length = int(min(max(wishes.lengths[row], self.model.shortest), self.longest))
-        if length != np.count_nonzero(last):
-            longer = self._furthest(progress, -1, length, deadline)
-            length = len(longer) or len(self._furthest(progress, 1, given, deadline))
+        deadline, given = monotonic() + self.model.time_limit, int(np.count_nonzero(progress.must))
         worth = worth_of(merit, progress.may > progress.must)
         for preferred in reversed(wishes.preferred):
             worth = favouring(worth, preferred[row], 1)
         if wishes.allowed is not None:
-            worth = favouring(worth, wishes.allowed[row], length - given)
-        return self.model.best(progress, worth, GAP, range(length, length + 1), deadline)
+            worth = favouring(worth, wishes.allowed[row], self.longest - given)
+
+        def best_of(length: int) -> Ints:
+            gap = GAP * (length - given)
+            return self.model.best(progress, worth, gap, range(length, length + 1), deadline)
+
+        wanted = int(min(max(wishes.lengths[row], self.model.shortest), self.longest))
+        if len(test := best_of(wanted)):
+            return test
+        longer = self._furthest(progress, -1, wanted + 1, deadline)
+        return best_of(len(longer) or len(self._furthest(progress, 1, given, deadline)))
 
 
 def _store(test: Ints, last: Mask) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Mask
 
-#: How far short of the best a test's worth may fall.
+#: How far short of the best a test's worth may fall, for each item that is still to be chosen.
 GAP = 1e-4
 #: The gap that still finds the exact best when each item is worth 1.
 ONE_ITEM = 0.9
