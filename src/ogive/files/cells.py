@@ -7,7 +7,7 @@ import polars as pl
 from ogive.items.coding import BLANKS
 
 #: A number with a decimal point or comma. Nothing that Ogive reads has thousands to separate.
-NUMBER = r"[+\-−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+\-−]?[0-9]+)?"
+NUMBER = r"[+\-−]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+\-−]?[0-9]+)?"
 
 # Apostrophes already in front count as part of a formula, so that unescaping is exact.
 _FORMULA = r"'*[=+\-@\t\r]"
