@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier, Event
 
 import pytest
+from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 
 import ogive
@@ -135,6 +136,21 @@ def test_an_answer_that_cannot_be_stored_is_not_acknowledged(serve, monkeypatch)
         patch.setattr(service.proctor.database, "write", fail)
         assert "send this again" in refusal(service.submit(created, 1), 503)
     assert pairs_of(service.answer(created, 0)) == [("q1", 0)]
+
+
+@pytest.mark.parametrize("address", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("exposure", [{}, {"max_rate": 0.5}])
+def test_connections_that_were_cut_while_idle_cost_no_request(serve, exposure):
+    service, other = serve(adaptive(exposure=exposure)), serve(likert())
+    cut = text(
+        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+        "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    )
+    session = service.create()
+    for _ in range(6):
+        assert other.proctor.database.rows(cut)
+        session = service.answer(session, 1)
+    assert service.read(session) == session
 
 
 def test_responses_are_in_the_designs_codes(serve):

@@ -160,6 +160,20 @@ def test_results_outlive_the_class_of_a_rule(serve, monkeypatch):
 
 
 @on_both_databases
+def test_a_transaction_that_fails_leaves_nothing(serve):
+    database = serve(likert()).proctor.database
+
+    def fail_halfway():
+        with database.transaction() as connection:
+            connection.execute(sa.delete(schema.exposure))
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        fail_halfway()
+    assert len(database.rows(sa.select(schema.exposure))) == 1
+
+
+@on_both_databases
 def test_the_migrations_make_the_schema_and_a_newer_one_is_refused(serve):
     database = serve(likert()).proctor.database
     with database.engine.connect() as connection:

@@ -23,6 +23,7 @@ from ogive.service.proctor import Proctor
 from ogive.service.routes import designs, results, sessions, taker
 
 _PAGES = Path(__file__).with_name("pages")
+_PROBLEM = {"application/json": {"schema": Problem.model_json_schema()}}
 _BAD_INPUT, _UNAVAILABLE = 422, 503
 
 
@@ -34,7 +35,10 @@ def build_app(proctor: Proctor, key_hash: str, public_url: str | None = None) ->
         redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},
-        responses={"4XX": {"model": Problem, "description": "Refused, and why"}},
+        responses={
+            "4XX": {"description": "Refused, and why", "content": _PROBLEM},
+            "5XX": {"description": "Failed; send it again later", "content": _PROBLEM},
+        },
     )
     metrics = Metrics(proctor)
     sessions.add_to(app, proctor, public_url)

@@ -18,6 +18,7 @@ from ogive.errors import InputError
 _CONNECTIONS = 10
 _PATIENCE = 30  # seconds
 _MIGRATION_LOCK = int.from_bytes(b"ogive")
+_BEGIN, _BEGIN_WRITING = sa.text("BEGIN"), sa.text("BEGIN IMMEDIATE")
 
 Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 
@@ -55,18 +56,22 @@ class Database:
 
     def rows(self, query: sa.Executable, **values: Any) -> Rows:
         with self.engine.connect() as connection:
-            return connection.execute(query, values).all()
+            return _first_statement(connection, query, values).all()
 
     def write(self, statement: sa.Executable, values: Mapping[str, Any]) -> int:
-        """Commit one statement, and return how many rows it changed."""
+        """Commit one statement that is safe to repeat, and return how many rows it changed."""
         with self._writer, self.engine.connect() as connection:
-            return connection.execute(statement, values).rowcount
+            return _first_statement(connection, statement, values).rowcount
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
-        with self._writer, self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
-            yield connection
+        with self._writer, self.engine.connect() as connection:
+            _first_statement(connection, _BEGIN_WRITING if self.is_sqlite else _BEGIN, {})
+            try:
+                yield connection
+                connection.commit()
+            finally:
+                connection.rollback()
 
     def insert_if_new(self, table: sa.Table) -> sa.Insert:
         if self.is_sqlite:
@@ -100,6 +105,19 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _first_statement(
+    connection: sa.Connection, statement: sa.Executable, values: Mapping[str, Any]
+) -> sa.CursorResult[*tuple[Any, ...]]:
+    """A pooled connection may have been cut while idle, so a second one is tried."""
+    try:
+        return connection.execute(statement, values)
+    except DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+    connection.rollback()
+    return connection.execute(statement, values)
 
 
 def _parsed(address: str) -> sa.URL:
