@@ -164,6 +164,16 @@ def test_correlated_traits_come_back(traits, model):
     assert 0.55 < np.sqrt(np.mean(z_scores(fit.bank, truth) ** 2)) < 1.25
 
 
+def test_errors_with_guessing_in_two_traits_hold_on_a_finer_rule(monkeypatch):
+    rng = np.random.default_rng(0)
+    truth = Items.draw("3pl", 12, rng, 2)
+    answers = truth.answers(rng.multivariate_normal([0, 0], correlated(2, 0.5), 200), rng)
+    usual = ogive.calibrate(answers, "3pl", traits=simple_structure(12, 2)).bank
+    monkeypatch.setattr("ogive.calibration.own_nodes._POINTS_AN_AXIS", {2: (24,) * 5})
+    finer = ogive.calibrate(answers, "3pl", traits=simple_structure(12, 2)).bank
+    np.testing.assert_allclose(error_table(usual), error_table(finer), rtol=0.05)
+
+
 def test_a_test_too_sharp_for_a_shared_grid_gets_the_same_answer(monkeypatch):
     _, _, answers = pilot("graded", 300, 30)
     shared = ogive.calibrate(answers, "graded", standard_errors=False)

@@ -13,7 +13,7 @@ from ogive.arrays import Floats, Mask
 from ogive.calibration.answers import Answers
 from ogive.calibration.expectation import Quadrature
 from ogive.calibration.objective import Objective, Point
-from ogive.calibration.own_nodes import LEVELS, OwnNodes
+from ogive.calibration.own_nodes import LEVELS, OwnNodes, has_asymptotes
 from ogive.calibration.penalties import Penalties, Policy
 from ogive.calibration.shared_grid import SharedGrid, grid_size
 from ogive.calibration.unknowns import Unknowns, inner
@@ -98,6 +98,9 @@ class Ascent:
     @property
     def coarser(self) -> Objective:
         """The objective on a cheaper rule, still good for its curvature to about a percent."""
+        # Asymptotes skew posteriors, and leave so little information that small errors tell.
+        if has_asymptotes(self.bank):
+            return self.objective
         return replace(self.objective, quadrature=self.rules[-3:][0])
 
     def _refine(self, quadrature: Quadrature, tolerance: float) -> bool:
@@ -105,7 +108,8 @@ class Ascent:
         self.rules.append(quadrature)
         self._switch(replace(self.objective, quadrature=quadrature))
         self._climb(tolerance)
-        moved, errors = np.abs(self.point.x - before), np.sqrt(self.point.root.variances())
+        cheap = replace(self.objective, quadrature=self.rules[-2]).at(self.point.x, observed=True)
+        moved, errors = np.abs(self.point.x - before), np.sqrt(cheap.root.variances())
         negligible = np.maximum(_NEGLIGIBLE_SES * errors, _NEGLIGIBLE_CHANGE)
         self.integrated = bool((moved <= negligible).all())
         return self.integrated

@@ -19,7 +19,12 @@ LEVELS = 5
 _POINTS_AN_AXIS = {1: (8, 16, 32, 64, 128), 2: (4, 8, 12, 20, 32), 3: (4, 6, 8, 12, 18)}
 _SOBOL_POWERS = (6, 8, 10, 12, 13)
 _FREEDOM = 20  # of the t distribution, whose tails keep any one node from a great weight
+_TRUST = 0.5  # in the information at the mode, where there are asymptotes
 _BLOCK = 256
+
+
+def has_asymptotes(bank: Bank) -> bool:
+    return bool((bank.upper - bank.lower < 1).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,10 @@ class OwnNodes(Quadrature):
             items, values = self.answers.block(block)
             patterns = Patterns(bank, prior, items, values, items.shape[1], self.answers.longest)
             modes, covariances, _ = posterior_mode(patterns)
+            if prior.traits not in _POINTS_AN_AXIS and has_asymptotes(bank):
+                # Guessing makes a posterior's tail as wide as the prior's. Points must reach it.
+                precisions = _TRUST * np.linalg.inv(covariances) + (1 - _TRUST) * prior.precisions
+                covariances = np.linalg.inv(precisions).astype(float)
             roots = np.linalg.cholesky(covariances)
             volumes = np.log(roots.diagonal(0, 1, 2)).sum(axis=1, keepdims=True)
             turned = roots @ self._rotations.take(block, axis=0, mode="wrap")
