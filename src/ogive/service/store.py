@@ -54,16 +54,20 @@ class Store:
 
     def latest(self, limit: int, before: int | None, **equal: str | None) -> list[Sitting]:
         """The newest sittings with these values, below the number `before`."""
-        query = _matching(equal).order_by(sessions.c.number.desc()).limit(limit)
+        query = _numbers(equal).order_by(sessions.c.number.desc()).limit(limit)
         query = query.where(sessions.c.number < before) if before else query
-        return list(map(_sitting, self._database.rows(query)))
+        return list(self._numbered(query))[::-1]
 
     def each(self, **equal: str | None) -> Iterator[Sitting]:
         """Every sitting with these values, oldest first. No connection is held between batches."""
-        query, last = _matching(equal).order_by(sessions.c.number).limit(_BATCH), 0
-        while rows := self._database.rows(query.where(sessions.c.number > last)):
-            yield from map(_sitting, rows)
-            last = rows[-1].number
+        return self._numbered(_numbers(equal))
+
+    def _numbered(self, query: sa.Select[int]) -> Iterator[Sitting]:
+        # Numbers come from an index alone, which spares the database a sort of whole rows.
+        numbers, number = sorted(row[0] for row in self._database.rows(query)), sessions.c.number
+        for first in range(0, len(numbers), _BATCH):
+            batch = sa.select(sessions).where(number.in_(numbers[first : first + _BATCH]))
+            yield from map(_sitting, self._database.rows(batch.order_by(number)))
 
     def overdue(self, now: float) -> list[str]:
         query = sa.select(sessions.c.id).where(sessions.c.deadline <= now)
@@ -75,8 +79,9 @@ class Store:
         return self._database.rows(sa.select(*kinds, sa.func.count()).group_by(*kinds))
 
 
-def _matching(equal: dict[str, str | None]) -> sa.Select[Any]:
-    return sa.select(sessions).filter_by(**{k: v for k, v in equal.items() if v is not None})
+def _numbers(equal: dict[str, str | None]) -> sa.Select[int]:
+    wanted = (sessions.c[name] == value for name, value in equal.items() if value is not None)
+    return sa.select(sessions.c.number).where(*wanted)
 
 
 def _row(sitting: Sitting, names: Iterable[str]) -> dict[str, Any]:
