@@ -11,20 +11,13 @@ from pathlib import Path
 import pytest
 
 import ogive
-from ogive.cli import main
+from tests.support import ROOT, blocks_of, status_of
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks_of(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
-
-
 def run(line):
-    with pytest.raises(SystemExit) as ended:
-        main(shlex.split(line, comments=True)[1:])
-    assert ended.value.code == 0, line
+    assert status_of(*shlex.split(line, comments=True)[1:]) == 0, line
 
 
 def follow(page):

@@ -4,7 +4,8 @@ import tomllib
 from pathlib import Path
 
 import ogive
-from tests.test_docs import blocks_of, run
+from tests.support import blocks_of
+from tests.test_docs import run
 
 
 def test_the_page_runs(tmp_path, monkeypatch, capsys):

@@ -1,6 +1,6 @@
 import pytest
 
-from ogive.cli import main
+from tests.support import status_of
 
 
 @pytest.fixture
@@ -8,10 +8,9 @@ def command(capsys):
     """Run a command that must succeed, and return what it printed."""
 
     def run(*arguments):
-        with pytest.raises(SystemExit) as exit:
-            main(list(map(str, arguments)))
+        status = status_of(*arguments)
         out, err = capsys.readouterr()
-        assert not exit.value.code, err
+        assert not status, err
         return out
 
     return run

@@ -1,10 +1,8 @@
 """`ogive calibrate`, and the loop from a served test to the next one."""
 
 import io
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,6 +13,7 @@ from ogive.calibration.flags import KINDS
 from ogive.cli import main
 from tests.calibration.simulated import Items, correlated, errors, pilot
 from tests.service.support import Service
+from tests.support import ROOT, blocks_of
 
 
 def test_long_and_wide_files_give_one_bank(tmp_path, command):
@@ -116,9 +115,9 @@ def test_trial_items_are_served_exported_calibrated_and_then_scored(tmp_path, co
 
 
 def test_the_page_on_calibration_runs_as_written(tmp_path, monkeypatch, command):
-    page, names = (Path(__file__).parents[2] / "docs" / "calibration.md").read_text("utf-8"), {}
+    page, names = (ROOT / "docs/calibration.md").read_text("utf-8"), {}
     monkeypatch.chdir(tmp_path)
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S):
+    for language, code in blocks_of("docs/calibration.md"):
         if language == "python":
             exec(code, names)
         else:

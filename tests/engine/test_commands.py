@@ -8,16 +8,14 @@ import sys
 import pytest
 
 import ogive
-from ogive.cli import main
+from tests.support import status_of
 
 
 @pytest.fixture
 def command(capsys, monkeypatch):
     def run(*arguments, typed=""):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        with pytest.raises(SystemExit) as ended:
-            main(list(map(str, arguments)))
-        return ended.value.code, *capsys.readouterr()
+        return status_of(*arguments), *capsys.readouterr()
 
     return run
 

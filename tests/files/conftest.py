@@ -1,6 +1,6 @@
 import pytest
 
-from ogive.cli import main
+from tests.support import status_of
 
 
 @pytest.fixture
@@ -20,9 +20,7 @@ def ogive(capsys):
     """Run a command, and return its exit status, standard output and standard error."""
 
     def run(*arguments):
-        with pytest.raises(SystemExit) as exit:
-            main(list(map(str, arguments)))
-        return exit.value.code, *capsys.readouterr()
+        return status_of(*arguments), *capsys.readouterr()
 
     return run
 

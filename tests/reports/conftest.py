@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ogive
-from ogive.cli import main
+from tests.support import status_of
 
 
 @pytest.fixture(scope="session")
@@ -47,10 +47,9 @@ def command(capsys):
     """Run a command that must end with `status`, and return its standard output and error."""
 
     def run(line, *more, status=0):
-        with pytest.raises(SystemExit) as exit:
-            main([*line.split(), *map(str, more)])
+        found = status_of(*line.split(), *more)
         out, err = capsys.readouterr()
-        assert exit.value.code == status, err
+        assert found == status, err
         return out, err
 
     return run

@@ -14,13 +14,9 @@ from matplotlib import pyplot
 
 import ogive
 from tests.reports.conftest import summary_in
+from tests.support import blocks_of
 
-DOCS = Path(__file__).parents[2] / "docs"
 PAGES_PORT = "8000"
-
-
-def blocks_of(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.M | re.S)
 
 
 @contextmanager
@@ -48,7 +44,7 @@ def test_the_pages_run_as_written(tmp_path, monkeypatch, command):
     names, port, printed = {}, PAGES_PORT, ""
     with ExitStack() as stack:
         stack.callback(pyplot.close, "all")
-        for language, code in blocks_of("tutorial.md") + blocks_of("studies.md"):
+        for language, code in blocks_of("docs/tutorial.md") + blocks_of("docs/studies.md"):
             if language == "toml":
                 Path(code.split()[1]).write_text(code)
             elif language == "python":

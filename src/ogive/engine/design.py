@@ -75,6 +75,7 @@ class Design:
     A design is frozen: `replace` gives a changed one.
     """
 
+    prior: Prior
     estimate: Estimator
     select: Select
     stop: Stop
@@ -91,7 +92,7 @@ class Design:
         self._given = {
             name: _parse(name, table) for name, table in tables.items() if table is not None
         }
-        default = {"stop": Stop(se=0.3, max_items=30 * traits)}
+        default = {"stop": Stop(se=(0.3,), max_items=30 * traits)}
         chosen: dict[str, Any] = {name: kind() for name, kind in TABLES.items()}
         chosen |= default | self._given
         for name in ("estimate", "final"):
@@ -116,7 +117,7 @@ class Design:
         if model and "stop" not in self._given:
             self.stop = model.default_stop(self.stop)
         bank, stop = self.bank, self.stop
-        limits = filter(None, (stop.max_items, model and model.max_items))
+        limits = filter(None, (stop.max_items, model.max_items if model else None))
         with _within("stop"):
             self.stopping_rules = stop.build(bank)
             self.classifier, self.durations = stop.classifier(bank), stop.durations(bank)

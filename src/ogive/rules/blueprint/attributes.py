@@ -97,6 +97,6 @@ class Attributes:
     def filled(self, name: str, rows: Mask) -> Column:
         """A column that must have a value in each of these rows."""
         column = self[name]
-        for row in np.flatnonzero(rows & ~column.known):
+        for row in np.flatnonzero(rows & ~column.known).tolist():
             raise InputError(f"{self.noun} {self.ids[row]} has no {name}. Fill it in.")
         return column

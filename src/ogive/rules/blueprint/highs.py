@@ -21,7 +21,7 @@ class Highs:
     def __init__(self, **options: Any) -> None:
         import highspy  # Designs without a blueprint never load it.
 
-        self._solver: Any = highspy.Highs()
+        self._solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         self._status, self._error = highspy.HighsModelStatus, highspy.HighsStatus.kError
         self._layout = int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize)
         for name, value in {"output_flag": False, "threads": 1, **options}.items():

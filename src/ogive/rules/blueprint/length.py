@@ -25,4 +25,4 @@ def wanted_lengths(cohort: Cohort, stop: Stop, closing: Mask) -> Floats:
             pace = _SLOWING * gained / cohort.answered[:, None]
             more = np.select([lacking <= 0, pace > 0], [0, lacking / pace], np.inf).max(axis=1)
     more = np.maximum(np.ceil(more), np.maximum(stop.min_items - cohort.answered, 1))
-    return cohort.given + np.where(closing, 1, more)
+    return np.where(closing, 1.0, more) + cohort.given.astype(float)  # type: ignore[no-any-return]

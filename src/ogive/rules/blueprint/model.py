@@ -108,7 +108,9 @@ class Model:
         program, scored = self._program_of(demands), self.columns.scored
         anything = Progress(np.zeros_like(scored), scored)
         twins = program.twins(len(self.columns))
-        test = self._maximise(program, twins, anything, scored * float(sign), ONE_ITEM, deadline)
+        test = self._maximise(
+            program, twins, anything, np.where(scored, sign, 0.0), ONE_ITEM, deadline
+        )
         return len(test)
 
     def _conflict(self, demands: Sequence[Demand]) -> InputError:

@@ -73,7 +73,7 @@ class Columns:
                 for row in _demands(constraint, items[chosen[items]], values):
                     yield from _if_given(passage, row)
             return
-        groups = [np.flatnonzero(chosen)]
+        groups: list[Ints] = [np.flatnonzero(chosen)]
         if constraint.per:
             groups = _levels(table, constraint.per, chosen)
         for group in groups:

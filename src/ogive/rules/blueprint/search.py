@@ -69,6 +69,7 @@ def _by_core(program: Program, goal: Goal) -> Mask | None:
         if tighten(program, must, may):
             chosen = _completed(program, must, may, goal, _by_branching)
         lost = np.inf if chosen is None else ((x - chosen) * goal.worth).sum() - goal.gap
-        if (needed := np.count_nonzero(prices < lost)) <= (size := np.count_nonzero(core)):
+        needed, size = int(np.count_nonzero(prices < lost)), int(np.count_nonzero(core))
+        if needed <= size:
             return chosen
         size = min(needed, 4 * size)

@@ -58,7 +58,7 @@ class Sequence(NamedTuple):
         if not np.isnan(ranks).all():
             waits = (passages[:, None] == passages) & (ranks[:, None] > ranks)
             planned = planned[~waits.any(axis=1)]
-        return planned
+        return planned  # type: ignore[no-any-return]
 
     def arranged(self, items: Ints) -> Ints:
         """The items in an order in which they can be given, otherwise as they come."""

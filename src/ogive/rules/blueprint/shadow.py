@@ -124,7 +124,7 @@ class Blueprint:
     def _keep_feasible(self, progress: Progress, last: Mask) -> int:
         """Make `last` a test that fits, and goes on if any does. Returns its items left, or -1."""
         fits = not ((progress.must > last).any() or (last > progress.may).any())
-        size, given = np.count_nonzero(last), np.count_nonzero(progress.must)
+        size, given = int(np.count_nonzero(last)), int(np.count_nonzero(progress.must))
         if fits and (size > given or size == self.longest):
             return size - given
         with self.model.patiently() as deadline:
@@ -135,7 +135,9 @@ class Blueprint:
     def _furthest(self, progress: Progress, sign: int, least: int, deadline: float) -> Ints:
         """The longest test or the shortest, by `sign`, with at least so many items."""
         lengths = range(max(least, self.model.shortest), self.longest + 1)
-        return self.model.best(progress, progress.may * float(sign), ONE_ITEM, lengths, deadline)
+        return self.model.best(
+            progress, np.where(progress.may, sign, 0.0), ONE_ITEM, lengths, deadline
+        )
 
     def _shadow(self, progress: Progress, merit: Floats, wishes: Wishes, row: int) -> Ints:
         """The best test of the length wanted, or else of the next longer, or else the longest."""

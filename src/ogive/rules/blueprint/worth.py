@@ -33,4 +33,4 @@ def worth_of(merit: Floats, free: Mask) -> Floats:
 
 def favouring(worth: Floats, wanted: Mask, swaps: int) -> Floats:
     """Worth in which one more wanted item outweighs what so many swaps of items could gain."""
-    return worth - ~wanted * (swaps * np.ptp(worth) + 1)  # type: ignore[no-any-return]
+    return worth - ~wanted * (swaps * np.ptp(worth) + 1)
