@@ -16,11 +16,12 @@ from time import perf_counter
 import numpy as np
 import sqlalchemy as sa
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from pydantic import BaseModel
 
 from ogive.service.database import Database
 from ogive.service.launch import UVICORN
+from ogive.service.messages import reply
 from tests.service.servers import KEY, POSTGRES, Server, scratch_database
 
 SESSIONS, LENGTH, IN_FLIGHT = 500, 30, 16
@@ -124,9 +125,9 @@ def bare_app(address):
     insert = sa.insert(table)
 
     @app.post("/v1/sessions/{id}/answers")
-    def answer(id: str, body: Answer) -> dict[str, str]:
+    def answer(id: str, body: Answer) -> Response:
         database.write(insert, {"session": id, "item": body.item, "response": str(body.response)})
-        return {"id": id, "item": "next"}
+        return reply({"id": id, "item": "next"})
 
     @app.post("/v1/sessions")
     @app.get("/health")

@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Literal
 
 from fastapi import Response
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ogive.service.access import hashed
@@ -63,6 +64,8 @@ class Gate:
 
         try:
             await self._app(scope, await self._admitted(scope, receive), send_guarded)
+        except ClientDisconnect:
+            status = 400
         except Refusal as refusal:
             await refused(refusal.status, str(refusal))(scope, receive, send_guarded)
         finally:

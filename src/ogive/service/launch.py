@@ -1,5 +1,6 @@
 """Starting a server: store the designs, warm up, say where it is, and hand over to uvicorn."""
 
+import gc
 import ipaddress
 import json
 import logging
@@ -151,6 +152,7 @@ def _warm_up(proctor: Proctor) -> None:
             if version in proctor.catalog.served.values():
                 raise InputError(str(fault)) from None
             warnings.warn(f"{fault} Until then its open sessions cannot go on.", stacklevel=1)
+    gc.freeze()  # Or else each full collection would stall every taker while it searched numba.
 
 
 def _announce(proctor: Proctor, options: Options, url: str, say: Callable[[str], None]) -> str:

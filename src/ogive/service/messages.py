@@ -18,7 +18,6 @@ HASH = "^[0-9a-f]{64}$"
 Label = Annotated[str, Field(max_length=200, pattern=LINE)]
 ItemId = Annotated[str, Field(max_length=1000)]
 Code = StrictInt | Annotated[str, Field(max_length=100)]
-SessionId = Annotated[str, Path(max_length=100, pattern=LINE)]
 Version = Annotated[str, Path(pattern=HASH)]
 
 

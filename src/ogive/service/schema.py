@@ -1,6 +1,7 @@
 """The tables as they are now. Any change here needs a migration in `migrations/versions`.
 
-Times are seconds since 1970. Columns of text that hold a structure hold it as JSON.
+Times are seconds since 1970. Columns of text that hold a structure hold it as JSON; a session's
+log has a line of it for each answer, and is only ever added to.
 """
 
 from sqlalchemy import (

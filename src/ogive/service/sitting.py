@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 from math import isfinite
 from typing import Any, Literal, NamedTuple
 
-from ogive.engine.scores import Scores
 from ogive.engine.session import Outcome, Session
-from ogive.estimation import Estimates
+from ogive.estimation import STATUSES
 from ogive.items.coding import Code
 
 State = Literal["waiting", "running", "finished"]
@@ -24,17 +23,16 @@ class Estimate(NamedTuple):
     @classmethod
     def of(cls, session: Session) -> "Estimate":
         cohort = session.cohort
-        if session.stop_reason or not cohort.answered[0]:
-            scores = session.scores
+        if session.stop_reason or not (cohort.answered[0] and cohort.estimated[0]):
+            theta, se, status = session.theta, session.se, session.status
         else:
-            # A report can cost more than the step itself, and is wanted only at the end.
-            running = Estimates(cohort.theta, cohort.covariance, cohort.status).reported()
-            scores = Scores(session.design.bank.traits, *running)
+            # The session's own would work out the report, which can cost more than the step.
+            theta, se, status = cohort.theta[0], cohort.se[0], STATUSES[cohort.status[0]]
         report = session.report if session.stop_reason else {}
         return cls(
-            list(map(_finite, scores.theta[0].tolist())),
-            list(map(_finite, scores.se[0].tolist())),
-            str(scores.status[0]),
+            list(map(_finite, theta.tolist())),
+            list(map(_finite, se.tolist())),
+            status,
             {name: _finite(value) for name, value in report.items()},
         )
 

@@ -14,14 +14,17 @@ from ogive.service.sitting import Entry, Estimate, Sitting
 Key = tuple[Literal["id", "token_hash"], str]
 
 _BATCH = 200
-_STRUCTURES = ("seen", "estimate", "log")
-_WRITTEN = [name for name in sessions.columns.keys() if name != "number"]  # noqa: SIM118
+_STRUCTURES = ("seen", "estimate")
+_WRITTEN = [column.name for column in sessions.c if column.name not in ("number", "log")]
 _FIND = {
     name: sa.select(sessions).where(sessions.c[name] == sa.bindparam("wanted"))
     for name in ("id", "token_hash")
 }
-_SWAP = sa.update(sessions).where(
-    sessions.c.id == sa.bindparam("own_id"), sessions.c.revision == sa.bindparam("old_revision")
+_SWAP = (
+    sa.update(sessions)
+    .where(sessions.c.id == sa.bindparam("own_id"))
+    .where(sessions.c.revision == sa.bindparam("old_revision"))
+    .values(log=sessions.c.log + sa.bindparam("new_lines"))
 )
 
 
@@ -31,10 +34,14 @@ class Store:
 
     def add(self, sittings: Sequence[Sitting]) -> None:
         with self._database.transaction() as connection:
-            connection.execute(sa.insert(sessions), [_row(one, _WRITTEN) for one in sittings])
+            connection.execute(
+                sa.insert(sessions).values(log=""), [_row(one, _WRITTEN) for one in sittings]
+            )
 
     def find(self, key: Key) -> Sitting | None:
-        rows = self._database.rows(_FIND[key[0]], wanted=key[1])
+        name, wanted = key
+        # PostgreSQL refuses even to look for a NUL.
+        rows = self._database.rows(_FIND[name], wanted=wanted) if wanted.isalnum() else ()
         return _sitting(rows[0]) if rows else None
 
     def swap(
@@ -43,7 +50,8 @@ class Store:
         """Commit `after` if `before` is still what is stored, and `also` succeeds with it."""
         old, new = vars(before), vars(after)
         values = _row(after, (name for name in _WRITTEN if new[name] is not old[name]))
-        values |= {"own_id": before.id, "old_revision": before.revision}
+        lines = "".join(f"{to_json(entry).decode()}\n" for entry in after.log[len(before.log) :])
+        values |= {"own_id": before.id, "old_revision": before.revision, "new_lines": lines}
         if also is None:
             return bool(self._database.write(_SWAP, values))
         with self._database.transaction() as connection:
@@ -91,7 +99,8 @@ def _row(sitting: Sitting, names: Iterable[str]) -> dict[str, Any]:
 
 def _sitting(row: sa.Row[Any]) -> Sitting:
     values = row._asdict()
-    seen, estimate, log = (from_json(values.pop(name)) for name in _STRUCTURES)
+    seen, estimate = (from_json(values.pop(name)) for name in _STRUCTURES)
+    log = map(from_json, values.pop("log").split("\n")[:-1])
     entries = tuple(Entry._make([*entry[:6], Estimate(*entry[6]), *entry[7:]]) for entry in log)
     estimate = estimate and Estimate(*estimate)
     return Sitting(**values, seen=tuple(seen), estimate=estimate, log=entries)

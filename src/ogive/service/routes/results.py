@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from ogive.engine.session import Session
 from ogive.service import audit, exports, messages, views
-from ogive.service.messages import Label, SessionId, reply
+from ogive.service.messages import Label, reply
 from ogive.service.proctor import Proctor
 from ogive.service.sitting import State
 
@@ -33,7 +33,7 @@ def add_to(app: FastAPI, proctor: Proctor) -> None:
         )
 
     @app.get("/v1/sessions/{id}/log", response_model=messages.History)
-    def read_log(id: SessionId) -> Response:
+    def read_log(id: str) -> Response:
         """Everything about a session, with its log scored afresh under its own version."""
         sitting = proctor.read(id)
         design, saved, replay = catalog[sitting.version], sitting.saved, None
@@ -51,7 +51,7 @@ def add_to(app: FastAPI, proctor: Proctor) -> None:
         return reply(views.listed(catalog, sitting) | details)
 
     @app.post("/v1/sessions/{id}/rescore", response_model=messages.Rescoring)
-    def rescore_session(id: SessionId) -> Response:
+    def rescore_session(id: str) -> Response:
         """Score a finished session under the version now served. Its own result is kept."""
         sitting = proctor.read(id)
         _, version = catalog.current(sitting.design)

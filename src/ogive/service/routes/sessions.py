@@ -8,8 +8,9 @@ from ogive.errors import InputError
 from ogive.service import messages, paper, views
 from ogive.service.access import hashed, new_secret
 from ogive.service.answering import take_response
-from ogive.service.messages import Label, SessionId, reply
+from ogive.service.messages import Label, reply
 from ogive.service.proctor import Proctor
+from ogive.service.routes import express
 from ogive.service.sitting import State
 from ogive.service.turn import Turn
 
@@ -20,8 +21,8 @@ def add_to(app: FastAPI, proctor: Proctor, public_url: str | None) -> None:
     def base_url(request: Request) -> str:
         return public_url or str(request.base_url)
 
-    @app.post("/v1/sessions/{id}/answers", response_model=messages.SessionReply)
-    def answer(id: SessionId, body: messages.NewAnswer) -> Response:
+    @express.post(app, "/v1/sessions/{id}/answers", messages.SessionReply)
+    def answer(id: str, body: messages.NewAnswer, request: Request) -> Response:
         """Answer the pending item. Sending it again changes nothing and gets the same reply."""
         sitting = take_response(proctor, id, body.item, body.response, body.seconds, body.timed_out)
         return reply(views.session(catalog, sitting))
@@ -36,16 +37,16 @@ def add_to(app: FastAPI, proctor: Proctor, public_url: str | None) -> None:
         return reply(link | views.session(catalog, sitting), 201)
 
     @app.get("/v1/sessions/{id}", response_model=messages.SessionReply)
-    def read_session(id: SessionId) -> Response:
+    def read_session(id: str) -> Response:
         return reply(views.session(catalog, proctor.read(id)))
 
     @app.post("/v1/sessions/{id}/start", response_model=messages.SessionReply)
-    def start_session(id: SessionId) -> Response:
+    def start_session(id: str) -> Response:
         """Start the clock of a session that was made ahead of time."""
         return reply(views.session(catalog, proctor.change(("id", id), Turn.start)))
 
     @app.post("/v1/sessions/{id}/end", response_model=messages.SessionReply)
-    def end_session(id: SessionId) -> Response:
+    def end_session(id: str) -> Response:
         """Stop a session and score what it has. A finished one stays as it is."""
 
         def end(turn: Turn) -> None:
@@ -82,7 +83,7 @@ def add_to(app: FastAPI, proctor: Proctor, public_url: str | None) -> None:
         return reply([views.link(base_url(request), *pair) for pair in made], 201)
 
     @app.post("/v1/sessions/{id}/link", response_model=messages.Link)
-    def replace_link(id: SessionId, request: Request) -> Response:
+    def replace_link(id: str, request: Request) -> Response:
         """A new link to the same session. The old one stops working."""
         token = new_secret()
         sitting = proctor.change(("id", id), lambda turn: turn.replace_token(hashed(token)))

@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request, Response
 from ogive.service import messages, paper
 from ogive.service.answering import take_option
 from ogive.service.proctor import Proctor
+from ogive.service.routes import express
 from ogive.service.sitting import Sitting
 from ogive.service.turn import Turn
 
@@ -28,7 +29,7 @@ def add_to(app: FastAPI, proctor: Proctor) -> None:
 
         return shown(proctor.change(("token_hash", request.state.bearer_hash), act))
 
-    @app.post("/v1/taker/answers", response_model=Paper)
+    @express.post(app, "/v1/taker/answers", Paper)
     def choose_option(body: messages.Choice, request: Request) -> Response:
         """Answer the pending question. Sending it again changes nothing."""
         return shown(take_option(proctor, request.state.bearer_hash, body.number, body.option))
