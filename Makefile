@@ -8,7 +8,7 @@ demo: demo/design.toml
 	$(BIN)/ogive simulate demo/design.toml --examinees 1000 --seed 1 --out demo/study
 
 serve: demo/design.toml
-	$(BIN)/ogive serve demo/design.toml --link demo --link demo
+	$(BIN)/ogive serve demo/design.toml --link demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
