@@ -51,6 +51,21 @@ def test_take_scores_the_chosen_options_and_resumes(example, command, tmp_path):
     assert f"verbal: {perfect.theta[0]:.3f} (SE {perfect.se[0]:.3f})" in out
 
 
+def test_take_shows_passages_and_keeps_each_items_time(example, command):
+    rows = (f"{item},1,0,P1,Is it {item}?,no,yes,2\n" for item in "xy")
+    (example.parent / "bank.csv").write_text(
+        "id,a,b,passage,text,option1,option2,key\n" + "".join(rows)
+    )
+    example.write_text(
+        "[bank]\nfile = 'bank.csv'\n[content.passages]\nP1 = {text = 'Once upon a time'}\n"
+        "[delivery]\nitem_seconds = 1e-9"
+    )
+    _, out, errors = command("take", example, typed="2\n2\n")
+    assert "Once upon a time\n\n1. Is it x?" in out
+    assert errors.count("too late") == 2
+    assert "0.000 (SE 1.000)" in out
+
+
 def test_explain_gives_tables_and_json_that_agree_with_a_session(example, command):
     session = ogive.read_design(example).start(seed=0)
     first, merit = next(iter(session.merits().items()))

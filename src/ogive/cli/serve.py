@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from ogive.cli.terminal import plain
 from ogive.errors import InputError
+from ogive.extras import advice
 
 _NAME = r"\w[\w.-]{0,99}"
 
@@ -42,10 +43,7 @@ def serve(
     try:
         from ogive.service import launch
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"serving needs the extra server, as {error.name} is missing. "
-            'In the Ogive checkout, run: pip install ".[server]"'
-        ) from None
+        raise InputError(advice("server", f"{error.name} is missing. Serving")) from None
     from ogive.files.designs import read_design
 
     files = _by_name(designs)

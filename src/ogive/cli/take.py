@@ -36,6 +36,9 @@ def take(
     show("Type an answer and press Enter; s skips, q quits.")
     while session.item is not None and (answer := _ask(session, session.item)):
         late = session.cohort.seconds[0] + answer.seconds > (chosen.stop.seconds or float("inf"))
+        if answer.seconds > (chosen.delivery.item_seconds or float("inf")):
+            tell("That answer came too late to count.")
+            answer = answer._replace(response=None, outcome="timed_out")
         session = session.end("time_limit") if late else session.record(answer)
         if save:
             write_text(session.to_json(), save)
@@ -50,6 +53,8 @@ def _ask(session: "Session", item: str) -> "Answer | None":
     bank, asked = session.design.bank, monotonic()
     choices = options(bank, item, session.design.responses)
     text = bank.attributes["text"][bank.position(item)] if "text" in bank.attributes else None
+    if passage := session.design.passage_texts.get(item):
+        show(f"\n{passage}")
     show(f"\n{len(session.answers) + 1}. {text or f'Item {item}: what was the response?'}")
     for number, choice in enumerate(choices, 1):
         show(f"   {number}) {choice.text}")

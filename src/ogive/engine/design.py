@@ -185,6 +185,11 @@ class Design:
             return self._stated_chances
         return calibrated_chances(self)
 
+    @lazy
+    def passage_texts(self) -> dict[str, str]:
+        """What to show above each item that belongs to a passage with a text."""
+        return self.content.passage_texts(self.bank)
+
     def exposure_counts(self) -> ExposureCounts:
         """Empty counts, for sessions under an exposure cap to share."""
         return ExposureCounts.empty(self.exposure, self.bank)

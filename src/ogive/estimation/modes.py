@@ -64,7 +64,7 @@ class ModeSearch:
         rows, slots = np.nonzero(starts[:, :, 0] == starts[:, :, 0])
         rows, theta = np.ascontiguousarray(rows), starts[rows, slots]
         found = Estimates(theta, *self._climb(reach, rows, theta, _NO_PATH))
-        if not (rows[1:] == rows[:-1]).any():
+        if starts.shape[1] == 1 or not (rows[1:] == rows[:-1]).any():
             return Summits(rows, found, np.zeros(len(rows)))
         heights = _heights(*self.patterns.arrays, *self._prior, rows, theta)
         if self.equation in (equations.WARM, equations.JEFFREYS):
@@ -93,9 +93,8 @@ class ModeSearch:
         prior = self.patterns.prior
         # In one trait the survey has settled whether the likelihood has a maximum.
         endless = self._flat and prior.traits > 1 and not finite_pair(self.bounds)
-        may_run_off = self.equation >= equations.HUBER or (
-            endless and self.equation == equations.PLAIN
-        )
+        robust = self.equation >= equations.HUBER
+        may_run_off = robust or (endless and self.equation == equations.PLAIN)
         ceiling = _RUNNING_OFF * prior.widest**2 if may_run_off else np.inf
         setting = *self.patterns.arrays, *self._prior, self.bounds, self.equation, self.tuning
         return fisher.climb(*setting, ceiling, reach, rows, theta, path)
@@ -131,12 +130,13 @@ class ModeSearch:
     def _from_all_sides(self) -> Floats:
         """One start and, where guessing allows several peaks, points all around it."""
         patterns, prior = self.patterns, self.patterns.prior.normal
-        k, rugged = prior.traits, _has_floors(patterns.bank.curves, *patterns.arrays[2:])
+        k, bank = prior.traits, patterns.bank
         # Without a prior to lean on, a start far from the items would have no information to go by.
-        centres = posterior_mode(patterns).theta if self._flat else prior.means
-        centres = np.broadcast_to(centres, (len(patterns), k))[:, None]
-        if not rugged.any():
-            return centres.copy()
+        centres = np.empty((len(patterns), 1, k))
+        centres[:, 0] = posterior_mode(patterns).theta if self._flat else prior.means
+        if not bank.has_asymptotes:
+            return centres
+        rugged = _has_floors(bank.curves, *patterns.arrays[2:])
         ways = _SPREAD * np.vstack([np.zeros(k), np.eye(k), -np.eye(k), np.ones(k), -np.ones(k)])
         starts = centres + ways * np.sqrt(prior.covariances.diagonal(0, 1, 2))[:, None]
         starts[~rugged, 1:] = np.nan

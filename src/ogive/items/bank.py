@@ -94,6 +94,10 @@ class Bank(Viewable):
         return np.where(self.scored, self.curves[:, family.TOP] + 1, MAX_CATEGORIES).astype(int)
 
     @lazy
+    def has_asymptotes(self) -> bool:
+        return bool(self.lower.any() or (self.upper < 1).any())
+
+    @lazy
     def fingerprint(self) -> str:
         """A hash of everything in the bank."""
         words = json.dumps([self.ids, self.traits, self.models, self.attributes], default=str)

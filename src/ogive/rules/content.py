@@ -81,6 +81,14 @@ class Content(Settings):
         items = Attributes("item", bank.ids, bank.attributes)
         return Model(Columns(items, bank.scored, *passages), self.constraints, self.time_limit)
 
+    def passage_texts(self, bank: Bank) -> dict[str, str]:
+        """The text of each item's passage, where the passages have a `text`."""
+        if not any(name.lower() == "text" for row in self.passages.values() for name in row):
+            return {}
+        places, passages = passages_in(bank, self.passage_attribute, self.passages)
+        texts = passages["text"].text.tolist()
+        return {item: texts[at] for item, at in zip(bank.ids, places, strict=True) if at >= 0}
+
     def balance(self, bank: Bank) -> "Balance | None":
         if not (self.attribute and self.proportions):
             return None

@@ -14,6 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ogive.errors import InputError
+from ogive.extras import advice
 
 _CONNECTIONS = 10
 _PATIENCE = 30  # seconds
@@ -41,8 +42,7 @@ class Database:
                 connect_args={"timeout": _PATIENCE} if self.is_sqlite else {"connect_timeout": 10},
             )
         except ImportError:
-            mend = 'In the Ogive checkout, run: pip install ".[postgres]"'
-            raise InputError(f"PostgreSQL needs the extra postgres. {mend}") from None
+            raise InputError(advice("postgres", "PostgreSQL")) from None
         # SQLite's own wait for its one writer is a loop of ever longer sleeps.
         self._writer: AbstractContextManager[Any] = Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:

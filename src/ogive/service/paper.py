@@ -11,7 +11,6 @@ from ogive.errors import InputError
 from ogive.items.bank import UNNAMED_TRAIT
 from ogive.items.coding import Code
 from ogive.items.questions import options
-from ogive.rules.blueprint.passages import passages_in
 from ogive.service.refusals import NotFound
 from ogive.service.sitting import Estimate, Sitting
 from ogive.service.turn import item_seconds_left
@@ -85,21 +84,10 @@ def _question(design: Design, sitting: Sitting) -> dict[str, Any]:
     item = str(sitting.item)
     return {
         "number": len(sitting.log) + 1,
-        "passage": _passages(design).get(item),
+        "passage": design.passage_texts.get(item),
         "text": _cell(design, item, "text"),
         "options": [option.text for option in options(design.bank, item, design.responses)],
     }
-
-
-@lru_cache(maxsize=256)
-def _passages(design: Design) -> dict[str, str]:
-    """The text of each item's passage, where the design's passages have a `text`."""
-    content = design.content
-    if not any(name.lower() == "text" for row in content.passages.values() for name in row):
-        return {}
-    places, passages = passages_in(design.bank, content.passage_attribute, content.passages)
-    texts = passages["text"].text.tolist()
-    return {item: texts[at] for item, at in zip(design.bank.ids, places, strict=True) if at >= 0}
 
 
 def _result(design: Design, estimate: Estimate) -> dict[str, Any]:
