@@ -27,7 +27,7 @@ def main(names):
         print("|---|--:|--:|---|--:|--:|", flush=True)
         rows = getattr(import_module(f"benchmarks.{suite}"), function or "run")()
         for label, ours, theirs, unit, target in rows:
-            missed += (short := ours / theirs < target)
+            missed += (short := bool(ours / theirs < target))
             ratio = figure(ours / theirs) + " (missed)" * short
             cells = label, figure(ours), figure(theirs), unit, ratio, figure(target)
             print("|", " | ".join(cells), "|", flush=True)

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
 from platformdirs import user_cache_path
 
@@ -31,18 +33,31 @@ def _digest(module: str) -> str:
     return hashlib.sha256(source + inherited.encode()).hexdigest()[:12]
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first importing the whole compiler, and with it scipy.linalg.
+
+    That is a quarter of a short command's time. Numba imports it anyway when it has to compile.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _compiler(**options: Any) -> Callable[[F], F]:
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+
     def decorate(function: F) -> F:
-        # Numba reads the folder while decorating, so other packages' kernels are not affected.
+        compiled = jit(function)
+        # A cache reads the folder as it is made, so other packages' kernels are not affected.
         theirs = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))
         try:
-            jit = numba.njit(
-                cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-            )
-            return cast(F, jit(function))
+            compiled._cache = _QuickCache(function)
         finally:
             numba.config.CACHE_DIR = theirs
+        return cast(F, compiled)
 
     return decorate
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -97,3 +98,16 @@ def test_importing_and_asking_for_help_load_nothing_heavy():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert out.endswith("loaded:\n")
+
+
+def test_only_the_first_run_compiles_and_says_so(tmp_path):
+    program = "import ogive; print(ogive.Bank([2], [0]).probabilities(0)[0].tolist())"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", program], env=environment, capture_output=True, text=True
+        )
+        for _ in range(2)
+    )
+    assert first.stdout == second.stdout == "[0.5, 0.5]\n"
+    assert (first.stderr.count("is compiling"), second.stderr) == (1, "")

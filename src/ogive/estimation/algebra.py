@@ -7,7 +7,6 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.compiled import decay, inlined, kernel, leaf, summing
 from ogive.items.likelihood import log_likelihood_at
-from ogive.items.models import BEND, STEEPNESS
 
 _SINGULAR = 1e-12
 
@@ -62,15 +61,6 @@ def spacing_needed(bend: float, steepest: float) -> float:
     `bend`, and like exp(-2π²/(steepest·h)) for the poles of the steepest item.
     """
     return 1 / math.sqrt(bend + 0.7 * steepest**2 + 1e-300)
-
-
-@inlined
-def sharpen(
-    curves: Floats, slopes: Floats, item: int, bend: float, steepest: float
-) -> tuple[float, float]:
-    """The arguments of `spacing_needed` after one more answer, in one trait."""
-    a = abs(slopes[item, 0])
-    return bend + curves[item, BEND] * a * a, max(steepest, curves[item, STEEPNESS] * a)
 
 
 @kernel

@@ -16,16 +16,13 @@ import numpy as np
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Patterns
 from ogive.compiled import kernel, leaf, summing
-from ogive.estimation.algebra import eased, sharpen, spacing_needed
+from ogive.estimation.algebra import eased, spacing_needed
 from ogive.estimation.outcome import NOT_CONVERGED, OK
 from ogive.items import Bank
 from ogive.items.models import (
-    BEND,
     FAMILY,
     LOGISTIC,
-    STEEPNESS,
     TOP,
-    UNSCORED,
     floor_of,
     probability,
     terms,
@@ -76,7 +73,7 @@ class Grid:
                 np.full(count, (high - low) / (count - 1)),
             )
         nodes = np.concatenate([[low], inner, [high]])
-        table, filled = np.empty((first_rows[-1], len(nodes))), np.zeros(len(bank), bool)
+        table, filled = _aligned(int(first_rows[-1]), len(nodes)), np.zeros(len(bank), bool)
         grid = cls(
             nodes, np.pad(widths, 1), float(widths.max()), bounded, table, first_rows, filled
         )
@@ -120,6 +117,13 @@ class Grid:
         return weights  # type: ignore[no-any-return]
 
 
+def _aligned(rows: int, columns: int) -> Floats:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(rows * columns + 8)
+    first = -room.ctypes.data % 64 // 8
+    return room[first : first + rows * columns].reshape(rows, columns)
+
+
 def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: int) -> Grid:
     bank, prior, horizon = patterns.bank, patterns.prior, min(patterns.horizon, _LONGEST)
     sd = np.sqrt(prior.covariances[:, 0])
@@ -131,11 +135,10 @@ def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: in
     )
 
     def build() -> Grid:
-        slopes = np.abs(bank.slopes[:, 0])
-        steepness = slopes * bank.curves[:, STEEPNESS]
+        bends, steepness = bank.sharpness.T
         # An item too steep for any affordable grid should not slow those who never meet it.
         usual = steepness < _MOST_NODES / (high - low) / 2
-        bend = np.sort((bank.curves[:, BEND] * slopes**2)[usual])[::-1][:horizon].sum()
+        bend = np.sort(bends[usual])[::-1][:horizon].sum()
         spacing = spacing_needed(bend + 2 / unit**2, steepness[usual].max(initial=0.0))
         return Grid.build(bank, low, high, spacing / refine, bounds is not None)
 
@@ -154,7 +157,7 @@ def likelihood_on_grid(
         grid, people = _grid_for(patterns, bounds, refine), len(patterns)
         state = patterns.cache[Grid, bounds, refine] = {
             "grid": grid,
-            "likelihood": np.empty((people, len(grid.nodes))),
+            "likelihood": _aligned(people, len(grid.nodes)),
             "sharpness": np.zeros((people, 2)),
             "length": -1,
         }
@@ -164,7 +167,8 @@ def likelihood_on_grid(
         if grid.table.size > _SMALL_TABLE:
             new = np.s_[:, max(seen, 0) : patterns.length]
             grid.fill(patterns.bank, patterns.items[new][patterns.responses[new] >= 0])
-        _absorb(*patterns.arrays, seen, grid.table, grid.first_rows, likelihood, sharpness)
+        answers = patterns.bank.sharpness, *patterns.arrays[2:], seen
+        _absorb(*answers, grid.table, grid.first_rows, likelihood, sharpness)
     return grid, likelihood, sharpness
 
 
@@ -213,8 +217,7 @@ def _fill(
 
 @kernel
 def _absorb(
-    curves: Floats,
-    slopes: Floats,
+    item_sharpness: Floats,
     items: Ints,
     responses: Ints,
     length: int,
@@ -225,29 +228,34 @@ def _absorb(
     sharpness: Floats,
 ) -> None:
     size = table.shape[1]
-    rows = np.empty(length, np.int64)
+    rows = np.empty(length, np.uint64)  # Unsigned indices need no check for wrapping round.
     for person in range(len(items)):
         count, bend, steepest = 0, sharpness[person, 0], sharpness[person, 1]
-        for position in range(max(seen, 0), length):
-            item = items[person, position]
-            if responses[person, position] >= 0 and curves[item, FAMILY] != UNSCORED:
-                rows[count] = first_rows[item] + responses[person, position]
-                bend, steepest = sharpen(curves, slopes, item, bend, steepest)
+        for position in range(np.uint64(max(seen, 0)), np.uint64(length)):
+            item, category = np.uint32(items[person, position]), responses[person, position]
+            # An item with no slope, such as a trial item, is the same at every node.
+            if category >= 0 and item_sharpness[item, 1] > 0:
+                rows[count] = first_rows[item] + category
+                bend, steepest = (
+                    bend + item_sharpness[item, 0],
+                    max(steepest, item_sharpness[item, 1]),
+                )
                 count += 1
         sharpness[person, 0], sharpness[person, 1] = bend, steepest
         if seen < 0:
             for g in range(size):
                 likelihood[person, g] = 1.0
-        # Four at a time saves stores. The order is kept, so a batch equals a test step by step.
-        for at in range(0, count - 3, 4):
-            p, q, r, s = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+        # Eight at a time saves stores. The order is kept, so a batch equals a test step by step.
+        for at in range(0, count - 7, 8):
+            a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+            e, f, h, i = rows[at + 4], rows[at + 5], rows[at + 6], rows[at + 7]
             for g in range(size):
-                running = likelihood[person, g] * table[p, g] * table[q, g]
-                likelihood[person, g] = running * table[r, g] * table[s, g]
-        for at in range(count - count % 4, count):
-            p = rows[at]
+                half = likelihood[person, g] * table[a, g] * table[b, g] * table[c, g] * table[d, g]
+                likelihood[person, g] = half * table[e, g] * table[f, g] * table[h, g] * table[i, g]
+        for at in range(count - count % 8, count):
+            a = rows[at]
             for g in range(size):
-                likelihood[person, g] *= table[p, g]
+                likelihood[person, g] *= table[a, g]
 
 
 @kernel

@@ -11,11 +11,11 @@ from ogive.estimation.algebra import (
     largest,
     log_posterior_at,
     normalise,
-    sharpen,
     spacing_needed,
     weighted_moments,
 )
 from ogive.estimation.outcome import NO_MAXIMUM, NOT_CONVERGED, OK
+from ogive.items.models import BEND, STEEPNESS
 
 _NEGLIGIBLE = 25.0  # in log-density, below the peak
 _SATURATED = 30.0  # in logits, past which an item's curve is flat
@@ -41,7 +41,9 @@ def _zoom(
     bend, steepest = precision[0, 0], 0.0
     for position in range(len(items)):
         if responses[position] >= 0:
-            bend, steepest = sharpen(curves, slopes, items[position], bend, steepest)
+            item, a = items[position], abs(slopes[items[position], 0])
+            bend += curves[item, BEND] * a * a
+            steepest = max(steepest, curves[item, STEEPNESS] * a)
     needed, cells = spacing_needed(bend, steepest), 32
     if precision[0, 0] > 0:
         # No likelihood exceeds 1, so the prior alone rules out whatever is far enough away.

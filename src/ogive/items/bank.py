@@ -238,6 +238,13 @@ class Bank(Viewable):
         return self.slopes[:, 0] if one_trait else np.linalg.norm(self.slopes, axis=1)
 
     @lazy
+    def sharpness(self) -> Floats:
+        """(items, 2): each item's BEND and STEEPNESS on the scale of ability, which size grids."""
+        size = np.abs(self.discrimination)
+        bend, steepness = self.curves[:, family.BEND], self.curves[:, family.STEEPNESS]
+        return np.column_stack([bend * size**2, steepness * size])
+
+    @lazy
     def active_range(self) -> Floats:
         """(items, 2): the span of z over which an item's likeliest category changes."""
         first = -self.curves[:, family.FIRST_INTERCEPT]
