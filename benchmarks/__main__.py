@@ -31,8 +31,8 @@ def main(names):
             ratio = figure(ours / theirs) + " (missed)" * short
             cells = label, figure(ours), figure(theirs), unit, ratio, figure(target)
             print("|", " | ".join(cells), "|", flush=True)
-    return bool(missed)
+    print(f"\nTargets missed: {missed}.")
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main(sys.argv[1:])

@@ -74,7 +74,7 @@ class Posterior:
             mass = (likelihood[row] * weights[row % len(weights)])[1:-1]
             return "shared grid", grid.nodes[None, 1:-1], mass / mass.sum()
         if self._traits == 1 and not self._jeffreys:
-            return "fitted grid", *fitted_rule(*self._one(row), self.bounds, 100)
+            return "fitted grid", *fitted_rule(*self._one(row), self.bounds, 0)
         if self._on_lattice:
             unit, mass = self._fill_from_lattice(
                 slice(row, row + 1), Estimates.blank(1, self._traits)

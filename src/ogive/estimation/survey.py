@@ -15,7 +15,7 @@ from ogive.estimation.algebra import (
     weighted_moments,
 )
 from ogive.estimation.outcome import NO_MAXIMUM, NOT_CONVERGED, OK
-from ogive.items.models import BEND, STEEPNESS
+from ogive.items.models import BEND, STEEPNESS, floor_of
 
 _NEGLIGIBLE = 25.0  # in log-density, below the peak
 _SATURATED = 30.0  # in logits, past which an item's curve is flat
@@ -37,14 +37,16 @@ def _zoom(
     """Nodes and log-densities over all that lies within `drop` of the peak; the spacing needed.
 
     Between two nodes h apart the log-density rises at most bend·h²/8, so nothing is overlooked.
+    Without guessing it is concave, and cannot rise at all away from its one peak.
     """
-    bend, steepest = precision[0, 0], 0.0
+    bend, steepest, rugged = precision[0, 0], 0.0, False
     for position in range(len(items)):
         if responses[position] >= 0:
             item, a = items[position], abs(slopes[items[position], 0])
             bend += curves[item, BEND] * a * a
             steepest = max(steepest, curves[item, STEEPNESS] * a)
-    needed, cells = spacing_needed(bend, steepest), 32
+            rugged |= floor_of(curves, item, responses[position]) > 0
+    needed, cells = spacing_needed(bend, steepest), 31
     if precision[0, 0] > 0:
         # No likelihood exceeds 1, so the prior alone rules out whatever is far enough away.
         near = np.full((1, 1), min(max(mean[0], low), high))
@@ -56,7 +58,7 @@ def _zoom(
         for g in range(cells + 1):
             nodes[0, g] = low + g * step if g < cells else high
         values = log_posterior_at(curves, slopes, items, responses, mean, precision, nodes)
-        least = largest(values) - drop - bend * step * step / 8
+        least = largest(values) - drop - rugged * bend * step * step / 8
         first, last = 0, cells
         while values[first + 1] < least and values[first] < least:
             first += 1
@@ -82,11 +84,15 @@ def fitted_rule(
 ) -> tuple[Floats, Floats]:
     """Nodes (1, size) and posterior weights for one pattern; none if it would take too many."""
     low, high = bounds[0, 0], bounds[1, 0]
-    span, _, needed = _zoom(
+    span, values, needed = _zoom(
         curves, slopes, items, responses, mean, precision, low, high, _NEGLIGIBLE
     )
     width = span[-1] - span[0]
-    size = max(at_least, int(2 * width / needed) + 1)
+    uncut = low < span[0] and span[-1] < high
+    if uncut and len(span) >= at_least and width <= needed * (len(span) - 1):
+        normalise(values)
+        return span.copy().reshape(1, -1), values.copy()
+    size = max(at_least, 100, int(2 * width / needed) + 1)
     if size > 4 * _MOST_CELLS:
         size = 0
     nodes, widths = np.empty((1, size)), np.empty(size)
@@ -119,9 +125,7 @@ def fitted_moments(
         if status[row] == NOT_CONVERGED:
             mean, precision = means[row % len(means)], precisions[row % len(precisions)]
             given, answers = items[row, :length], responses[row, :length]
-            nodes, weights = fitted_rule(
-                curves, slopes, given, answers, mean, precision, bounds, 100
-            )
+            nodes, weights = fitted_rule(curves, slopes, given, answers, mean, precision, bounds, 0)
             if len(weights):
                 weighted_moments(nodes, weights, theta[row], covariance[row])
                 status[row] = OK
