@@ -1,4 +1,4 @@
-"""Names for the kinds of array that cross module boundaries."""
+"""The kinds of array that cross module boundaries."""
 
 from typing import Any
 
@@ -9,3 +9,10 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.str_]
+
+
+def aligned(rows: int, columns: int) -> Floats:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(rows * columns + 8)
+    first = -room.ctypes.data % 64 // 8
+    return room[first : first + rows * columns].reshape(rows, columns)

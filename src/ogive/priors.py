@@ -97,7 +97,8 @@ class Normal(Prior):
         if self.covariance.shape[-2:] != (k, k) or len(counts) > 1 or not k:
             shapes = f"shape {self.covariance.shape}, but mean has shape {self.mean.shape}"
             raise InputError(f"covariance has {shapes}. It needs a row and a column a trait.")
-        if not np.allclose(self.covariance, np.swapaxes(self.covariance, -1, -2), 1e-9, 1e-12):
+        lopsided = np.abs(self.covariance - self.covariance.mT)
+        if (lopsided > 1e-9 * np.abs(self.covariance).max(initial=0)).any():
             raise InputError("covariance is not symmetric.")
         try:
             self.roots = np.linalg.cholesky(self.covariances).astype(float)

@@ -13,7 +13,7 @@ from ogive.lazy import lazy
 from ogive.workers import spans
 
 _SHARES = 8  # fixed, so that sums round alike on any number of cores
-_LEAST_SHARE = 2**18
+_LEAST_SHARE = 2**22  # nanoseconds
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,7 +54,8 @@ class Answers(SparseResponses):
 
     def shares(self, work: int) -> list[range]:
         """The people in a few runs for threads. `work` is roughly the nanoseconds an answer."""
-        count = min(_SHARES, 1 + len(self.values) * work // (8 * _LEAST_SHARE))
+        count = min(_SHARES, 1 + len(self.values) * int(work) // _LEAST_SHARE)
+        count = 1 << (count.bit_length() - 1)  # A power of two divides evenly among cores.
         return list(spans(0, len(self), -(-len(self) // count)))
 
     def on(self, item_ids: Sequence[str]) -> "Answers":

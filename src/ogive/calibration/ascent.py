@@ -13,7 +13,7 @@ from ogive.arrays import Floats, Mask
 from ogive.calibration.answers import Answers
 from ogive.calibration.expectation import Quadrature
 from ogive.calibration.objective import Objective, Point
-from ogive.calibration.own_nodes import LEVELS, OwnNodes, has_asymptotes
+from ogive.calibration.own_nodes import LEVELS, OwnNodes
 from ogive.calibration.penalties import Penalties, Policy
 from ogive.calibration.shared_grid import SharedGrid, grid_size
 from ogive.calibration.unknowns import Unknowns, inner
@@ -99,7 +99,7 @@ class Ascent:
     def coarser(self) -> Objective:
         """The objective on a cheaper rule, still good for its curvature to about a percent."""
         # Asymptotes skew posteriors, and leave so little information that small errors tell.
-        if has_asymptotes(self.bank):
+        if self.bank.has_asymptotes:
             return self.objective
         return replace(self.objective, quadrature=self.rules[-3:][0])
 

@@ -10,8 +10,8 @@ import numpy as np
 from ogive.arrays import Floats, Ints, Mask
 from ogive.calibration.answers import Answers
 from ogive.calibration.derivatives import add_answer, add_moments, tilt, widened, workspace
-from ogive.compiled import decay, kernel
-from ogive.estimation.algebra import largest, log_posterior_at, place
+from ogive.compiled import kernel
+from ogive.estimation.algebra import log_posterior_at, normalise, place
 from ogive.items import Bank
 from ogive.priors import Normal
 from ogive.workers import in_order
@@ -114,14 +114,7 @@ def _posterior(model: _Model, rule: _Rule, person: int) -> tuple[Floats, Floats,
     weights = log_posterior_at(curves, slopes, items[given], values[given], mean, precision, nodes)
     for g in range(len(weights)):
         weights[g] += log_weights[row, g]
-    peak, total = largest(weights), 0.0
-    for g in range(len(weights)):
-        weights[g] = decay(weights[g] - peak)
-    for g in range(len(weights)):
-        total += weights[g]
-    for g in range(len(weights)):
-        weights[g] /= total
-    return nodes, weights, peak + np.log(total)
+    return nodes, weights, normalise(weights)
 
 
 @kernel

@@ -23,10 +23,6 @@ _TRUST = 0.5  # in the information at the mode, where there are asymptotes
 _BLOCK = 256
 
 
-def has_asymptotes(bank: Bank) -> bool:
-    return bool((bank.upper - bank.lower < 1).any())
-
-
 @dataclass(frozen=True, eq=False)
 class OwnNodes(Quadrature):
     """Gauss-Hermite up to three traits, then quasi-Monte Carlo. Each `level` has more nodes."""
@@ -61,7 +57,7 @@ class OwnNodes(Quadrature):
             items, values = self.answers.block(block)
             patterns = Patterns(bank, prior, items, values, items.shape[1], self.answers.longest)
             modes, covariances, _ = posterior_mode(patterns)
-            if prior.traits not in _POINTS_AN_AXIS and has_asymptotes(bank):
+            if prior.traits not in _POINTS_AN_AXIS and bank.has_asymptotes:
                 # Guessing makes a posterior's tail as wide as the prior's. Points must reach it.
                 precisions = _TRUST * np.linalg.inv(covariances) + (1 - _TRUST) * prior.precisions
                 covariances = np.linalg.inv(precisions).astype(float)

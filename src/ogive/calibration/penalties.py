@@ -119,10 +119,12 @@ class Penalties:
 
     def _on_population(self, x: Floats) -> tuple[float, Floats, Floats]:
         """The covariance's density is zero where it is singular (Chung and others, 2015)."""
+        if not self.population:
+            return 0.0, np.zeros(()), np.zeros(())
         prior, (centre, units) = self.unknowns.prior_at(x), self._reach
         precision, wide = prior.precisions[0], np.diag((3 * units) ** -2.0)
         drift = wide @ (centre - prior.mean)
         value = np.linalg.slogdet(prior.covariance)[1] - (wide * prior.covariance).sum()
         value -= drift @ (centre - prior.mean)
         terms = self.unknowns.population_terms(drift, wide, (precision - wide) / 2, precision, 1)
-        return self.population * value / 2, self.population * terms[0], self.population * terms[1]
+        return value / 2, terms[0], terms[1]

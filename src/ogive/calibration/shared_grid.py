@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
+from ogive.arrays import Floats, Ints, Mask, aligned
 from ogive.calibration.answers import Answers
 from ogive.calibration.derivatives import add_answer, add_moments, tilt, workspace
 from ogive.calibration.expectation import Expectation, Placement, Quadrature
@@ -108,7 +108,7 @@ class SharedGrid(Quadrature):
         weights /= weights.sum()
         width = self.answers.counts.shape[1]
         logs = bank.log_probabilities(nodes.T)[:, :, :width].reshape(len(weights), -1)
-        table = np.exp(members @ logs.T)
+        table = np.exp(members @ logs.T, out=aligned(members.shape[0], len(weights)))
         found = Expectation.blank(len(self.answers), bank)
 
         def share(people: range) -> Floats:
@@ -129,8 +129,8 @@ def _encode(
 ) -> None:
     for person in range(len(rows)):
         for at in range(offsets[person], offsets[person + 1]):
-            item = items[at]
-            rows[person, bundles[item]] += (values[at] + gaps[item]) * strides[item]
+            item = np.uint32(items[at])
+            rows[person, np.uint64(bundles[item])] += (values[at] + gaps[item]) * strides[item]
 
 
 @leaf
@@ -173,28 +173,29 @@ def _count(
     offsets: Ints, rows: Ints, table: Floats, weights: Floats, log_likelihoods: Floats
 ) -> Floats:
     """The expected number of people at each node: for each row of `table`, and last in all."""
-    size = len(weights)
+    size, unsigned = len(weights), rows.view(np.uint32)  # which spares loops a check
     counts, mass = np.zeros((len(table) + 1, size)), np.empty(size)
     for person in range(len(log_likelihoods)):
         first, stop, log = offsets[person], offsets[person + 1], 0.0
+        own = unsigned[first:stop]
         for g in range(size):
             mass[g] = weights[g]
-        for at in range(first, stop - 3, 4):
-            p, q, r, s = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+        for at in range(0, len(own) - 4, 5):
+            p, q, r, s, t = own[at], own[at + 1], own[at + 2], own[at + 3], own[at + 4]
             for g in range(size):
-                mass[g] *= table[p, g] * table[q, g] * table[r, g] * table[s, g]
-            if (at - first) % 16 == 12:  # long before the product can underflow
+                mass[g] *= table[p, g] * table[q, g] * table[r, g] * table[s, g] * table[t, g]
+            if at % 15 == 10:  # long before the product can underflow
                 log += _rescale(mass)
-        for at in range(stop - (stop - first) % 4, stop):
-            p = rows[at]
+        for at in range(len(own) - len(own) % 5, len(own)):
+            p = own[at]
             for g in range(size):
                 mass[g] *= table[p, g]
         log_likelihoods[person] = log + _rescale(mass)
         low, high = _support(mass)
-        for at in range(first, stop + 1):
-            p = rows[at] if at < stop else len(table)
-            for g in range(np.uint64(low), np.uint64(high)):  # unsigned, or it would not vectorise
-                counts[p, g] += mass[g]
+        for at in range(len(own) + 1):
+            into = np.uint64(own[at] if at < len(own) else len(table))
+            for g in range(np.uint64(low), np.uint64(high)):
+                counts[into, g] += mass[g]
     return counts
 
 

@@ -130,8 +130,8 @@ def largest(values: Floats) -> float:
 
 
 @leaf
-def normalise(logs: Floats) -> None:
-    """Turn log weights into weights that sum to one."""
+def normalise(logs: Floats) -> float:
+    """Turn log weights into weights that sum to one. Returns the log of their former sum."""
     peak, total = largest(logs), 0.0
     for g in range(len(logs)):
         logs[g] = decay(logs[g] - peak)
@@ -139,6 +139,7 @@ def normalise(logs: Floats) -> None:
         total += logs[g]
     for g in range(len(logs)):
         logs[g] /= total
+    return peak + math.log(total)
 
 
 @kernel

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
+from ogive.arrays import Floats, Ints, Mask, aligned
 from ogive.cohort import Patterns
 from ogive.compiled import kernel, leaf, summing
 from ogive.estimation.algebra import eased, spacing_needed
@@ -73,7 +73,7 @@ class Grid:
                 np.full(count, (high - low) / (count - 1)),
             )
         nodes = np.concatenate([[low], inner, [high]])
-        table, filled = _aligned(int(first_rows[-1]), len(nodes)), np.zeros(len(bank), bool)
+        table, filled = aligned(int(first_rows[-1]), len(nodes)), np.zeros(len(bank), bool)
         grid = cls(
             nodes, np.pad(widths, 1), float(widths.max()), bounded, table, first_rows, filled
         )
@@ -117,13 +117,6 @@ class Grid:
         return weights  # type: ignore[no-any-return]
 
 
-def _aligned(rows: int, columns: int) -> Floats:
-    """An empty array that starts on a cache line, so that no vector load straddles two."""
-    room = np.empty(rows * columns + 8)
-    first = -room.ctypes.data % 64 // 8
-    return room[first : first + rows * columns].reshape(rows, columns)
-
-
 def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: int) -> Grid:
     bank, prior, horizon = patterns.bank, patterns.prior, min(patterns.horizon, _LONGEST)
     sd = np.sqrt(prior.covariances[:, 0])
@@ -157,7 +150,7 @@ def likelihood_on_grid(
         grid, people = _grid_for(patterns, bounds, refine), len(patterns)
         state = patterns.cache[Grid, bounds, refine] = {
             "grid": grid,
-            "likelihood": _aligned(people, len(grid.nodes)),
+            "likelihood": aligned(people, len(grid.nodes)),
             "sharpness": np.zeros((people, 2)),
             "length": -1,
         }
