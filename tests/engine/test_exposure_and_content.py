@@ -74,3 +74,14 @@ def test_an_area_that_runs_out_is_reported():
     bank = oracle.three_items(attributes={"area": "ABB"})
     design = ogive.Design(bank, content={"attribute": "area", "proportions": {"A": 0.9, "B": 0.1}})
     assert design.run(lambda _: 1).notes == {"content_area_exhausted": 2}
+
+
+def test_a_fixed_form_takes_the_best_of_each_area_in_proportion():
+    content = {"attribute": "area", "proportions": {"A": 0.2, "B": 0.3, "C": 0.5}}
+    form = BANK.positions(ogive.assemble(ogive.Design(BANK, content=content), [0.0], 10))
+    information = np.array(
+        [oracle.information(BANK, i, np.zeros((1, 1))).item() for i in range(300)]
+    )
+    for area, count in enumerate([2, 3, 5]):
+        best = area + 3 * np.argsort(-information[area::3])[:count]
+        assert set(form[form % 3 == area]) == set(best)

@@ -12,7 +12,7 @@ _ROUNDS = 20
 
 
 def assemble(design: Design, theta: ArrayLike, length: int | None = None) -> tuple[str, ...]:
-    """The ids of the most informative form that meets the blueprint, in an order fit to give.
+    """The ids of the most informative form under the content rules, in an order fit to give.
 
     Information is averaged over the abilities in `theta`. With several traits the form aims at
     the least total error variance. `length` is by default that of the design's longest test.
@@ -48,4 +48,7 @@ def assemble(design: Design, theta: ArrayLike, length: int | None = None) -> tup
 def _best_form(design: Design, merit: Floats, length: int) -> Ints:
     if design.blueprint:
         return design.blueprint.model.form(merit, design.pool, int(length))
-    return np.argsort(np.where(design.pool, -merit, np.inf), kind="stable")[:length]
+    ranking = np.argsort(np.where(design.pool, -merit, np.inf), kind="stable")
+    if design.balance:
+        return design.balance.form(ranking[: design.pool.sum()], length)
+    return ranking[:length]

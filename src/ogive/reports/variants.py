@@ -82,9 +82,6 @@ def fixed_form(
     theta = theta[np.isfinite(theta).all(axis=1)]
     order = assemble(design, theta, length)
     length = len(order)
-    if design.balance:
-        # Going down a ranking of all items, the balance takes the best of each area.
-        order = assemble(design, theta, int(design.pool.sum()))
     classifying = {k: v for k, v in design.stop.given().items() if k in _CLASSIFYING}
     return design.replace(
         select={"criterion": "fixed", "order": order},

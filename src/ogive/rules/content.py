@@ -111,10 +111,24 @@ class Balance:
 
     def behind(self, cohort: Cohort) -> Mask:
         given: Ints = self.members[:, cohort.items[:, : cohort.length]].sum(axis=2).T
-        owed = self.shares * (cohort.given[:, None] + 1) - given
-        stocked = np.transpose([cohort.available[:, area].any(axis=1) for area in self.members])
+        wanted, short = self._next_areas(given, cohort.available)
+        if short.any():
+            cohort.note("content_area_exhausted", short)
+        return wanted
+
+    def form(self, ranking: Ints, length: int) -> Ints:
+        """A fixed form: at each place, the first in `ranking` of the areas furthest behind."""
+        left, form = np.isin(np.arange(self.members.shape[1]), ranking), list[int]()
+        while len(form) < length:
+            wanted, _ = self._next_areas(self.members[:, form].sum(axis=1)[None], left[None])
+            form.append(ranking[(wanted[0] & left)[ranking].argmax()])
+            left[form[-1]] = False
+        return np.array(form)
+
+    def _next_areas(self, given: Ints, available: Mask) -> tuple[Mask, Mask]:
+        """The items of the areas to go to next, and who is owed more from one that has run out."""
+        owed = self.shares * (given.sum(axis=1, keepdims=True) + 1) - given
+        stocked = np.transpose([available[:, area].any(axis=1) for area in self.members])
         possible = np.where(stocked, owed, -np.inf)
         most = possible.max(axis=1, keepdims=True)
-        if (short := (owed > most + 1e-9).any(axis=1)).any():
-            cohort.note("content_area_exhausted", short)
-        return (possible >= most - 1e-9) @ self.members  # type: ignore[no-any-return]
+        return (possible >= most - 1e-9) @ self.members, (owed > most + 1e-9).any(axis=1)
