@@ -18,3 +18,7 @@ def __getattr__(name: str) -> Any:
     if (name.startswith("_") and name != "__all__") or find_spec(f"ogive.{name}"):
         raise AttributeError(name)
     return getattr(import_module("ogive.api"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__getattr__("__all__"), "__version__"]

@@ -34,6 +34,9 @@ class Patterns:
     def __len__(self) -> int:
         return len(self.items)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
+
     @property
     def arrays(self) -> tuple[Floats, Floats, Ints, Ints, int]:
         """The arguments with which kernels on patterns begin."""

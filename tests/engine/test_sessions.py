@@ -126,6 +126,13 @@ def test_an_answer_leaves_the_old_session_as_it_was():
     assert (start.theta, start.se) == pytest.approx((0, 1), abs=1e-6)
 
 
+def test_a_session_survives_pickling():
+    session = DESIGNS["default"].start(seed=1)
+    session = session.answer(session.item, 1)
+    copy = pickle.loads(pickle.dumps(session))
+    assert copy.answer(copy.item, 0).theta == session.answer(session.item, 0).theta
+
+
 def test_bad_answers_are_refused():
     bank = ogive.Bank([2, 1], [[3, 1, -1, -3]] * 2, models="graded")
     session = Design(bank, responses={"lowest": 1}).start()
