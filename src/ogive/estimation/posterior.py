@@ -184,22 +184,27 @@ class Posterior:
             precisions[row % len(precisions)],
         )
 
-    def _sample(self, row: int, tolerance: float) -> sampling.Sample:
+    def log_density(self, row: int) -> sampling.LogDensity:
+        """One pattern's unscaled log-posterior at each column of its argument, bounds aside."""
         pattern = self._one(row)
         curves, slopes, items, responses = pattern[:4]
         answered = items[responses >= 0]
+        # Jeffreys' prior needs every trait measured. Until then a flat one chooses items.
+        spans = self._jeffreys and np.linalg.matrix_rank(slopes[answered]) == self._traits
 
         def density(nodes: Floats) -> Floats:
             values = log_posterior_at(*pattern, nodes)
-            if self._jeffreys and spans:
+            if spans:
                 a = slopes[answered]
                 w = tables.weights(curves[answered], tables.projections(a, nodes.T.copy()))
                 outer = (a[:, :, None] * a[:, None, :]).reshape(len(a), -1)
                 values += np.linalg.slogdet((w @ outer).reshape(-1, len(nodes), len(nodes)))[1] / 2
             return values
 
-        # Jeffreys' prior needs every trait measured. Until then a flat one chooses items.
-        spans = self._jeffreys and np.linalg.matrix_rank(slopes[answered]) == self._traits
+        return density
+
+    def _sample(self, row: int, tolerance: float) -> sampling.Sample:
+        density = self.log_density(row)
         modes, roots, farthest = self._around_modes
         spread = roots[row] @ roots[row].T * (1 + (farthest[row] / 3) ** 2)
         return sampling.sample(

@@ -6,7 +6,6 @@ from ogive.arrays import Floats
 from ogive.engine.session import Session
 from ogive.estimation import Posterior
 from ogive.items.likelihood import log_likelihood_at
-from ogive.priors import Jeffreys
 
 _DRAWS, _WIDENING = 512, 1.3
 
@@ -15,12 +14,13 @@ def likelihood_along(session: Session, trait: int, x: Floats) -> Floats:
     """Scaled to a peak of 1, with any other traits at their working estimates."""
     theta = np.tile(session.cohort.theta[0], (len(x), 1))
     theta[:, trait] = x
-    return _peak_of_one(_log_likelihood(session, theta))
+    return _peak_of_one(log_likelihood_at(*session.cohort.pattern(0), theta.T.copy()))
 
 
 def posterior_along(session: Session, trait: int, x: Floats) -> Floats:
     """The marginal density. Other traits are integrated out by importance sampling."""
-    theta, covariance, _ = Posterior(session.cohort.copy()).moments()
+    posterior = Posterior(session.cohort.copy())
+    theta, covariance, _ = posterior.moments()
     order = np.roll(np.arange(theta.shape[1]), -trait)
     root = np.linalg.cholesky(covariance[0][np.ix_(order, order)])
     # With this trait first, the root's first column says how the others follow it.
@@ -30,7 +30,7 @@ def posterior_along(session: Session, trait: int, x: Floats) -> Floats:
     )
     z = np.vstack([half, -half])
     points = (centres[:, None] + _WIDENING * z @ root[:, 1:].T)[..., np.argsort(order)]
-    logs = _log_posterior(session, points.reshape(-1, len(order))).reshape(len(x), -1)
+    logs = _log_posterior(posterior, points.reshape(-1, len(order))).reshape(len(x), -1)
     density = _peak_of_one(logs + np.square(z).sum(axis=1) / 2).mean(axis=1)
     return density / np.trapezoid(density, x)  # type: ignore[no-any-return]
 
@@ -39,17 +39,7 @@ def _peak_of_one(logs: Floats) -> Floats:
     return np.exp(logs - logs.max())  # type: ignore[no-any-return]
 
 
-def _log_likelihood(session: Session, theta: Floats) -> Floats:
-    return log_likelihood_at(*session.cohort.pattern(0), np.ascontiguousarray(theta.T))
-
-
-def _log_posterior(session: Session, theta: Floats) -> Floats:
-    prior, bank = session.cohort.prior, session.design.bank
-    offsets = theta - prior.means[0]
-    logs = _log_likelihood(session, theta) - ((offsets @ prior.precisions[0]) * offsets).sum(1) / 2
-    if isinstance(prior, Jeffreys):
-        _, _, items, responses = session.cohort.pattern(0)
-        answered = bank.select(bank.ids[item] for item in items[responses >= 0])
-        logs += np.linalg.slogdet(answered.test_information(theta))[1] / 2
-    inside = ((prior.bounds[0] <= theta) & (theta <= prior.bounds[1])).all(axis=1)
-    return np.where(inside, logs, -np.inf)
+def _log_posterior(posterior: Posterior, theta: Floats) -> Floats:
+    low, high = posterior.bounds
+    inside = ((low <= theta) & (theta <= high)).all(axis=1)
+    return np.where(inside, posterior.log_density(0)(theta.T.copy()), -np.inf)
