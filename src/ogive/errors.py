@@ -1,11 +1,21 @@
 """The one error that bad input raises, and the pieces of its messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Bad input. The message names the place, the cause and, where it can, the mend."""
+
+
+@contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """Put `place` and a space before the message of any bad input met in the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place} {error}") from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ogive.errors import InputError, suggestion
+from ogive.errors import InputError, prefixed, suggestion
 
 
 def listed(value: Any) -> Any:
@@ -56,10 +56,8 @@ class Settings(BaseModel):
             return given
         if not isinstance(given, dict | None):
             raise InputError(f"[{table}] must be a table of settings, not {given!r}.")
-        try:
+        with prefixed(f"[{table}]"):
             return cls(**(given or {}))
-        except InputError as error:
-            raise InputError(f"[{table}] {error}") from None
 
     def given(self) -> dict[str, Any]:
         """The settings that were given, as a design file would hold them."""

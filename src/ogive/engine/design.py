@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,7 +13,7 @@ from ogive.engine.delivery import Delivery
 from ogive.engine.population import Population
 from ogive.engine.report import Report
 from ogive.engine.scores import Scores
-from ogive.errors import InputError, suggestion
+from ogive.errors import InputError, prefixed, suggestion
 from ogive.estimation import Estimates, Estimator
 from ogive.items import Bank, Responses
 from ogive.items.coding import Coding
@@ -61,14 +60,6 @@ TABLES: dict[str, type[Settings]] = {
 }
 
 
-@contextmanager
-def _within(table: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"[{table}] {error}") from None
-
-
 class Design:
     """Each keyword is a table of the design file, as a dict; `prior` may also be a `Prior`.
 
@@ -101,27 +92,27 @@ class Design:
         self.population: Population = chosen.pop("prior")
         self.final: Estimator = chosen["final" if "final" in self._given else "estimate"]
         vars(self).update({name: table for name, table in chosen.items() if name != "final"})
-        with _within("prior"):
+        with prefixed("[prior]"):
             self.prior = self.population.build(traits)
         for name, estimator in (("estimate", self.estimate), ("final", self.final)):
-            with _within(name):
+            with prefixed(f"[{name}]"):
                 estimator.check(bank, self.prior)
-        with _within("report"):
+        with prefixed("[report]"):
             self.report.check(bank, self.prior)
         self.responses.check_items(bank.ids)
         self._build_rules()
 
     def _build_rules(self) -> None:
-        with _within("content"):
+        with prefixed("[content]"):
             self.balance, model = self.content.balance(self.bank), self.content.model(self.bank)
         if model and "stop" not in self._given:
             self.stop = model.default_stop(self.stop)
         bank, stop = self.bank, self.stop
         limits = filter(None, (stop.max_items, model.max_items if model else None))
-        with _within("stop"):
+        with prefixed("[stop]"):
             self.stopping_rules = stop.build(bank)
             self.classifier, self.durations = stop.classifier(bank), stop.durations(bank)
-        with _within("select"):
+        with prefixed("[select]"):
             self.criterion = self.select.build(bank, min(limits, default=None))
             self.opening = bank.positions(self.select.opening)
             self.pool: Mask = self.criterion.pool(bank)
@@ -133,16 +124,16 @@ class Design:
                 raise InputError(f"opening: item {bank.ids[item]} is not one that may be selected.")
             if self.select.skip_precise_traits and not stop.se:
                 raise InputError("skip_precise_traits needs [stop] se.")
-        with _within("content"):
+        with prefixed("[content]"):
             self.blueprint = Blueprint(model, self.pool, self.opening, stop) if model else None
         least, self.longest = 1, min(stop.max_items or len(bank), int(self.pool.sum()))
         if self.blueprint:
             least, self.longest = self.blueprint.shortest, self.blueprint.longest
         varies = bool(self.stopping_rules or stop.seconds)
         shortest = min(max(stop.min_items, least), self.longest) if varies else self.longest
-        with _within("trial"):
+        with prefixed("[trial]"):
             self.trials = self.trial.build(bank, max(shortest, (self.longest + 1) // 2))
-        with _within("exposure"):
+        with prefixed("[exposure]"):
             self._stated_chances = self.exposure.stated_chances(bank)
             # Under a blueprint a cap is soft.
             if (self.exposure.max_rate or 1) < (rate := shortest / self.pool.sum()) and not model:

@@ -1,10 +1,10 @@
 """Reporting what is wrong with a file, or doubtful about it."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
-from ogive.errors import InputError
+from ogive.errors import InputError, prefixed
 
 
 class Problems(InputError):
@@ -25,13 +25,9 @@ def caution(message: str) -> None:
     warnings.warn(message, stacklevel=3)
 
 
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    """Put `place` before the message of any bad input met in the block."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+def within(place: str) -> AbstractContextManager[None]:
+    """Name a file, or the like, in any bad input met in the block."""
+    return prefixed(f"{place}:")
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:
