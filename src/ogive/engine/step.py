@@ -190,22 +190,23 @@ def update(design: "Design", cohort: Cohort, unchanged: Ints) -> None:
 
 def verdicts(design: "Design", cohort: Cohort) -> Ints:
     """For each examinee GOES_ON, or the position of the reason in `design.stop_reasons`."""
-    stop, rules = design.stop, design.stopping_rules
+    stop, rules = design.stop, len(design.stopping_rules)
+    longest, exhausted, out_of_time, infeasible = range(rules, rules + 4)
     reasons = np.full(len(cohort), GOES_ON, np.int8)
     if stop.seconds:
-        reasons[cohort.seconds >= stop.seconds] = len(rules) + 2
-    reasons[cohort.given >= cohort.stock] = len(rules) + 1
+        reasons[cohort.seconds >= stop.seconds] = out_of_time
+    reasons[cohort.given >= cohort.stock] = exhausted
     if stop.max_items and cohort.length >= stop.max_items:
-        reasons[cohort.given >= stop.max_items] = len(rules)
+        reasons[cohort.given >= stop.max_items] = longest
     if not design.blueprint:
         return _rule_verdicts(design, cohort, reasons)
     left, by_rule = design.blueprint.items_left(cohort), _rule_verdicts(design, cohort)
     met = design.blueprint.satisfied(cohort, (by_rule != GOES_ON) | (reasons != GOES_ON))
-    reasons[left == 0] = len(rules) + 1
-    reasons[cohort.given >= design.longest] = len(rules)
-    reasons[left < 0] = len(rules) + 3
+    reasons[left == 0] = exhausted
+    reasons[cohort.given >= design.longest] = longest
+    reasons[left < 0] = infeasible
     # The clock is the one rule that does not wait for the blueprint.
-    if (cut_short := (reasons == len(rules) + 2) & ~met).any():
+    if (cut_short := (reasons == out_of_time) & ~met).any():
         cohort.note("blueprint_unmet", cut_short)
     return np.where(met & (by_rule != GOES_ON), by_rule, reasons)
 
