@@ -1,62 +1,22 @@
-"""The boundary with numba: how hot loops are compiled, cached and announced."""
+"""The decorators that compile hot loops, and an exponential for them to use."""
 
-import hashlib
-import logging
-import sys
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.extending import intrinsic, is_jitted
-from platformdirs import user_cache_path
+from numba.extending import intrinsic
+
+from ogive.compile_cache import NO_C_WRAPPER, NO_REFERENCE_COUNTS, use_cache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_CACHE = Path(numba.config.CACHE_DIR or user_cache_path()) / "ogive"
-
-
-@cache
-def _digest(module: str) -> str:
-    """A hash of a module's source and of the kernels that it imports.
-
-    Numba notices edits only to a kernel's own file, and would otherwise keep a stale callee.
-    """
-    names = vars(sys.modules[module])
-    callees = {value.__module__ for value in names.values() if is_jitted(value)}
-    inherited = "".join(_digest(callee) for callee in sorted((callees | {__name__}) - {module}))
-    source = Path(names["__file__"]).read_bytes()
-    return hashlib.sha256(source + inherited.encode()).hexdigest()[:12]
-
-
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads machine code without first importing the whole compiler, and with it scipy.linalg.
-
-    That is a quarter of a short command's time. Numba imports it anyway when it has to compile.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
 
 def _compiler(**options: Any) -> Callable[[F], F]:
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    jit = numba.njit(nogil=True, error_model="numpy", **NO_C_WRAPPER, **options)
 
     def decorate(function: F) -> F:
         compiled = jit(function)
-        # A cache reads the folder as it is made, so other packages' kernels are not affected.
-        theirs = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))
-        try:
-            compiled._cache = _QuickCache(function)
-        finally:
-            numba.config.CACHE_DIR = theirs
+        use_cache(compiled)
         return cast(F, compiled)
 
     return decorate
@@ -66,31 +26,13 @@ def _compiler(**options: Any) -> Callable[[F], F]:
 kernel = _compiler(fastmath={"contract"})
 #: A kernel that makes and returns no array, and so need not count references to those it is given.
 #: Counting is atomic, and in an inner loop it costs more than the mathematics.
-leaf = _compiler(fastmath={"contract"}, _nrt=False)
+leaf = _compiler(fastmath={"contract"}, **NO_REFERENCE_COUNTS)
 #: A small leaf that LLVM folds into the loops that call it.
-inlined = _compiler(fastmath={"contract"}, _nrt=False, forceinline=True)
+inlined = _compiler(fastmath={"contract"}, forceinline=True, **NO_REFERENCE_COUNTS)
 #: A leaf that may add its terms in any order, so that its sums vectorise.
-summing = _compiler(fastmath={"contract", "reassoc"}, _nrt=False, forceinline=True)
+summing = _compiler(fastmath={"contract", "reassoc"}, forceinline=True, **NO_REFERENCE_COUNTS)
 #: A kernel that takes another as an argument. It is pasted into its caller, which can then cache.
 template = _compiler(inline="always")
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Says once why the first run is slow. Loading from the cache raises no event."""
-
-    announced = False
-
-    def on_start(self, compiling: Any) -> None:
-        ours = compiling.data["dispatcher"].__module__.startswith("ogive.")
-        if ours and not self.announced:
-            self.announced = True
-            logging.getLogger("ogive").warning("Ogive is compiling; later runs will not need to.")
-
-    def on_end(self, compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
