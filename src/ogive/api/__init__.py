@@ -21,6 +21,7 @@ from ogive.priors import Jeffreys, Normal, Uniform
 from ogive.reports.comparison import Comparison
 from ogive.reports.summary import Summary, summarize
 from ogive.rules.base import Criterion, StoppingRule
+from ogive.stored import reopening
 
 __all__ = [
     "Answer",
@@ -48,6 +49,7 @@ __all__ = [
     "read_bank",
     "read_design",
     "read_responses",
+    "reopening",
     "score",
     "simulate",
     "simulate_blocks",

@@ -19,19 +19,31 @@ def take(
     save: Annotated[
         Path | None, Option(help="A file that keeps the test after each answer, and resumes it.")
     ] = None,
+    rescore: Annotated[
+        bool, Option("--rescore", help="Carry the saved answers over to a design that has changed.")
+    ] = False,
 ) -> None:
     """Sit a test in the terminal."""
+    from ogive.engine.saving import is_earlier
     from ogive.engine.session import Session
     from ogive.files.designs import read_design
     from ogive.files.output import write_text
     from ogive.files.problems import within
     from ogive.files.text import read_text
+    from ogive.stored import reopening
 
-    chosen = read_design(design)
     if save and save.exists():
+        text = read_text(save)
         with within(str(save)):
-            session = Session.from_json(chosen, read_text(save))
+            earlier = is_earlier(text) and not rescore
+        with reopening(earlier):
+            chosen = read_design(design)
+        with within(str(save)):
+            session = Session.from_json(chosen, text, rescore=rescore)
+    elif rescore:
+        raise InputError("--rescore needs --save to name a test that was saved.")
     else:
+        chosen = read_design(design)
         session = chosen.start(seed, exposure=chosen.exposure_counts())
     show("Type an answer and press Enter; s skips, q quits.")
     while session.item is not None and (answer := _ask(session, session.item)):

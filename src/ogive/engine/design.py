@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -26,6 +27,7 @@ from ogive.rules.selection import Select
 from ogive.rules.stopping import Stop
 from ogive.rules.trials import Trial
 from ogive.settings import Settings
+from ogive.stored import EARLIER_DEFAULTS, is_reopening, reopening
 from ogive.workers import in_order, spans
 
 if TYPE_CHECKING:
@@ -63,7 +65,8 @@ TABLES: dict[str, type[Settings]] = {
 class Design:
     """Each keyword is a table of the design file, as a dict; `prior` may also be a `Prior`.
 
-    A design is frozen: `replace` gives a changed one.
+    A design is frozen: `replace` gives a changed one. One that is `reopened` has the defaults and
+    the fingerprint that version 0.1 gave it.
     """
 
     prior: Prior
@@ -77,12 +80,16 @@ class Design:
     responses: Coding
     report: Report
     delivery: Delivery
+    #: Reads the design's file again, if it came from one.
+    reread: "Callable[[], Design] | None" = None
 
     def __init__(self, bank: Bank, /, **tables: Table | Prior) -> None:
         self.bank, traits = bank, len(bank.traits)
-        self._given = {
+        self.reopened = is_reopening()
+        self._stated = {
             name: _parse(name, table) for name, table in tables.items() if table is not None
         }
+        self._given = _with_earlier_defaults(self._stated) if self.reopened else self._stated
         default = {"stop": Stop(se=(0.3,), max_items=30 * traits)}
         chosen: dict[str, Any] = {name: kind() for name, kind in TABLES.items()}
         chosen |= default | self._given
@@ -152,13 +159,31 @@ class Design:
 
     def replace(self, **tables: Table | Prior) -> "Design":
         """This design with some whole tables replaced."""
-        return Design(self.bank, **(self._given | tables))
+        with reopening(self.reopened):
+            return Design(self.bank, **(self._stated | tables))
+
+    @lazy
+    def earlier(self) -> "Design":
+        """What version 0.1 made of the same file or settings."""
+        if self.reopened:
+            return self
+        with reopening():
+            rebuilt = Design(self.bank, **self._stated)
+            with suppress(InputError, OSError):  # The files may have moved since they were read.
+                return self.reread() if self.reread else rebuilt
+        return rebuilt
+
+    @property
+    def format(self) -> int:
+        """The version under which this design and its sessions are stored."""
+        return 1 if self.reopened else 2
 
     @lazy
     def fingerprint(self) -> str:
-        """A hash of the bank and the settings."""
-        text = self.bank.fingerprint + json.dumps(self.settings(), sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
+        """A hash of the bank, the settings, and which version's defaults fill in the rest."""
+        stated = {name: table.given() for name, table in self._stated.items()}
+        text = self.bank.fingerprint + json.dumps(stated, sort_keys=True)
+        return hashlib.sha256((text if self.reopened else f"{text}2").encode()).hexdigest()
 
     @lazy
     def stop_reasons(self) -> tuple[str, ...]:
@@ -243,6 +268,15 @@ class Design:
             labels = np.array([*self.stop.classes, ""])
             report["decision"] = labels[self.classifier.decide(patterns, found.theta)]
         return Scores(self.bank.traits, *found, report)
+
+
+def _with_earlier_defaults(tables: dict[str, Settings]) -> dict[str, Settings]:
+    filled = dict(tables)
+    for name, defaults in EARLIER_DEFAULTS.items():
+        table = tables.get(name) or TABLES[name]()
+        unstated = {key: value for key, value in defaults.items() if key not in table.given()}
+        filled[name] = table.model_copy(update=unstated)
+    return filled
 
 
 def _parse(name: str, table: Any) -> Settings:

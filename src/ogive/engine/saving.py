@@ -19,14 +19,15 @@ if TYPE_CHECKING:
     from ogive.engine.session import Session
 
 FORMAT = "ogive-session"
-VERSION = 1
+#: They hold the same fields. A session of version 1 goes on under the defaults of Ogive 0.1.
+VERSIONS = (1, 2)
 
 
 def state(session: "Session") -> dict[str, Any]:
     cohort, design = session.cohort, session.design
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": design.format,
         "design": design.fingerprint,
         "seed": session.seed,
         "examinee": int(session.examinee),
@@ -44,22 +45,34 @@ def state(session: "Session") -> dict[str, Any]:
 
 
 @contextmanager
-def reading(design: "Design", text: str) -> Iterator[dict[str, Any]]:
+def reading(text: str) -> Iterator[dict[str, Any]]:
     """The saved state, with whatever is wrong in it reported as bad input."""
     try:
         saved = json.loads(text)
-        if saved["format"] != FORMAT or saved["version"] != VERSION:
-            raise InputError(f"this is not a saved session of version {VERSION}.")
-        if saved["design"] != design.fingerprint:
-            raise InputError(
-                "the session was saved under another design or bank. Restore it under that one; "
-                "Session.from_answers carries its answers over to this one."
-            )
+        if saved["format"] != FORMAT or saved["version"] not in VERSIONS:
+            raise InputError(f"this is not a saved session of version {VERSIONS[-1]} or earlier.")
         yield saved
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
         raise InputError(f"the saved session is damaged: {error!r}.") from None
+
+
+def is_earlier(text: str) -> bool:
+    """Whether this session was begun by Ogive 0.1."""
+    with reading(text) as saved:
+        return bool(saved["version"] == 1)
+
+
+def design_of(design: "Design", saved: dict[str, Any]) -> "Design":
+    """This design as it was when the session began."""
+    design = design.earlier if saved["version"] == 1 else design
+    if saved["design"] != design.fingerprint:
+        raise InputError(
+            "the session was saved under another design or bank. Restore it under that one, "
+            "or rescore it to carry its answers over to this one."
+        )
+    return design
 
 
 def identity(design: "Design", saved: dict[str, Any]) -> dict[str, Any]:

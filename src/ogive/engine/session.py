@@ -99,15 +99,22 @@ class Session(Viewable):
         return session.with_answers(map(session.as_answer, answers))._advanced()
 
     @classmethod
-    def from_json(cls, design: "Design", text: str) -> "Session":
-        """The session that `to_json` saved, with the same pending item. Nothing is chosen anew."""
-        with saving.reading(design, text) as saved:
+    def from_json(cls, design: "Design", text: str, *, rescore: bool = False) -> "Session":
+        """The session that `to_json` saved, with the same pending item. Nothing is chosen anew.
+
+        To `rescore` is to carry its answers over to this design, whichever it was saved under.
+        """
+        with saving.reading(text) as saved:
+            design = design if rescore else saving.design_of(design, saved)
             session = cls.blank(design, saved["seed"], **saving.identity(design, saved))
             session = session.with_answers(Answer(*answer) for answer in saved["answers"])
+            reason = saved["stop_reason"]
+            if rescore:
+                return session.end(reason) if reason else session._advanced()
             saving.restore_rules(session.cohort, saved)
             if saved["item"] is not None:
                 design.bank.position(saved["item"])
-            return replace(session, item=saved["item"], stop_reason=saved["stop_reason"])
+            return replace(session, item=saved["item"], stop_reason=reason)
 
     def to_json(self) -> str:
         return json.dumps(saving.state(self), ensure_ascii=False)

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,9 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
             tables["responses"] = load_key(Coding.of(tables["responses"], "responses"), folder)
         if isinstance(tables.get("content"), dict):
             bank, tables["content"] = load_content(bank, tables["content"], folder)
-        return Design(bank, **tables)
+        design = Design(bank, **tables)
+    design.reread = partial(read_design, Path(path).absolute(), dict(overrides or {}))
+    return design
 
 
 def read_tables(

@@ -14,8 +14,10 @@ from ogive.items import Bank
 from ogive.service import exposure, schema
 from ogive.service.database import Database
 from ogive.service.refusals import NotFound, Unusable
+from ogive.stored import reopening
 
-FORMAT = 1
+#: The same fields are stored in each. A design in format 1 has the defaults of Ogive 0.1.
+FORMATS = (1, 2)
 
 _LABELS = ("ids", "traits", "models", "attributes", "D")
 _NUMBERS = ("slopes", "intercepts", "weights", "lower", "upper")
@@ -38,7 +40,7 @@ class Catalog:
 
     def serve(self, name: str, design: Design) -> None:
         bank, version = design.bank, design.fingerprint
-        content = _stored(settings=design.settings())
+        content = json.dumps({"format": design.format, "settings": design.settings()})
         rows: dict[sa.Table, dict[str, Any]] = {
             schema.banks: {"hash": bank.fingerprint, "content": _bank_text(bank)},
             schema.versions: {
@@ -75,16 +77,18 @@ class Catalog:
     def outline(self, version: str) -> Outline:
         """It needs no rules, so results can be read even once a rule's class is gone."""
         if version not in self._outlines:
-            settings, bank = self._content(version)
-            by = settings.get("prior", {}).get("by")
+            stored, bank = self._content(version)
+            by = stored["settings"].get("prior", {}).get("by")
             self._outlines[version] = Outline(tuple(bank["traits"]), by)
         return self._outlines[version]
 
     def _load(self, version: str) -> Design:
-        settings, bank = self._content(version)
-        bank.update({name: np.array(bank[name], float) for name in _NUMBERS})
+        stored, bank = self._content(version)
+        parts = {name: bank[name] for name in _LABELS}
+        parts |= {name: np.array(bank[name], float) for name in _NUMBERS}
         try:
-            design = Design(Bank(**bank), **settings)
+            with reopening(stored["format"] == 1):
+                design = Design(Bank(**parts), **stored["settings"])
         except InputError as error:
             raise Unusable(f"the stored design {version[:12]}: {error}") from None
         if design.fingerprint != version:
@@ -92,22 +96,18 @@ class Catalog:
         return design
 
     def _content(self, version: str) -> tuple[dict[str, Any], dict[str, Any]]:
-        """A version's settings and bank, as plain data."""
+        """A version's design and bank, as plain data."""
         versions, banks = schema.versions, schema.banks
         query = sa.select(versions.c.content, banks.c.content).join_from(versions, banks)
         for design, bank in self._database.rows(query.where(versions.c.hash == version)):
-            return _read(design)["settings"], _read(bank)
+            return _read(design), _read(bank)
         raise NotFound(f"no design has the version {version}.")
-
-
-def _stored(**content: Any) -> str:
-    return json.dumps({"format": FORMAT, **content})
 
 
 def _read(text: str) -> dict[str, Any]:
     content: dict[str, Any] = json.loads(text)
-    if (found := content.pop("format")) != FORMAT:
-        raise Unusable(f"a design is stored in format {found}, not {FORMAT}. Upgrade Ogive.")
+    if (found := content["format"]) not in FORMATS:
+        raise Unusable(f"a design is stored in the unknown format {found}. Upgrade Ogive.")
     return content
 
 
@@ -117,4 +117,4 @@ def _bank_text(bank: Bank) -> str:
     numbers = {
         name: np.where(np.isnan(a), np.array(None), a).tolist() for name, a in arrays.items()
     }
-    return _stored(**{name: getattr(bank, name) for name in _LABELS}, **numbers)
+    return json.dumps({"format": 1, **{name: getattr(bank, name) for name in _LABELS}, **numbers})
