@@ -1,9 +1,11 @@
 import re
+from itertools import product
 
 import numpy as np
 import pytest
 
 import ogive
+from ogive.engine.design import TABLES
 from tests import oracle
 from tests.engine.test_reference_selection import MirtcatKl
 
@@ -30,6 +32,15 @@ def design_with(tmp_path):
         ("[stop]\nmin_items = 5\nmax_items = 2", "min_items is 5, but max_items is 2"),
         ("[stop]\nse = [0.3, 0.3, 0.3]", "[stop] se has 3 entries, but there are 2 traits"),
         ("[stop]\nse = -1", "[stop] se is -1, but must be greater than 0"),
+        ("[stop]\nse = 'small'", "[stop] se is 'small', but must be a number."),
+        ("[stop]\nse = true", "[stop] se is True, but is not a setting to switch on or off."),
+        ("[stop]\nmin_items = 1.5", "min_items is 1.5, but must be a whole number."),
+        ("[stop]\nseconds_per_item = []", "is [], but must be a number or text."),
+        ("[estimate]\nbounds = [1]", "bounds is [1], but needs more values."),
+        ("[estimate]\nbounds = [1, 2, 3]", "but must be a list of 2 at most."),
+        ("[content]\nproportions = {x = 'half'}", "proportions.x is 'half', but must be a number"),
+        ("[report]\npercentile = 'maybe'", "percentile is 'maybe', but must be true or false."),
+        ("[delivery]\nlanguage = 'Deutsch!'", "'Deutsch!' is not a language tag"),
         ("[stop]\nse = nan", "[stop] se is nan"),
         ("[stop]\ncuts = 0", "trait must say which to classify: x, y"),
         ("[stop]\ncuts = 0\nclassify = 'sprt'\ndelta = 0.2", "the SPRT is defined for one trait"),
@@ -52,6 +63,32 @@ def design_with(tmp_path):
 def test_a_bad_design_names_its_file_table_and_cause(design_with, text, message):
     with pytest.raises(ogive.InputError, match=rf"design\.toml: .*{re.escape(message)}"):
         design_with(text)
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_no_complaint_is_in_pydantics_words(table):
+    odd = ["x", "", -1, 1.5, 1e30, np.nan, True, [], [1, 2, 3], [[1, "x"]], {"a": []}, b"\xff"]
+    theirs = "Input|should|valid |validation|pattern|Field|Tuple|constrained|function-|something"
+    complaints = []
+    for key, value in product(TABLES[table].model_fields, odd):
+        try:
+            TABLES[table].of({key: value}, table)
+        except ogive.InputError as error:
+            complaints.append(str(error))
+    assert complaints
+    assert [text for text in complaints if re.search(theirs, text)] == []
+
+
+def test_words_may_be_in_any_case_and_numbers_in_quotes(design_with):
+    text = "[estimate]\nmethod = 'EAP'\n[stop]\nse = '0.5'\npreset = 'PROMIS-adult'\n"
+    assert (
+        design_with(text).fingerprint
+        == design_with(text.lower().replace("'0.5'", "0.5")).fingerprint
+    )
+    assert design_with("[select]\ncriterion = 'KL'").start().item
+    assert ogive.score(oracle.three_items(), [1, 1, 0], "MLE").theta == pytest.approx(
+        0.803, abs=1e-3
+    )
 
 
 def test_only_the_bank_is_required(design_with):

@@ -1,5 +1,6 @@
 """The [delivery] table: how a test is put to people."""
 
+import re
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, field_validator
@@ -42,9 +43,16 @@ class Delivery(Settings):
     show_result: bool = False
     allow_skip: bool = False
     item_seconds: PositiveFloat | None = None
-    language: str = Field("en", pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8})*$")
+    language: str = "en"
     direction: Literal["auto", "ltr", "rtl"] = "auto"
     wording: dict[str, str] = {}  # noqa: RUF012
+
+    @field_validator("language")
+    @classmethod
+    def _is_tag(cls, language: str) -> str:
+        if not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8})*", language):
+            raise ValueError(f"{language!r} is not a language tag, such as 'de' or 'pt-BR'.")
+        return language
 
     @field_validator("wording")
     @classmethod

@@ -43,7 +43,7 @@ class Select(Settings):
                 raise InputError(f"{key} has {len(values)} entries, but there are {traits} traits.")
         if not isinstance(name, str) or ":" in name:
             return load_rule(name, Criterion)  # type: ignore[no-any-return]
-        if name not in CRITERIA:
+        if (name := name.lower()) not in CRITERIA:
             raise InputError(f"criterion {name!r} is unknown.{suggestion(name, CRITERIA)}")
         make, options = CRITERIA[name]
         for key in sorted(_OPTIONS - set(options.split())):

@@ -51,9 +51,11 @@ class Stop(Settings):
     @classmethod
     def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         preset = given.get("preset")
-        if isinstance(preset, str) and preset not in PRESETS:
-            raise ValueError(f"preset {preset!r} is unknown.{suggestion(preset, PRESETS)}")
-        return PRESETS[preset] | given if isinstance(preset, str) else given
+        if preset is None:
+            return given
+        if (name := str(preset).lower()) not in PRESETS:
+            raise ValueError(f"preset {preset!r} is unknown.{suggestion(name, PRESETS)}")
+        return PRESETS[name] | given | {"preset": name}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
