@@ -1,5 +1,6 @@
 """Every statistic, against plain NumPy on the examinee rows."""
 
+import re
 from collections import Counter
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import pytest
 from scipy.stats import norm, sem
 
 import ogive
+from tests import oracle
 
 
 def assert_accuracy(found, true, theta, se):
@@ -162,3 +164,21 @@ def test_bands_follow_the_scale_of_ability(bank):
     design = ogive.Design(scaled, prior=ogive.Normal([50], [[100]]), stop={"max_items": 3})
     bands = ogive.simulate(design, theta=[40, 50, 50]).summary().traits["theta"].by_ability
     assert [(b.low, b.high, b.examinees) for b in bands] == [(37.5, 42.5, 1), (47.5, 52.5, 2)]
+
+
+def test_a_replay_says_what_it_was_compared_with():
+    bank = oracle.random_bank(1, 40)
+    answers = oracle.random_patterns(2, bank, np.linspace(-2, 2, 200)[:, None])
+    design = ogive.Design(bank, stop={"max_items": 10, "cuts": [0]})
+    whole = ogive.score(design, answers).theta
+    study = ogive.simulate(design, theta=whole, responses=answers)
+    summary = study.summary()
+    assert (summary.replayed, summary.to_dict()["compared_with"]) == (True, "given")
+    assert summary.rmse == pytest.approx(np.sqrt(np.mean((study.theta - whole) ** 2)))
+    assert study.to_frame().columns[1] == "given_theta"
+    both = ogive.compare(design, vary={"stop.max_items": [5, 9]}, theta=whole, responses=answers)
+    for text in (repr(summary), summary._repr_html_(), repr(both)):
+        assert "given as theta" in " ".join(text.split())
+        assert not re.search("simulated|true (abilit|class)", text, re.IGNORECASE)
+    assert ogive.simulate(design, responses=answers).summary().compared_with is None
+    assert ogive.simulate(design, theta=whole).summary().compared_with == "true"

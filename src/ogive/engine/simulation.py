@@ -33,6 +33,7 @@ def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> S
         return Study(
             design,
             examinees.seed,
+            examinees.recorded is not None,
             examinees.numbers.start + ended.rows,
             theta[ended.rows],
             step.conclude(design, ended),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -17,18 +17,21 @@ from ogive.views import Viewable, from_reports
 if TYPE_CHECKING:
     from ogive.engine.design import Design
 
+Reference = Literal["true", "given"]
+
 
 @dataclass(eq=False, repr=False)
 class Study(Viewable):
     """`items` and `responses` are (n, longest): bank positions and categories, padded with -1.
 
-    `true_theta` is NaN in a replay. `bands` are the exposure bands that examinees ended in, and
-    `notes` count, for each examinee, how often a rule had to give way. `trace` sums everyone's
-    errors after each item, so `take` cannot keep it.
+    If answers were `replayed`, `true_theta` is whatever was given as `theta`, or else NaN. `bands`
+    are the exposure bands that examinees ended in, and `notes` count, for each examinee, how often
+    a rule had to give way. `trace` sums everyone's errors after each item, so `take` drops it.
     """
 
     design: "Design"
     seed: int
+    replayed: bool
     numbers: Ints
     true_theta: Floats
     scores: Scores
@@ -70,12 +73,24 @@ class Study(Viewable):
     def stop_reason(self) -> Labels:
         return np.array(self.design.stop_reasons)[self.reason_codes]
 
+    @property
+    def compared_with(self) -> Reference | None:
+        """Whether errors are measured from true abilities, from given ones, or not at all."""
+        if not self.replayed:
+            return "true"
+        return None if np.isnan(self.true_theta).all() else "given"
+
+    def reference_columns(self) -> Columns:
+        """`true_theta` or `given_theta`, for each trait."""
+        if not self.compared_with:
+            return {}
+        names = self.design.bank.per_trait(f"{self.compared_with}_theta")
+        return dict(zip(names, self.true_theta.T, strict=True))
+
     def columns(self) -> Columns:
         """One value an examinee, as written to a file."""
-        known = not np.isnan(self.true_theta).all()
-        truth = zip(self.design.bank.per_trait("true_theta"), self.true_theta.T, strict=True)
         return {
-            **(dict(truth) if known else {}),
+            **self.reference_columns(),
             **self.scores.columns(),
             "length": self.length,
             "stop_reason": self.stop_reason,
@@ -90,6 +105,7 @@ class Study(Viewable):
         return Study(
             self.design,
             self.seed,
+            self.replayed,
             self.numbers[rows],
             self.true_theta[rows],
             self.scores.take(rows),
@@ -109,6 +125,7 @@ class Study(Viewable):
         return cls(
             parts[0].design,
             parts[0].seed,
+            parts[0].replayed,
             np.concatenate([part.numbers for part in parts]),
             np.concatenate([part.true_theta for part in parts]),
             Scores.join([part.scores for part in parts]),

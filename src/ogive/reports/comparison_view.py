@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.reports.comparison import Comparison
 from ogive.reports.pairs import Difference
-from ogive.reports.study_view import by_length_proviso, cautions
+from ogive.reports.study_view import GIVEN, by_length_proviso, cautions
 from ogive.reports.summary import Summary
 from ogive.reports.view import UNKNOWN, Table, View, counted, number
 
@@ -54,7 +54,7 @@ def _answer(comparison: Comparison) -> Iterator[str]:
     def result(name: str) -> str:
         found = figures[name]
         error = f"an RMSE of {found['rmse']:.3f}"
-        if comparison.first.replayed:
+        if not comparison.first.compared_with:
             error = f"a mean SE of {number(found['mean_se'])}"
         return f"“{name}”, with {error} in {found['length']:.1f} items"
 
@@ -65,7 +65,7 @@ def _answer(comparison: Comparison) -> Iterator[str]:
         yield f"{opening} {merit} is {result(ranking[0])}."
         yield from _doubts(comparison)
         yield from _price(comparison)
-    elif closest := extreme("mean_se" if comparison.first.replayed else "rmse"):
+    elif closest := extreme("rmse" if comparison.first.compared_with else "mean_se"):
         if target:
             yield f"No design reaches an RMSE of {target:g}."
         yield f"The {'closest' if target else 'most precise'} is {result(closest)}."
@@ -78,6 +78,8 @@ def _answer(comparison: Comparison) -> Iterator[str]:
         comparison.first.examinees, "recorded examinee" if comparison.first.replayed else "simulee"
     )
     yield f"Each design met the same {who}, who gave the same answers."
+    if comparison.first.compared_with == "given":
+        yield GIVEN
 
 
 def _doubts(comparison: Comparison) -> Iterator[str]:
@@ -108,7 +110,7 @@ def _designs_table(comparison: Comparison) -> Table:
     anyone_unscored = any(found.unscored for found in comparison.summaries.values())
 
     def row(name: str, found: dict[str, float]) -> list[str]:
-        never = UNKNOWN if comparison.first.replayed else "not reached"
+        never = "not reached" if comparison.first.compared_with else UNKNOWN
         return [
             name,
             number(found["length"], ".1f"),
@@ -129,8 +131,8 @@ def _designs_table(comparison: Comparison) -> Table:
     caption += "to that level, if tests are cut short."
     caption += by_length_proviso(comparison.summaries.values())
     rows = [row(name, headline(found)) for name, found in comparison.summaries.items()]
-    replayed = comparison.first.replayed
-    return Table("Designs", [*header, "No score"], rows, "" if replayed else caption).known()
+    caption = caption if comparison.first.compared_with else ""
+    return Table("Designs", [*header, "No score"], rows, caption).known()
 
 
 def _differences_table(comparison: Comparison) -> Table:

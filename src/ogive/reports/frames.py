@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from ogive.engine.scores import Scores
@@ -67,9 +66,7 @@ def _designs(comparison: Comparison) -> pl.DataFrame:
 @frame_of.register
 def study_frame(study: Study) -> pl.DataFrame:
     """A row an examinee."""
-    bank, scores = study.design.bank, study.scores
-    truth = dict(zip(bank.per_trait("true_theta"), study.true_theta.T, strict=True))
-    truth = {} if np.isnan(study.true_theta).all() else truth
+    scores, truth = study.scores, study.reference_columns()
     more: dict[str, Any] = {
         **truth,
         "length": study.length,

@@ -56,7 +56,7 @@ def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
         caption = "The error if tests were cut short. A dot marks the whole test."
         caption += by_length_proviso(summaries)
         yield Picture("Error against length", caption, partial(plots.error_by_length, found))
-    shading = "" if first.replayed else "Shading is two Monte Carlo errors."
+    shading = "Shading is two Monte Carlo errors." if first.compared_with else ""
     for trait in first.traits if len(summaries) > 1 < len(first.traits) else [None]:
         title = f"Error by ability: {trait}" if trait else "Error by ability"
         yield Picture(title, shading, partial(by_ability, trait=trait))
@@ -64,7 +64,7 @@ def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
     yield Picture("Exposure", caption, partial(plots.exposure, found))
     if any(summary.length.sd for summary in summaries):
         yield Picture("Test length", "", partial(plots.lengths, found))
-    if not first.replayed and any(summary.classification for summary in summaries):
+    if first.compared_with and any(summary.classification for summary in summaries):
         trait = next(s.design.stop.trait for s in summaries if s.classification)
         draw = partial(by_ability, "classification_accuracy", trait=trait)
         yield Picture("Decisions by ability", "Errors gather around the cuts.", draw)

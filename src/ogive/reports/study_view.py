@@ -13,12 +13,17 @@ from ogive.reports.view import Table, View, counted, number, share
 _ACCURACY = ["Bias", "RMSE", "Mean SE", "95% coverage"]
 _POOR_COVERAGE = 0.93
 
+GIVEN = (
+    "Errors and coverage are measured from the abilities given as theta. If those were estimated "
+    "from the same answers, the figures show agreement with them, and flatter the accuracy."
+)
+
 
 def study_view(summary: Summary) -> View:
     tables = [_accuracy_table(summary)] if summary.unscored < summary.examinees else []
     tables.append(_stops_table(summary))
     if summary.classification:
-        tables.append(_classes_table(summary.classification))
+        tables.append(_classes_table(summary.classification, summary.compared_with))
     details = [_bands_table(summary, name, trait) for name, trait in summary.traits.items()]
     details += [_content_table(summary)] if summary.content else []
     details += [_exposure_table(summary)]
@@ -33,14 +38,17 @@ def _answer(summary: Summary) -> Iterator[str]:
         took = f"{length.mean:.1f} items on average ({length.shortest} to {length.longest})"
     reached = "" if math.isnan(summary.rmse) else f", for an RMSE of {summary.rmse:.3f}"
     yield f"{tests} took {took}{reached}{' over all traits' * bool(reached and _several(summary))}."
-    if summary.replayed:
+    if summary.compared_with == "given":
+        yield GIVEN
+    if not summary.compared_with:
         yield "Nobody's true ability is known, so there is no bias, RMSE or coverage."
     elif summary.target_rmse and summary.by_length:
         needed = summary.items_needed
         outcome = "is not reached" if math.isnan(needed) else f"takes {needed:.1f} items"
         yield f"An RMSE of {summary.target_rmse:g} {outcome}.{by_length_proviso([summary])}"
-    if summary.classification and not summary.replayed:
-        yield f"{summary.classification.accuracy:.1%} were classified correctly."
+    if summary.classification and summary.compared_with:
+        how = "as by the given abilities" if summary.replayed else "correctly"
+        yield f"{summary.classification.accuracy:.1%} were classified {how}."
     if not summary.unscored:
         yield "Everyone has a score."
     cap = f" (the cap is {exposure.cap:.1%})" if exposure.cap else ""
@@ -73,8 +81,8 @@ def cautions(summary: Summary) -> Iterator[str]:
         yield f"the top exposure rate, {top:.1%}, is above the cap of {cap:.1%}."
     for name, trait in summary.traits.items():
         if trait.coverage + 3 * trait.coverage_mcse < _POOR_COVERAGE:
-            where = f" on {name}" * _several(summary)
-            yield f"95% intervals cover only {trait.coverage:.1%} of true abilities{where}."
+            whose = f"{summary.compared_with} abilities" + f" on {name}" * _several(summary)
+            yield f"95% intervals cover only {trait.coverage:.1%} of {whose}."
 
 
 def by_length_proviso(summaries: Iterable[Summary]) -> str:
@@ -101,16 +109,16 @@ def _accuracy_cells(found: Accuracy, errors: bool) -> list[str]:
 
 def _accuracy_table(summary: Summary) -> Table:
     def row(name: str, trait: Trait) -> list[str]:
-        reliability = trait.empirical_reliability if summary.replayed else trait.reliability
+        reliability = trait.reliability if summary.compared_with else trait.empirical_reliability
         return [name, *_accuracy_cells(trait, errors=True), number(reliability)]
 
     caption = "± is the Monte Carlo standard error. Reliability is the squared correlation "
-    caption += "between estimate and true ability."
+    caption += f"between estimate and {summary.compared_with} ability."
     return Table(
         "Accuracy",
         ["Trait", *_ACCURACY, "Reliability"],
         [row(*named) for named in summary.traits.items()],
-        "Reliability is worked out from the SEs." if summary.replayed else caption,
+        caption if summary.compared_with else "Reliability is worked out from the SEs.",
     ).known()
 
 
@@ -122,10 +130,11 @@ def _stops_table(summary: Summary) -> Table:
     return Table("Why tests stopped", ["Stop reason", "Tests", "Share"], rows)
 
 
-def _classes_table(found: Classification) -> Table:
+def _classes_table(found: Classification, compared_with: str | None) -> Table:
     counts = found.confusion or {"unknown": found.decisions}
     rows = [[true, *(f"{n:,}" for n in decided.values())] for true, decided in counts.items()]
-    return Table("Decisions", ["True class", *(f"Called {c}" for c in found.decisions)], rows)
+    first = f"{compared_with or 'true'} class".capitalize()
+    return Table("Decisions", [first, *(f"Called {c}" for c in found.decisions)], rows)
 
 
 def _bands_table(summary: Summary, name: str, trait: Trait) -> Table:
@@ -143,7 +152,7 @@ def _bands_table(summary: Summary, name: str, trait: Trait) -> Table:
             number(band.classification_accuracy, ".1%"),
         ]
 
-    by = "Estimate" if summary.replayed else "True ability"
+    by = summary.banded_by
     return Table(
         f"By {by.lower()}" + (f": {name}" if name != UNNAMED_TRAIT else ""),
         [by, "Examinees", "No score", *_ACCURACY, "Items", "Top exposure", "Classified right"],

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints
 from ogive.engine.design import Design
-from ogive.engine.study import Study
+from ogive.engine.study import Reference, Study
 from ogive.errors import InputError
 from ogive.estimation import STATUSES
 from ogive.reports import tally as of
@@ -37,6 +37,7 @@ class Summary(Viewable):
     """The `unscored` are left out of the errors and SEs, and count in everything else.
 
     `rmse` is over all traits. `items_needed` is the mean length that reaches `target_rmse`.
+    Errors are `compared_with` simulees' true abilities, or in a replay with any that were given.
     """
 
     design: Design = field(repr=False)
@@ -44,6 +45,7 @@ class Summary(Viewable):
     examinees: int
     unscored: int
     replayed: bool
+    compared_with: Reference | None
     rmse: float
     rmse_mcse: float
     target_rmse: float | None
@@ -60,6 +62,10 @@ class Summary(Viewable):
 
     def __repr__(self) -> str:
         return str(from_reports("study_view", "study_view")(self).text())
+
+    @property
+    def banded_by(self) -> str:
+        return f"{self.compared_with} ability".capitalize() if self.compared_with else "Estimate"
 
     def to_dict(self) -> dict[str, Any]:
         """As summary.json holds it."""
@@ -80,6 +86,7 @@ class Summary(Viewable):
                 examinees=examinees,
                 unscored=examinees - int(scored),
                 replayed=tally.replayed,
+                compared_with=tally.compared_with,
                 rmse=overall,
                 rmse_mcse=float(mcse(overall**2, tally.squares / scored, scored) / (2 * overall)),
                 target_rmse=rmse,
@@ -110,7 +117,7 @@ def summarize(study: Study | Iterable[Study], rmse: float | None = None) -> Summ
         raise InputError("there are no examinees to summarize. Were the blocks already used up?")
     tally = Tally(first.design)
     tally.add(first)
-    check_target(rmse, tally.replayed)
+    check_target(rmse, not tally.compared_with)
     for block in blocks:
         tally.add(block)
     return Summary.of(tally, first.seed, rmse)
@@ -170,7 +177,7 @@ def _variance(mean: Floats, at: int) -> Any:
 def _band(tally: Tally, trait: int, band: int) -> Band:
     sums, edges = tally.sums[trait, band], [-math.inf, *tally.edges[trait].tolist(), math.inf]
     mean = (sums / sums[of.COUNT]).tolist()
-    judged = tally.design.classifier and not tally.replayed
+    judged = tally.design.classifier and tally.compared_with
     return Band(
         **vars(_accuracy(sums)),
         low=edges[band],
@@ -232,11 +239,12 @@ def _classification(tally: Tally) -> Classification:
     def by_class(values: list[Any]) -> dict[str, Any]:
         return dict(zip(classes, values, strict=False))
 
-    accuracy = np.nan if tally.replayed else np.trace(table) / table.sum()
+    accuracy = np.trace(table) / table.sum() if tally.compared_with else np.nan
+    confusion = by_class([by_class(row) for row in table.tolist()])
     return Classification(
         accuracy=float(accuracy),
         accuracy_mcse=float(mcse(accuracy, accuracy, table.sum())),
         undecided=int(table[:, -1].sum()),
         decisions=by_class(table.sum(axis=0).tolist()),
-        confusion=None if tally.replayed else by_class([by_class(row) for row in table.tolist()]),
+        confusion=confusion if tally.compared_with else None,
     )

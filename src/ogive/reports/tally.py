@@ -12,7 +12,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints, Mask
 from ogive.compiled import leaf
 from ogive.engine.design import Design
-from ogive.engine.study import Study
+from ogive.engine.study import Reference, Study
 from ogive.engine.trace import add_traces
 from ogive.estimation import STATUSES
 from ogive.priors import Prior
@@ -68,6 +68,7 @@ class Tally:
         self.noted_times: Counter[str] = Counter()
         self.squares = 0.0  # of each examinee's mean squared error over the traits
         self.replayed = False
+        self.compared_with: Reference | None = None
         self.trace: Floats | None = np.zeros((1, 2, traits))
 
     def counting(self, blocks: Iterable[Study], advance: Callable[[int], None]) -> Iterator[Study]:
@@ -78,7 +79,7 @@ class Tally:
             yield block
 
     def add(self, study: Study) -> None:
-        self.replayed = bool(np.isnan(study.true_theta[0, 0]))
+        self.replayed, self.compared_with = study.replayed, study.compared_with
         correct = np.zeros(len(study), bool)
         if self.design.classifier:
             true, decided = classes_of(study)

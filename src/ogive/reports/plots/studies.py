@@ -51,14 +51,14 @@ def conditional_error(
     """
     summaries = _summaries(found)
     first = next(iter(summaries.values()))
-    statistic = statistic or ("mean_se" if first.replayed else "rmse")
+    statistic = statistic or ("rmse" if first.compared_with else "mean_se")
     if statistic not in _STATISTICS:
         raise InputError(f"statistic {statistic!r} is unknown.{suggestion(statistic, _STATISTICS)}")
-    if first.replayed and statistic in _NEED_TRUTH:
+    if not first.compared_with and statistic in _NEED_TRUTH:
         raise InputError(f"{statistic} needs true abilities, and a replay has none.")
     traits = list(first.traits)
-    chosen, noun = chosen_traits(traits, trait), "Estimate" if first.replayed else "True ability"
-    ax = prepared(ax, ability_label(traits, chosen, noun), _STATISTICS[statistic])
+    chosen = chosen_traits(traits, trait)
+    ax = prepared(ax, ability_label(traits, chosen, first.banded_by), _STATISTICS[statistic])
     entries: Entries = []
     for label, summary, along, look in _series(summaries, chosen):
         fewest = min(_FEWEST_IN_BAND, summary.examinees / 20)
@@ -88,13 +88,13 @@ def error_by_length(found: Findings, *, trait: str | None = None, ax: Axes | Non
     first = next(iter(summaries.values()))
     chosen = chosen_traits(list(first.traits), trait)
     pooled = len(summaries) > 1 and len(chosen) > 1
-    error = "Root mean square SE" if first.replayed else "RMSE"
+    error = "RMSE" if first.compared_with else "Root mean square SE"
     ax = prepared(ax, "Mean number of items", error + " over all traits" * pooled)
     entries: Entries = []
     for label, summary, along, look in _series(summaries, chosen[:1] if pooled else chosen):
         if (curve := summary.by_length) is None:
             raise InputError("error by length is known for a whole study, not for rows of one.")
-        errors = curve.se if summary.replayed else curve.rmse
+        errors = curve.rmse if summary.compared_with else curve.se
         y = over_traits(errors) if pooled else errors[:, along]
         (line,) = ax.plot(curve.items, y, marker="o", markevery=[-1], **look)
         entries.append((line, label))
