@@ -21,13 +21,13 @@ POSTGRES = os.environ.get("OGIVE_TEST_POSTGRES")
 
 
 @contextmanager
-def scratch_database(kind, folder):
-    """The address of an empty database."""
+def scratch_database(kind, folder, options=""):
+    """The address of an empty database, made with these options of PostgreSQL's."""
     if kind == "sqlite":
         yield str(folder / "scratch.db")
         return
-    name, server = f"ogive_{secrets.token_hex(8)}", Database(POSTGRES)
-    server.write(sa.text(f"CREATE DATABASE {name}"), {})
+    name, server = f"ogive_{secrets.token_hex(8)}", Database(POSTGRES, patience=120)
+    server.write(sa.text(f"CREATE DATABASE {name} {options}"), {})
     try:
         yield server.url.set(database=name).render_as_string(hide_password=False)
     finally:

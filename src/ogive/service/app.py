@@ -2,36 +2,40 @@
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
-from sqlalchemy.exc import OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
+from starlette.routing import Mount
+from starlette.types import Lifespan
 
 from ogive import __version__
 from ogive.errors import InputError
+from ogive.service.database import FAULTS, cause_of
 from ogive.service.gate import Gate, audience, refused
 from ogive.service.messages import Problem
 from ogive.service.metrics import Metrics
 from ogive.service.proctor import Proctor
 from ogive.service.routes import designs, results, sessions, taker
+from ogive.service.static import PAGES, Assets, page
 
-_PAGES = Path(__file__).with_name("pages")
 _PROBLEM = {"application/json": {"schema": Problem.model_json_schema()}}
 _BAD_INPUT, _UNAVAILABLE = 422, 503
 
 
-def build_app(proctor: Proctor, key_hash: str, public_url: str | None = None) -> FastAPI:
+def build_app(
+    proctor: Proctor,
+    key_hash: str,
+    public_url: str | None = None,
+    lifespan: Lifespan[FastAPI] | None = None,
+) -> FastAPI:
     app = FastAPIOffline(
         title="Ogive",
         summary="Adaptive tests, delivered live.",
         version=__version__,
+        lifespan=lifespan,
         redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},
@@ -48,8 +52,8 @@ def build_app(proctor: Proctor, key_hash: str, public_url: str | None = None) ->
 
     @app.get("/health")
     def health() -> dict[str, str]:
-        """Whether the server is up and can reach its database."""
-        proctor.database.rows(sa.select(1))
+        """Whether the server is up and its database can store an answer."""
+        proctor.database.check_writable()
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=PlainTextResponse)
@@ -58,17 +62,19 @@ def build_app(proctor: Proctor, key_hash: str, public_url: str | None = None) ->
 
     pages: dict[str, Callable[[], Response]] = {
         "/": lambda: RedirectResponse("operator"),
-        "/take": lambda: FileResponse(_PAGES / "take.html"),
-        "/operator": lambda: FileResponse(_PAGES / "operator.html"),
-        "/favicon.ico": lambda: FileResponse(_PAGES / "icon.svg"),
+        "/take": lambda: page("take.html"),
+        "/operator": lambda: page("operator.html"),
+        "/favicon.ico": lambda: page("icon.svg"),
     }
-    for path, page in pages.items():
-        app.get(path, include_in_schema=False)(page)
-    app.mount("/assets", StaticFiles(directory=_PAGES))
+    for path, endpoint in pages.items():
+        app.get(path, include_in_schema=False)(endpoint)
+    [swagger] = (route for route in app.routes if isinstance(route, Mount))
+    swagger.app = Assets(packages=[("fastapi_offline", "static")])
+    app.mount("/assets", Assets(directory=PAGES))
 
     for kind in (InputError, RequestValidationError):
         app.add_exception_handler(kind, _bad_input)
-    for fault in (OperationalError, PoolTimeout):
+    for fault in FAULTS:
         app.add_exception_handler(fault, _no_database)
     app.add_middleware(Gate, key_hash=key_hash, metrics=metrics)
     _describe_access(app.openapi())
@@ -90,9 +96,8 @@ async def _bad_input(request: Request, error: Exception) -> Response:
 
 
 async def _no_database(request: Request, error: Exception) -> Response:
-    cause = str(getattr(error, "orig", error)).partition("\n")[0]
-    logging.getLogger("ogive.service").error("the database failed: %s", cause)
-    return refused(_UNAVAILABLE, "the database cannot be reached. It is safe to send this again.")
+    logging.getLogger("ogive.service").error("the database failed: %s", cause_of(error))
+    return refused(_UNAVAILABLE, "the database is not available. It is safe to send this again.")
 
 
 def _describe_access(document: dict[str, Any]) -> None:

@@ -4,13 +4,17 @@ import gc
 import ipaddress
 import json
 import logging
+import multiprocessing
 import os
 import re
+import signal
 import socket
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 import uvicorn
@@ -22,7 +26,7 @@ from ogive.service import paper, views
 from ogive.service.access import hashed, stored_key
 from ogive.service.app import build_app
 from ogive.service.catalog import Catalog
-from ogive.service.database import Database
+from ogive.service.database import FAULTS, Database, cause_of
 from ogive.service.messages import LINE
 from ogive.service.metrics import SHARED_FOLDER
 from ogive.service.proctor import Proctor
@@ -63,38 +67,80 @@ def serve(designs: Mapping[str, Design], options: Options, say: Callable[[str], 
     with _bound(options.host, options.port) as listener:
         host, port = listener.getsockname()[:2]
         _check_reach(ipaddress.ip_address(host).is_loopback, options)
-        database = Database(options.database)
-        database.migrate()
-        proctor = Proctor(database, Catalog(database))
-        for name, design in designs.items():
-            proctor.catalog.serve(name, design)
-        _warm_up(proctor)
-        listener.listen()
-        # From here on nothing may fail, or the key would be stored and never shown.
-        key_hash = _announce(proctor, options, options.public_url or _url(host, port), say)
-        _start_logging()
-        if options.workers == 1:
-            config = uvicorn.Config(build_app(proctor, key_hash, options.public_url), **UVICORN)
-            try:
-                return uvicorn.Server(config).run([listener])
-            finally:
+        with _opened(options.database) as database:
+            proctor = Proctor(database, Catalog(database))
+            for name, design in designs.items():
+                proctor.catalog.serve(name, design)
+            _warm_up(proctor)
+            listener.listen()
+            # From here on nothing may fail, or the key would be stored and never shown.
+            key_hash = _announce(proctor, options, options.public_url or _url(host, port), say)
+            _start_logging()
+            if options.workers == 1:
+                _run_here(build_app(proctor, key_hash, options.public_url), listener)
+            else:
+                listener.close()
                 database.close()
-    database.close()
-    handed_on = [options.database, proctor.catalog.served, key_hash, options.public_url]
+                handed_on = [options.database, proctor.catalog.served, key_hash, options.public_url]
+                _run_workers(handed_on, host=host, port=port, workers=options.workers)
+            if not database.checkpoint():
+                cause = "Another program is reading it, or the disk is full"
+                warnings.warn(
+                    f"{database}-wal still holds answers: keep it. {cause}.", stacklevel=1
+                )
+
+
+@contextmanager
+def _opened(address: str) -> Iterator[Database]:
+    """The database, up to date. Where it cannot work, the server does not start."""
+    with closing(Database(address)) as database:
+        try:
+            database.migrate()
+            database.check_writable()
+            yield database
+        except FAULTS as fault:
+            raise InputError(
+                f"the database {database} cannot be used: {cause_of(fault)}."
+            ) from None
+
+
+def _run_here(app: FastAPI, listener: socket.socket) -> None:
+    server = uvicorn.Server(uvicorn.Config(app, **UVICORN))
+    # Once it has stopped, uvicorn raises the signal again. That must not end the process yet.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    server.run([listener])
+
+
+def _run_workers(handed_on: list[Any], **place: Any) -> None:
     with TemporaryDirectory() as folder:
         os.environ.update({_FOR_WORKERS: json.dumps(handed_on), SHARED_FOLDER: folder})
-        place = {"host": host, "port": port, "workers": options.workers}
         uvicorn.run(f"{__name__}:worker", factory=True, **place, **UVICORN)
 
 
 def worker() -> FastAPI:
     """One of several processes. It takes its designs from the database, never from the files."""
+    Thread(target=_stop_with_parent, daemon=True).start()
     address, served, key_hash, public_url = json.loads(os.environ[_FOR_WORKERS])
     database = Database(address)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        database.checkpoint()  # A parent that was killed cannot.
+        database.close()
+
     proctor = Proctor(database, Catalog(database, served))
     _warm_up(proctor)
     _start_logging()
-    return build_app(proctor, key_hash, public_url)
+    return build_app(proctor, key_hash, public_url, lifespan)
+
+
+def _stop_with_parent() -> None:
+    """Or else a worker would hold the port, and serve old designs, after its parent was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
 
 
 def _check(designs: Mapping[str, Design], options: Options) -> None:
