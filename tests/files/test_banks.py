@@ -8,7 +8,7 @@ from ogive import Bank, InputError
 from ogive.files.banks import bank_table, read_bank, write_bank
 from ogive.files.problems import Problems
 from ogive.items.coding import Coding
-from ogive.items.questions import options
+from ogive.items.marking import Marking
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -218,37 +218,15 @@ def test_attributes_that_a_layout_leaves_out_are_named():
         assert bank_table(bank, "catr")["Group"][0] == "x"
 
 
-def choices(*keys):
-    texts = {"option1": ["red", "7"], "option2": ["blue", "9"], "Option 3": [None, "8"]}
-    return read_bank({"id": ["x", "y"], "b": 0, "key": keys} | texts)
-
-
-@pytest.mark.parametrize("keys", [(2, 3), ("blue", "8"), ("B", "c")])
-def test_a_key_gives_the_right_options_number_text_or_letter(keys):
-    bank = choices(*keys)
-    assert bank.attributes["key"] == ("2", "3")
-    assert options(bank, "x") == (("red", 0), ("blue", 1))
-    assert options(bank, "y") == (("7", 0), ("9", 0), ("8", 1))
-
-
-def test_a_key_that_names_no_option_is_refused():
-    with pytest.raises(InputError, match=r"row 1 \(item x\): key is '3', which names no"):
-        choices(3, 3)
-
-
-def test_keys_that_could_be_numbers_or_texts_are_numbers_with_a_warning():
-    with pytest.warns(UserWarning, match="number, but could also be its text"):
-        bank = read_bank({"b": 0, "option1": 2, "option2": 1, "key": 2})
-    assert options(bank, "1") == (("2", 0), ("1", 1))
-
-
 def test_likert_options_follow_the_coding():
     scale = {"option1": "never", "option2": "at times", "option3": "often"}
     models = {"id": ["x", "y", "z"], "model": ["graded", "graded", "trial"]}
     bank = read_bank(models | {"b1": [0, 0, None], "b2": [1, None, None]} | scale)
 
     def scores(item, **coding):
-        return [option.category for option in options(bank, item, Coding(lowest=1, **coding))]
+        return [
+            option.category for option in Marking(bank, Coding(lowest=1, **coding)).options(item)
+        ]
 
     assert scores("x") == [0, 1, 2]
     assert scores("x", reversed="x") == scores("z", reversed="z") == [2, 1, 0]

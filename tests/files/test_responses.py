@@ -12,6 +12,7 @@ from ogive.files.problems import Problems
 from ogive.files.responses import ResponseStream, read_responses
 from ogive.items import SparseResponses
 from ogive.items.coding import Coding
+from ogive.items.marking import Marking
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -100,7 +101,7 @@ def test_numbered_items_are_told_from_answers():
     ("text", "message"),
     [
         ("id,M01,L01\np,0,1\n\nq,1,3", "row 4 (item L01): 3 is not a category; the codes are from"),
-        ("id,M01\np,0\nq,2", "declare lowest = 1 if codes start at 1"),
+        ("id,M01\np,0\nq,2", "set lowest = 1 if codes start at 1"),
         ("id,M01\np,-128", "-128 is not a category"),
         ("id,M01\np,256", "256 is not a category"),
         ("id,M01\np,0.5", "0.5 is not a category"),
@@ -149,6 +150,24 @@ def test_declared_codes():
     assert matrix(b"id,L01\np,never\nq,Often", recode=recode) == [[-1, -1, 0], [-1, -1, 2]]
 
 
+@pytest.mark.parametrize("layout", ["wide", "long"])
+@pytest.mark.parametrize("coding", [{}, {"reversed": "L01"}, {"key": {"M01": 1}}])
+def test_many_ratings_with_no_zero_are_refused_whatever_stands_beside_them(layout, coding):
+    people = pl.DataFrame({"id": range(30), "M01": [1, 0] * 15, "L01": [1, 2] * 15})
+    people = people.with_columns(pl.col("M01") + ("key" in coding))
+    if layout == "long":
+        people = people.unpivot(index="id", variable_name="item", value_name="response")
+    with pytest.raises(InputError, match=r"no 0 among 30 answers.*lowest = 1"):
+        matrix(people, **coding)
+    assert matrix(people, lowest=0, **coding)[0][2] == 1
+
+
+def test_a_perfect_paper_is_not_taken_for_codes_that_start_at_one():
+    assert matrix(b"id,M01,M02\np,1,1") == [[1, 1, -1]]
+    with pytest.raises(InputError, match="no 0 among 500 answers"):
+        matrix({"M01": [1] * 250, "M02": 1})
+
+
 def test_what_looks_undeclared_is_warned_of():
     with pytest.warns(UserWarning, match="set lowest = 1"):
         matrix(b"id,L01\np,1\nq,2")
@@ -156,8 +175,6 @@ def test_what_looks_undeclared_is_warned_of():
         matrix(b"id,M01,anxious\np,0,1")
     with pytest.warns(UserWarning, match="empty rows were not counted"):
         matrix(b"M01,M02\n0,1\n,\n1,1")
-    with pytest.warns(UserWarning, match="the key leaves out M02"):
-        matrix(b"id,M01,M02\np,A,1", key={"M01": "A"})
     assert matrix(b"id,M01,M17,anxious\np,0,1,1", extras=["m1*", "anxious"]) == [[0, -1, -1]]
 
 
@@ -183,7 +200,7 @@ def test_a_key_may_be_one_row(save):
     ("coding", "message"),
     [
         ({"reversed": ["L1"]}, "unknown item 'L1'. Did you mean 'L01'"),
-        ({"key": {"L01": 1}}, "item L01 has 3 categories"),
+        ({"key": {"L01": 1, "M01": 1}}, "item L01 has 3 categories"),
         ({"key": {"M01": 9}, "missing": 9}, "blank or a missing code"),
         ({"recode": {"M01": {1: 2}}}, "from 0 to 1"),
         ({"reversed": "L01", "highest": 4}, "span 5 codes"),
@@ -192,16 +209,18 @@ def test_a_key_may_be_one_row(save):
 )
 def test_a_coding_that_does_not_fit_is_refused(coding, message):
     with pytest.raises(InputError, match=message):
-        matrix(b"id,M01\np,0", **coding)
+        matrix(b"id,M01,L01\np,0,0", **coding)
 
 
 def test_one_code_at_a_time():
     coding = Coding(lowest=1, missing=9, reversed="y")
-    assert [coding.category("x", code, 5) for code in (1, "5", 5.0, 9, None)] == [0, 4, 4, -1, -1]
-    assert (coding.category("y", 5, 5), coding.code("y", 0, 5)) == (0, 5)
+    steps = {"id": ["x", "y"], "model": "graded", "b1": 0, "b2": 1, "b3": 2, "b4": 3}
+    marking = Marking(read_bank(steps), coding)
+    assert [marking.category("x", code) for code in (1, "5", 5.0, 9, None)] == [0, 4, 4, -1, -1]
+    assert (marking.category("y", 5), marking.code("y", 0)) == (0, 5)
     for code in (0, 6):
         with pytest.raises(InputError, match="the codes are from 1 to 5"):
-            coding.category("x", code, 5)
+            marking.category("x", code)
     assert Coding(**coding.given()) == coding
 
 

@@ -67,6 +67,32 @@ def test_rescoring_marks_the_chosen_option_by_a_corrected_key(serve, mended):
     assert score_of(rescored) == pytest.approx([0.315, 0.796], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("recorded", "sent", "later"),
+    [
+        ("choices", (1, "A", 1), {"keys": (1, 1, 2), "responses": {"recorded": "choices"}}),
+        ("choices", (1, "A", 1), {"keys": (1, 1, 2)}),
+        ("marks", (1, 1, 0), {"keys": (2, 2, 2), "responses": {"recorded": "choices"}}),
+    ],
+)
+def test_rescoring_marks_a_platforms_choices_again_and_keeps_its_marks(
+    serve, recorded, sent, later
+):
+    before = serve(three_items(keys=(2, 2, 2), responses={"recorded": recorded}))
+    done = before.answer(before.create(), *sent)
+    rescored = serve(three_items(**later)).do(done, "rescore")["rescored"]
+    assert score_of(rescored) == pytest.approx([0.315, 0.796], abs=1e-3)
+
+
+def test_the_page_records_the_choice_itself_where_answers_are_choices(serve):
+    key = {"q1": "C", "q2": "A", "q3": "A"}
+    service = serve(three_items(keys=[None] * 3, options="abc", responses={"key": key}))
+    taker = service.taker()
+    taker.sit(3, 1, 3)
+    assert score_of(service.read(taker.link)) == pytest.approx([0.315, 0.796], abs=1e-3)
+    assert [row["response"] for row in rows_of(service.export("responses"))] == ["3", "1", "3"]
+
+
 def test_rescoring_names_a_dropped_item_and_refuses_a_dropped_option(serve):
     taker = serve(three_items()).taker()
     taker.sit(1, 1, 2)

@@ -46,10 +46,11 @@ def calibrate(
     from ogive.files.item_lists import read_item_list
     from ogive.files.pilots import groups_in, read_pilot
 
+    refit = list(map(str, [refit] if isinstance(refit, str) else refit))
     how, (known, declared) = fit.Method(**method), _bank_and_coding(anchors, coding)
     measured = {name: list(map(str, members)) for name, members in (traits or {}).items()}
     models = {} if isinstance(model, str) else {str(item): name for item, name in model.items()}
-    if refit := list(map(str, [refit] if isinstance(refit, str) else refit)):
+    if refit:
         if known is None:
             raise InputError("refit names anchors to estimate again, but there are no anchors.")
         for name, slopes in zip(known.traits, known.select(refit).slopes.T, strict=True):
@@ -58,13 +59,17 @@ def calibrate(
         if model not in ("rasch", "1pl"):  # which a bank does not tell from 2PL
             models = assembly.models_of(known.select(refit)) | models
         known = assembly.released(known, refit)
+    anchored = known
     if items is not None:
-        listed = read_item_list(items)
+        listed = read_item_list(items, declared)
         models = models | listed.models
         for name, members in listed.traits.items():
             measured.setdefault(name, []).extend(members)
         described = assembly.as_trials(listed.bank, known.traits if known else None)
         known = assembly.overlaid(known, described) if known else described
+    if anchored and known:
+        known = assembly.without_keys(known, declared.keys.keys() & set(refit))
+        assembly.check_anchor_keys(anchored, known, declared)
     answers = read_pilot(responses, known, declared, group if isinstance(group, str) else None)
     if isinstance(model, str):
         models = dict.fromkeys(answers.item_ids, model) | models
@@ -103,12 +108,18 @@ def estimate_prior(
 
 def _bank_and_coding(source: Any, coding: Table) -> tuple[Bank | None, Coding]:
     """The bank of a file, table or design, and the design's coding with `coding` laid over it."""
+    from ogive.calibration.assembly import keys_moved
     from ogive.files.sources import read_design_or_bank
 
     if isinstance(source, str | os.PathLike):
         source = read_design_or_bank(Path(source), {})
-    settings = Coding.of(coding, "responses").given()
+    given, lent = load_key(Coding.of(coding, "responses")), Coding()
     if isinstance(source, Design):
-        source, settings = source.bank, source.responses.given() | settings
+        source, lent = keys_moved(source.bank, source.responses)
+    settings = lent.given() | given.given()
+    if given.keys:
+        # A key says that this file holds choices, whatever the anchors' files held.
+        recorded = given.recorded or ("texts" if lent.recorded == "texts" else "choices")
+        settings |= {"key": lent.keys | given.keys, "recorded": recorded}
     bank = source if isinstance(source, Bank | None) else read_bank(source)
-    return bank, load_key(Coding.of(settings, "responses"))
+    return bank, Coding.of(settings, "responses")

@@ -1,14 +1,18 @@
 """Putting the result together: the whole bank with its standard errors, and the coding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Floats
 from ogive.calibration.specification import NewItems, joined
+from ogive.errors import InputError
 from ogive.items import Bank
 from ogive.items.coding import Coding
+from ogive.items.keys import OR, Keys
+from ogive.items.questions import option_texts
 
 
 def trial_bank(
@@ -69,6 +73,46 @@ def with_errors(bank: Bank, errors: Floats) -> Bank:
         if np.isfinite(column).any()
     }
     return joined(bank, attributes=attributes)
+
+
+def keys_moved(bank: Bank, coding: Coding) -> tuple[Bank, Coding]:
+    """With the coding's keys in the bank's `key` column, so that they go wherever the items go."""
+    if not coding.keys:
+        return bank, coding
+    keys, moved, left = Keys(bank, coding), {}, {}
+    for item in filter(coding.keys.__contains__, keys.stated):
+        right = sorted(keys.for_options(item).right) if option_texts(bank, item) else None
+        if right or not any(OR in choice for choice in keys.stated[item]):
+            moved[item] = OR.join(right or keys.stated[item])
+        else:
+            left[item] = keys.stated[item]
+    before = bank.attributes.get("key", [None] * len(bank))
+    column = list(map(moved.get, bank.ids, before))
+    settings = {"recorded": "choices"} | coding.given() | {"key": left or None}
+    bank = joined(bank, attributes=bank.attributes | {"key": column})
+    return bank, Coding.of(settings, "responses")
+
+
+def without_keys(bank: Bank, items: Collection[str]) -> Bank:
+    if not items or "key" not in bank.attributes:
+        return bank
+    pairs = zip(bank.ids, bank.attributes["key"], strict=True)
+    column = [None if item in items else key for item, key in pairs]
+    return joined(bank, attributes=bank.attributes | {"key": column})
+
+
+def check_anchor_keys(anchors: Bank, bank: Bank, coding: Coding) -> None:
+    """An anchor's parameters hold only under the key with which they were estimated."""
+    old = Keys(anchors, Coding.of(coding.given() | {"key": None}, "responses"))
+    new = Keys(bank, coding)
+    for item in compress(anchors.ids, anchors.scored):
+        was, now = old.stated.get(item), new.stated.get(item)
+        if was and now and old.for_answers(item).right != new.for_answers(item).right:
+            raise InputError(
+                f"anchor {item} has the key {OR.join(was)}, but is now given {OR.join(now)}. "
+                "If its key was wrong, name it in refit. If its options are in another order, "
+                "change its key in the anchors' bank."
+            )
 
 
 def recoded(coding: Coding, new: NewItems) -> Coding:

@@ -12,7 +12,14 @@ from pydantic import PositiveInt
 from ogive.calibration import flags
 from ogive.calibration.answers import Answers
 from ogive.calibration.ascent import MAX_CYCLES, Ascent
-from ogive.calibration.assembly import as_trials, overlaid, recoded, trial_bank, with_errors
+from ogive.calibration.assembly import (
+    as_trials,
+    keys_moved,
+    overlaid,
+    recoded,
+    trial_bank,
+    with_errors,
+)
 from ogive.calibration.diagnostics import diagnose
 from ogive.calibration.flags import Flag
 from ogive.calibration.penalties import Policy
@@ -24,7 +31,7 @@ from ogive.errors import InputError, suggestion
 from ogive.items import Bank, Responses
 from ogive.items.checks import MAX_CATEGORIES
 from ogive.items.coding import Coding
-from ogive.items.questions import options
+from ogive.items.marking import Marking
 from ogive.lazy import lazy
 from ogive.priors import Normal
 from ogive.settings import Settings
@@ -103,7 +110,8 @@ def calibrate(
     answered = recorded.on(bank.ids).counts.any(axis=1)
     ids = list(compress(bank.ids, answered & ~bank.scored))
     recorded = recorded.on([*ids, *(anchors.ids if anchors else ())])
-    declared = {item: _declared_categories(bank, item, coding) for item in ids}
+    marking = Marking(bank, coding)
+    declared = {item: _declared_categories(marking, item) for item in ids}
     new = NewItems.of(ids, recorded.counts[: len(ids)], model, traits, declared, anchors)
     answers = recorded.recoded(new.categories)
 
@@ -114,10 +122,11 @@ def calibrate(
             errors = standard_errors(ascent.coarser, ascent.point.x)
             fitted = with_errors(fitted, errors)
         bank = overlaid(bank if anchors else as_trials(bank, new.traits), fitted.select(ids))
+    bank, kept = keys_moved(bank, recoded(coding, new))
     return Calibration(
         bank=bank,
         prior=ascent.prior,
-        coding=recoded(coding, new),
+        coding=kept,
         log_likelihood=ascent.point.log_likelihood,
         converged=ascent.converged and ascent.integrated,
         cycles=ascent.cycles,
@@ -143,10 +152,10 @@ def _check_names(model: Models, traits: Traits | None, ids: Sequence[str]) -> No
             raise InputError(f"{setting} names the unknown item {item!r}.{suggestion(item, ids)}")
 
 
-def _declared_categories(bank: Bank, item: str, coding: Coding) -> int:
+def _declared_categories(marking: Marking, item: str) -> int:
     """How many categories the item's options or its coding give it; 0 if they leave that open."""
-    offered = [option.category for option in options(bank, item, coding)]
-    categories = offered or coding.codes(item).values()
+    offered = [option.category for option in marking.options(item)]
+    categories = offered or marking.codes(item).values()
     return (max(categories) + 1) % MAX_CATEGORIES
 
 

@@ -44,6 +44,8 @@ def calibrate(
     reversed: options.Reversed = None,
     key: options.Key = None,
     choices: options.Choices = None,
+    recorded: options.Recorded = None,
+    unkeyed: options.Unkeyed = None,
 ) -> None:
     """Estimate item parameters from answers, and write a bank that is ready to run."""
     from rich.console import Console

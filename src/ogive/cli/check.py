@@ -30,6 +30,8 @@ def check(
     reversed: options.Reversed = None,
     key: options.Key = None,
     choices: options.Choices = None,
+    recorded: options.Recorded = None,
+    unkeyed: options.Unkeyed = None,
 ) -> None:
     """Say how files are read, list every problem, and show where the bank falls short."""
     from ogive.files.checkup import Checkup

@@ -48,12 +48,19 @@ Key = Annotated[Path | None, Option("--key", help="A table of each item's right 
 Choices = Annotated[
     list[str] | None, Option("--choices", help="Every choice that keyed items offer: A,B,C,D.")
 ]
+Recorded = Annotated[
+    str | None,
+    Option("--recorded", help="What keyed items' answers are: marks, choices or texts."),
+]
+Unkeyed = Annotated[
+    list[str] | None, Option("--unkeyed", help="Items meant to have no key, such as L01,mood_*.")
+]
 
 #: The setting that each option stands for, by the name of its parameter.
 _SETTINGS = {
     **{name: f"bank.{name}" for name in ("D", "layout", "model")},
     **{name: f"responses.{name}" for name in ("id", "extras", "missing", "lowest", "highest")},
-    **{name: f"responses.{name}" for name in ("reversed", "key", "choices")},
+    **{name: f"responses.{name}" for name in ("reversed", "key", "choices", "recorded", "unkeyed")},
     "responses_layout": "responses.layout",
 }
 

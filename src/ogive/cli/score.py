@@ -26,6 +26,8 @@ def score(
     reversed: options.Reversed = None,
     key: options.Key = None,
     choices: options.Choices = None,
+    recorded: options.Recorded = None,
+    unkeyed: options.Unkeyed = None,
 ) -> None:
     """Score recorded answers: an estimate, its SE and a status for each person."""
     from ogive.estimation import Estimator

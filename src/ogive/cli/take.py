@@ -24,6 +24,7 @@ def take(
     ] = False,
 ) -> None:
     """Sit a test in the terminal."""
+    from ogive.engine.questions import question_faults
     from ogive.engine.saving import is_earlier
     from ogive.engine.session import Session
     from ogive.files.designs import read_design
@@ -45,6 +46,8 @@ def take(
     else:
         chosen = read_design(design)
         session = chosen.start(seed, exposure=chosen.exposure_counts())
+    for fault in question_faults(session.design):
+        raise InputError(f"{design}: {fault}")
     show("Type an answer and press Enter; s skips, q quits.")
     while session.item is not None and (answer := _ask(session, session.item)):
         late = session.cohort.seconds[0] + answer.seconds > (chosen.stop.seconds or float("inf"))
@@ -60,11 +63,10 @@ def take(
 def _ask(session: "Session", item: str) -> "Answer | None":
     """The answer to the pending item, or None to quit."""
     from ogive.engine.session import Answer
-    from ogive.items.questions import options
+    from ogive.items.questions import question_text
 
     bank, asked = session.design.bank, monotonic()
-    choices = options(bank, item, session.design.responses)
-    text = bank.attributes["text"][bank.position(item)] if "text" in bank.attributes else None
+    choices, text = session.design.marking.options(item), question_text(bank, item)
     if passage := session.design.passage_texts.get(item):
         show(f"\n{passage}")
     show(f"\n{len(session.answers) + 1}. {text or f'Item {item}: what was the response?'}")

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from ogive.errors import InputError, prefixed, suggestion
 from ogive.estimation import Estimates, Estimator
 from ogive.items import Bank, Responses
 from ogive.items.coding import Coding
+from ogive.items.marking import Marking
 from ogive.lazy import lazy
 from ogive.priors import Prior
 from ogive.rules.blueprint.shadow import Blueprint
@@ -200,6 +202,25 @@ class Design:
         if self.exposure.method != "sympson-hetter" or self._stated_chances is not None:
             return self._stated_chances
         return calibrated_chances(self)
+
+    @lazy
+    def marking(self) -> Marking:
+        return Marking(self.bank, self.responses, self.reopened)
+
+    @lazy
+    def items_in_use(self) -> tuple[str, ...]:
+        """The items that a test could give."""
+        in_use = self.pool | ~self.bank.scored if self.trials else self.pool
+        return tuple(compress(self.bank.ids, in_use.tolist()))
+
+    @lazy
+    def marking_faults(self) -> tuple[str, ...]:
+        """Why nobody may sit this design yet. It can still be simulated, and score other items."""
+        return tuple(self.marking.doubts(self.items_in_use))
+
+    def check_marking(self) -> None:
+        for fault in self.marking_faults:
+            raise InputError(fault)
 
     @lazy
     def passage_texts(self) -> dict[str, str]:

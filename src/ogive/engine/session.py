@@ -58,6 +58,7 @@ class Session(Viewable):
     @classmethod
     def start(cls, design: "Design", seed: int | None = None, **who: Any) -> "Session":
         """Begin a test. `who` takes the keywords of `blank`."""
+        design.check_marking()
         return cls.blank(design, seed, **who)._advanced()
 
     @classmethod
@@ -95,6 +96,7 @@ class Session(Viewable):
         cls, design: "Design", answers: Iterable[Any], seed: int | None = None, **who: Any
     ) -> "Session":
         """The session after these (item, response) pairs or `Answer`s, whoever chose the items."""
+        design.check_marking()
         session = cls.blank(design, seed, **who)
         return session.with_answers(map(session.as_answer, answers))._advanced()
 
@@ -199,8 +201,7 @@ class Session(Viewable):
         if isinstance(given, Answer):
             return given
         item, code = given
-        bank = self.design.bank
-        category = self.design.responses.category(item, code, bank.categories[bank.position(item)])
+        category = self.design.marking.category(item, code)
         return Answer(item, None, "skipped") if category < 0 else Answer(item, category)
 
     def with_answers(self, answers: Iterable[Answer]) -> "Session":

@@ -10,7 +10,7 @@ import polars as pl
 from ogive.errors import InputError, suggestion
 from ogive.files import bare_banks as bare
 from ogive.files import cells
-from ogive.files.answer_options import numbered_keys
+from ogive.files.answer_options import with_numbered_keys
 from ogive.files.assembly import assemble
 from ogive.files.containers import Source
 from ogive.files.exports import bank_table, write_bank
@@ -74,9 +74,7 @@ def study_bank(
             found.adapt(parameters)
         if found.model:
             parameters.models[parameters.models == ""] = found.model
-        if "key" in attributes:
-            attributes["key"] = numbered_keys(parameters, attributes)
-        bank = assemble(parameters, attributes, model, float(D))
+        bank = assemble(parameters, with_numbered_keys(parameters, attributes), model, float(D))
     return BankReading(bank, found, table.description)
 
 

@@ -1,6 +1,7 @@
 """Responses that come with no header: a column an item, in the bank's order."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from ogive.errors import InputError
 from ogive.files import cells
@@ -8,16 +9,22 @@ from ogive.files.grids import Grid
 from ogive.files.matching import ItemNames
 from ogive.files.tables import Table, counts_up
 from ogive.items import Bank
-from ogive.items.coding import Coding, spelling
+from ogive.items.coding import spelling
+from ogive.items.marking import Marking
 
 _USUAL_CATEGORIES = 10
+_SAMPLED_KEYS = 20
 
 
-def possible_answers(bank: Bank | None, coding: Coding) -> frozenset[str]:
+def possible_answers(marking: Marking) -> frozenset[str]:
     """The spellings that some item could have as an answer."""
+    bank, coding = marking.bank, marking.coding
     most = int(bank.categories[bank.scored].max(initial=2)) if bank else _USUAL_CATEGORIES
-    worded = [*list(coding.key or ())[:1], *coding.recode]  # All keyed items share their choices.
-    return coding.unanswered.union(coding.codes("", most), *map(coding.codes, worded))
+    keyed = islice(marking.keys.stated, _SAMPLED_KEYS)
+    choices = [marking.keys.for_answers(i).choices for i in keyed if marking.takes_choices(i)]
+    return coding.unanswered.union(
+        coding.codes("", most), *map(coding.codes, coding.recode), *choices
+    )
 
 
 def starts_with_answers(grid: Grid, names: ItemNames, answers: frozenset[str]) -> bool:

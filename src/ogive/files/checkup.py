@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ogive.arrays import Ints
 from ogive.engine.design import TABLES, Design
+from ogive.engine.questions import question_faults
 from ogive.engine.reach import reach
 from ogive.errors import InputError
 from ogive.files.banks import BankReading, study_bank
@@ -18,9 +20,9 @@ from ogive.files.keys import load_key
 from ogive.files.problems import Problems, listing, within
 from ogive.files.responses import ResponseStream
 from ogive.files.sources import is_design_file, tables_for_bank
-from ogive.items import Bank, Responses
+from ogive.items import Responses
 from ogive.items.coding import Coding
-from ogive.items.questions import options
+from ogive.items.marking import Marking
 from ogive.workers import spans
 
 _USUAL_TARGET = 0.3
@@ -57,18 +59,15 @@ class Checkup:
                 tables["responses"] = coding
                 design = read_design(path, overrides) if is_design else Design(bank, **tables)
                 self.lines += _reach_account(design, target)
-        if bank and coding:
-            self._check_questions(bank, coding, source.file)
-            if responses:
-                with self._noting():
-                    self._check_responses(ResponseStream(responses, bank, coding))
+                # A bank that is only used to score a file needs keys for that file's items alone.
+                faults = design.marking_faults if is_design or not responses else ()
+                faults = tuple(dict.fromkeys([*faults, *question_faults(design)]))
+                self.problems += [f"{source.file}: {fault}" for fault in faults]
+        if bank and coding and responses:
+            with self._noting():
+                self._check_responses(ResponseStream(responses, bank, coding))
         elif responses:
             self.lines.append(f"{responses} can be checked once the problems below are mended.")
-
-    def _check_questions(self, bank: Bank, coding: Coding, place: str) -> None:
-        for item in bank.ids if "option1" in bank.attributes else ():
-            with self._noting(), within(place):
-                options(bank, item, coding)
 
     def _check_responses(self, stream: ResponseStream) -> None:
         reader, coding = stream.reader, stream.coding
@@ -76,7 +75,7 @@ class Checkup:
             "Read as": reader.table.description,
             "Layout": stream.layout,
             "Ids": "numbered from 1" if reader.person is None else reader.person or "row names",
-            "Codes": _codes_account(coding),
+            "Codes": _codes_account(stream.marking),
             "Missing": ", ".join(["blank", "NA", ".", *map(str, coding.missing)]),
         }
         people, answers = 0, np.zeros(len(reader.item_ids), int)
@@ -127,11 +126,13 @@ def _answer_counts(responses: Responses) -> Ints:
     return counts
 
 
-def _codes_account(coding: Coding) -> str:
+def _codes_account(marking: Marking) -> str:
+    coding, keyed = marking.coding, marking.keys.stated
     parts = [f"from {coding.lowest}"]
     for what, items in (
         ("reversed", coding.reversed),
-        ("keyed", coding.key),
+        ("choices, marked by their key", list(filter(marking.takes_choices, keyed))),
+        ("marked already", list(filterfalse(marking.takes_choices, keyed))),
         ("recoded", coding.recode),
     ):
         if items:

@@ -1,18 +1,23 @@
-"""Applying a `Coding` to many answers at once."""
+"""Marking many answers at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
-from ogive.arrays import Ints
-from ogive.files.problems import Problems, caution, listing
-from ogive.items import UNANSWERED, Bank
+from ogive.arrays import Ints, Mask
+from ogive.errors import InputError
+from ogive.files.problems import Problems, caution
+from ogive.items import UNANSWERED
 from ogive.items.checks import MAX_CATEGORIES
-from ogive.items.coding import Coding, spelling
+from ogive.items.coding import written
+from ogive.items.marking import Marking
 
 INVALID = -2
 MOST_PROBLEMS = 1000
+
+#: So many answers with no 0 are refused: on rating scales, and on items that are right or wrong.
+_MANY_RATINGS, _MANY_MARKS = 30, 500
 
 
 class Decoder:
@@ -21,42 +26,61 @@ class Decoder:
     It also gathers the file's faults, so that they can be reported together at its end.
     """
 
-    def __init__(self, name: str, items: Sequence[str], bank: Bank | None, coding: Coding) -> None:
+    def __init__(
+        self, name: str, items: Sequence[str], present: Iterable[int], marking: Marking
+    ) -> None:
+        """`present` are the positions in `items` of those that the file holds."""
+        bank, coding = marking.bank, marking.coding
         coding.check_items(items)
-        self.name, self.items, self.coding = name, items, coding
-        self.faults: list[str] = []
-        self._counts = bank.categories.tolist() if bank else [MAX_CATEGORIES] * len(items)
-        plain = {count: coding.codes("", count) for count in set(self._counts)}
+        self.name, self.items, self.marking = name, items, marking
+        held = {items[at]: at for at in present}
+        self.faults = [f"{name}: {doubt}" for doubt in self._doubts(held)]
+        if self.faults:
+            raise Problems(self.faults[:MOST_PROBLEMS])
+        counts = bank.categories if bank else np.full(len(items), MAX_CATEGORIES)
         schemes: dict[tuple[tuple[str, int], ...], int] = {}
 
         def number(codes: dict[str, int]) -> int:
             return schemes.setdefault(tuple(codes.items()), len(schemes))
 
-        by_count = {count: number(codes) for count, codes in plain.items()}
+        sizes, size_of_item = np.unique(counts, return_inverse=True)
+        plain = [number(coding.accepted(coding.codes("", size))) for size in sizes.tolist()]
         #: Each item's row in a `lookup` table.
-        self.schemes = np.array(
-            [
-                number(coding.codes(item, count)) if item in coding.special else by_count[count]
-                for item, count in zip(items, self._counts, strict=True)
-            ],
-            dtype=np.intp,
-        )
-        self._codes = [dict(s) | dict.fromkeys(coding.unanswered, UNANSWERED) for s in schemes]
+        self.schemes = np.array(plain, np.intp)[size_of_item]
+        special = {*coding.reversed, *coding.recode, *marking.keys.stated}
+        for item in filter(special.__contains__, held):
+            self.schemes[held[item]] = number(marking.accepted(item))
+        self._codes = list(map(dict, schemes))
         self._refused: set[tuple[int, str]] = set()
-        self._has_zero = self._has_answers = False
         self._silent, self._first_silent = 0, None
+        zeros = np.array([codes.get("0", INVALID) for codes in self._codes])[self.schemes]
+        counted = np.full(len(items), "lowest" not in coding.model_fields_set)
+        counted[[held[i] for i in held if i in coding.recode or marking.takes_choices(i)]] = False
+        # One file may hold marks that start at 0 and ratings that start at 1.
+        self._ratings = _ZeroSearch(counted & (counts > 2), zeros)
+        self._marks = _ZeroSearch(counted & (counts == 2), zeros)
+
+    def _doubts(self, items: Iterable[str]) -> Iterable[str]:
+        marking = self.marking
+        yield from marking.doubts(items)
+        if marking.coding.lowest and not marking.coding.recorded and not marking.coding.keys:
+            for item in filter(marking.has_key, items):
+                yield (
+                    f"item {item} has a key, so with lowest = {marking.coding.lowest} its answers "
+                    'could be marks or choices. Set recorded to "marks" or "choices".'
+                )
+                return
 
     def lookup(self, vocabulary: Sequence[str]) -> Ints:
         """(schemes, vocabulary): each code's category, or UNANSWERED, or INVALID."""
-        words = list(map(spelling, vocabulary))
+        words = list(map(written, vocabulary))
         table = [[codes.get(word, INVALID) for word in words] for codes in self._codes]
         return np.array(table, np.int8).reshape(len(self._codes), len(words))
 
-    def observe(self, categories: Ints) -> None:
-        """Take note of decoded answers, for the warning about codes that start at 1."""
-        if not self._has_zero:
-            self._has_zero = bool((categories == 0).any())
-            self._has_answers |= bool((categories > 0).any())
+    def observe(self, items: Ints, categories: Ints) -> None:
+        """Take note of whether the code 0 is used. `categories` has a row for each of `items`."""
+        self._ratings.observe(items, categories)
+        self._marks.observe(items, categories)
 
     def observe_silent(self, ids: pl.Series) -> None:
         """Take note of people with no answers: such a row may be a footnote."""
@@ -67,7 +91,7 @@ class Decoder:
         """Note an undeclared code, once for each item."""
         if (item, code) not in self._refused:
             self._refused.add((item, code))
-            cause = self.coding.complaint(self.items[item], code, self._counts[item])
+            cause = self.marking.complaint(self.items[item], code)
             self.fault(f"row {row} (item {self.items[item]}): {cause}")
 
     def fault(self, message: str) -> None:
@@ -82,20 +106,32 @@ class Decoder:
         if self._silent:
             others = f" and {self._silent - 1:,} more" * (self._silent > 1)
             caution(f"{self.name} has no answers for {self._first_silent!r}{others}.")
-        coding = self.coding
-        declared = "lowest" in coding.model_fields_set or coding.key or coding.recode
-        if self._has_answers and not self._has_zero and not declared:
-            caution(
-                f"{self.name} has no answer of 0, and categories count from 0. "
-                "If its codes start at 1, set lowest = 1; if not, lowest = 0 says so."
-            )
-        unkeyed = [
-            item
-            for item, count in zip(self.items, self._counts, strict=True)
-            if count in (2, MAX_CATEGORIES) and item not in coding.special
-        ]
-        if coding.key and unkeyed:
-            caution(f"the key leaves out {listing(unkeyed)}, so those codes were read as scores.")
+        ratings, marks = self._ratings.answers, self._marks.answers
+        doubt = (
+            f"{self.name} has no 0 among {ratings or marks:,} answers, and categories count from "
+            "0. If its codes start at 1, set lowest = 1; if not, lowest = 0 says so."
+        )
+        if ratings >= _MANY_RATINGS or marks >= _MANY_MARKS:
+            raise InputError(doubt)
+        if ratings and not self._marks.found:
+            caution(doubt)
+
+
+class _ZeroSearch:
+    """Counts the `answers` to some items, unless one is 0. `zeros` has that code's categories."""
+
+    def __init__(self, watched: Mask, zeros: Ints) -> None:
+        self._watched, self._zeros, self.answers, self.found = watched, zeros, 0, False
+
+    def observe(self, items: Ints, categories: Ints) -> None:
+        rows = self._watched[items]
+        # Nearly every file shows a 0 among its first few people.
+        for people in (100, None):
+            seen = categories[rows, :people]
+            if (seen == self._zeros[items[rows], None]).any():
+                self._watched[:], self.answers, self.found = False, 0, True
+                return
+        self.answers += int(np.count_nonzero(seen > UNANSWERED))
 
 
 def factorise(column: pl.Series) -> tuple[list[str], Ints]:

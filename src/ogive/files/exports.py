@@ -8,6 +8,7 @@ import polars as pl
 
 from ogive.arrays import Floats, Mask
 from ogive.errors import InputError, suggestion
+from ogive.files.answer_options import key_header
 from ogive.files.output import Destination, write_table
 from ogive.files.problems import caution, listing
 from ogive.items import Bank
@@ -31,6 +32,9 @@ def bank_table(bank: Bank, layout: str = "ogive") -> pl.DataFrame:
         raise InputError(f"layout {layout!r} cannot be written.{suggestion(name, WRITERS)}")
     columns = WRITERS[name](bank)
     kept = {column.lower() for column in columns}
+    if "key" in columns:
+        header = key_header(bank.attributes)
+        columns = {header if column == "key" else column: row for column, row in columns.items()}
     if lost := [attribute for attribute in bank.attributes if attribute not in kept]:
         caution(f"the {name} layout has no place for {listing(lost)}, which was left out.")
     frame = pl.DataFrame(

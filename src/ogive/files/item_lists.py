@@ -9,9 +9,12 @@ from ogive.errors import InputError
 from ogive.files.banks import read_bank
 from ogive.files.containers import Source
 from ogive.files.grids import ROW
+from ogive.files.matching import is_declared_extra
 from ogive.files.problems import listing, within
+from ogive.files.recognition import parameter_headers
 from ogive.files.tables import Table, open_table
 from ogive.items import Bank
+from ogive.items.coding import Coding
 
 
 class ItemList(NamedTuple):
@@ -22,12 +25,18 @@ class ItemList(NamedTuple):
     traits: dict[str, list[str]]
 
 
-def read_item_list(source: Source) -> ItemList:
-    """Columns `id`, and perhaps `model` and either `trait` or a 0 or 1 under each `a_<trait>`."""
+def read_item_list(source: Source, coding: Coding) -> ItemList:
+    """Columns `id`, and perhaps `model` and either `trait` or a 0 or 1 under each `a_<trait>`.
+
+    What the coding lists in `extras` is left out: a row, or a column that looks like a parameter.
+    """
     table = open_table(source, name="the table of items")
     headers, frame = table.lower_case(), table.read()
     if "id" not in headers:
         raise InputError(f"{table.name} needs a column id, but has {listing(table.columns)}.")
+    extras = [h for h in parameter_headers(table) if is_declared_extra(h, coding)]
+    frame = frame.drop(*map(headers.pop, extras))
+    frame = frame.filter([not is_declared_extra(id or "", coding) for id in frame[headers["id"]]])
     ids, marks = frame[headers["id"]], [name for name in headers if name.startswith("a_")]
     taken = [ROW, *(headers[name] for name in ("model", "trait", *marks) if name in headers)]
     with within(table.name):

@@ -19,8 +19,8 @@ from ogive.files.matching import (
 )
 from ogive.files.problems import listing
 from ogive.files.tables import Table
-from ogive.items import UNANSWERED, Bank, Responses, SparseResponses
-from ogive.items.coding import Coding
+from ogive.items import UNANSWERED, Responses, SparseResponses
+from ogive.items.marking import Marking
 from ogive.workers import spans
 
 _BATCH_PEOPLE = 2**16
@@ -31,8 +31,9 @@ _MOST_HINTS = 20
 class LongReader:
     """A person's rows may lie anywhere in the file, so iterating reads all of it first."""
 
-    def __init__(self, table: Table, bank: Bank | None, coding: Coding) -> None:
-        self.table, self._bank, self._coding = table, bank, coding
+    def __init__(self, table: Table, marking: Marking) -> None:
+        bank, coding = marking.bank, marking.coding
+        self.table, self._bank, self._marking = table, bank, marking
         columns = [name for name in table.columns if not is_declared_extra(name, coding)]
         self._candidates = person_columns(table, columns, coding)
         items, answers = (
@@ -107,8 +108,9 @@ class LongReader:
         self.item_ids = self._bank.ids if self._bank else tuple(filter(None, labels))
         if not self.item_ids:
             raise InputError(f"{self.table.name}: the column {self._item} is empty.")
-        decoder = Decoder(self.table.name, self.item_ids, self._bank, self._coding)
-        found = map(ItemNames(self.item_ids).find, labels)
+        found = list(map(ItemNames(self.item_ids).find, labels))
+        present = (at for at in found if at is not None)
+        decoder = Decoder(self.table.name, self.item_ids, present, self._marking)
         items = np.array([-1 if at is None else at for at in found], np.int32)[places]
         vocabulary, codes = factorise(frame[self._answer])
         values = decoder.lookup(vocabulary)[decoder.schemes[items], codes]
@@ -129,7 +131,7 @@ class LongReader:
         for at in answered[~pairs.is_first_distinct().to_numpy()]:
             cause = f"{ids[people[at]]!r} has already answered item {self.item_ids[items[at]]}"
             decoder.fault(f"row {rows[at]}: {cause}. Keep one answer.")
-        decoder.observe(values)
+        decoder.observe(items[answered], values[answered, None])
         counts = np.bincount(people[answered], minlength=len(ids))
         decoder.observe_silent(pl.Series(ids).filter(counts == 0))
         decoder.finish()

@@ -67,7 +67,7 @@ def named_layouts(name: str | None) -> list[Layout]:
 def recognise(table: Table, name: str | None) -> Layout:
     """The layout that claims every parameter in the header. Naming one settles a doubt."""
     headers = table.lower_case()
-    parameters = [h for h, written in headers.items() if _is_parameter(h, table.sample(written))]
+    parameters = parameter_headers(table)
     candidates = named_layouts(name)
     unclaimed = {each.name: [h for h in parameters if not each.claim(h)] for each in candidates}
     fitting = [each for each in candidates if not unclaimed[each.name]]
@@ -94,6 +94,11 @@ def recognise(table: Table, name: str | None) -> Layout:
         f"{table.name}: column {headers[stray]!r} looks like a parameter, but has no place beside "
         f"the others in {where}. {_mend(stray, nearest, parameters)}"
     )
+
+
+def parameter_headers(table: Table) -> list[str]:
+    """The columns that look like parameters, in lower case."""
+    return [h for h, name in table.lower_case().items() if _is_parameter(h, table.sample(name))]
 
 
 def _is_parameter(header: str, sample: list[str]) -> bool:

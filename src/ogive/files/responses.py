@@ -24,6 +24,7 @@ from ogive.files.tables import Table, header_row, open_grid
 from ogive.files.wide import WideReader
 from ogive.items import Bank, DenseResponses, Responses, SparseResponses
 from ogive.items.coding import Coding, spelling
+from ogive.items.marking import Marking
 
 _USUAL_HEADERS = {*PERSON_HEADERS, *ITEM_HEADERS, *ANSWER_HEADERS}
 
@@ -41,8 +42,9 @@ class ResponseStream:
         coding: Coding | dict[str, Any] | None = None,
     ) -> None:
         self.coding = coding = load_key(Coding.of(coding, "responses"))
+        self.marking = marking = Marking(bank, coding)
         self._names = ItemNames(bank.ids if bank else ())
-        self._answers = bare.possible_answers(bank, coding)
+        self._answers = bare.possible_answers(marking)
         grid = open_grid(source, self._is_header, "the table of responses")
         if self._is_headerless(grid):
             table = bare.in_bank_order(grid, bank, self._answers, coding.id or "id")
@@ -50,7 +52,7 @@ class ResponseStream:
         else:
             table = Table.under_header(grid, self._is_header)
             self.layout = "long" if self._is_long(table) else "wide"
-        self.reader = (LongReader if self.layout == "long" else WideReader)(table, bank, coding)
+        self.reader = (LongReader if self.layout == "long" else WideReader)(table, marking)
 
     def __iter__(self) -> Iterator[Responses]:
         is_empty = True

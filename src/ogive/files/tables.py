@@ -20,7 +20,7 @@ Expected = Callable[[str], bool]
 #: What R and pandas call a column of row names.
 ROW_NAMES = ("", "unnamed: 0", "x", "...1", "__index_level_0__")
 
-_WORDING = re.compile(r"(.*_)?id|text|option\d+|key", re.IGNORECASE)
+_WORDING = re.compile(r"(.*_)?id|text|option\d+|key(_text)?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 

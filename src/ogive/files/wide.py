@@ -13,8 +13,9 @@ from ogive.files.grids import ROW
 from ogive.files.matching import ItemNames, is_declared_extra, person_columns
 from ogive.files.problems import Problems, caution, listing
 from ogive.files.tables import Table, check_last_row
-from ogive.items import UNANSWERED, Bank, DenseResponses, Responses, SparseResponses
+from ogive.items import UNANSWERED, DenseResponses, Responses, SparseResponses
 from ogive.items.coding import BLANKS, Coding, spelling
+from ogive.items.marking import Marking
 
 _GAP = -128
 #: What each byte of an Int8 column stands for.
@@ -26,8 +27,9 @@ _SPARSE_SHARE = 8
 class WideReader:
     """Iterating reads the table afresh, a batch at a time."""
 
-    def __init__(self, table: Table, bank: Bank | None, coding: Coding) -> None:
-        self.table, self._bank, self._coding = table, bank, coding
+    def __init__(self, table: Table, marking: Marking) -> None:
+        bank, coding = marking.bank, marking.coding
+        self.table, self._marking, self._coding = table, marking, coding
         names = ItemNames(bank.ids if bank else _item_columns(table, coding))
         self.item_ids = names.ids
         found = {column: names.find(column) for column in table.columns}
@@ -38,7 +40,7 @@ class WideReader:
         self._column_faults = list(self._check_columns(names))
 
     def __iter__(self) -> Iterator[Responses]:
-        decoder = Decoder(self.table.name, self.item_ids, self._bank, self._coding)
+        decoder = Decoder(self.table.name, self.item_ids, self._positions.values(), self._marking)
         decoder.faults += self._column_faults
         people, hashes, first_row, last = 0, [], None, None
         for last in self.table.batches(integers=self._positions):
@@ -103,7 +105,7 @@ class WideReader:
             for at in np.sort(np.unique(pairs, return_index=True)[1]):
                 code = vocabulary[codes[columns[at], people[at]]]
                 decoder.refuse(batch[ROW][int(people[at])], positions[columns[at]], code)
-        decoder.observe(values)
+        decoder.observe(np.array(positions), values)
         return values
 
     def _responses(self, batch: pl.DataFrame, ids: pl.Series, values: Ints) -> Responses:
@@ -145,7 +147,8 @@ def _item_columns(table: Table, coding: Coding) -> list[str]:
     aside = {*person_columns(table, table.columns, coding), ""}
     kept = (name for name in table.columns if name not in aside and name.lower() != "group")
     items = [name for name in kept if not is_declared_extra(name, coding)]
-    wordy = [name for name in items if _is_wordy(table.sample(name)) and name not in coding.special]
+    worded = {*coding.keys, *coding.recode}
+    wordy = [name for name in items if name not in worded and _is_wordy(table.sample(name))]
     if wordy:
         mend = "List it in extras if it is not an item, or give it a key."
         raise Problems(

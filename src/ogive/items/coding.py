@@ -1,12 +1,12 @@
 """How the codes that people record for answers become categories."""
 
 import re
-import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import NonNegativeInt, field_validator, model_validator
 
 from ogive.errors import InputError, suggestion
@@ -19,23 +19,37 @@ Code = int | str
 #: What R, pandas, SPSS, SAS and databases write where there is no value.
 BLANKS = frozenset({"", ".", "na", "n/a", "nan", "null"})
 
+TRUTH_VALUES = {"true": "1", "false": "0"}
+
 _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d*)?(e[+-]\d\d?)?")
-_USUAL_CHOICES = 5
+
+
+def written(code: object) -> str:
+    """One way to write each code, so that `1` and `1.0` agree, as do `b` and `B`."""
+    if isinstance(code, bool | np.bool_):
+        return str(int(code))
+    text = "" if code is None else str(code).strip().casefold()
+    return str(float(text.replace(",", ".")) + 0.0).removesuffix(".0") if is_number(text) else text
 
 
 def spelling(code: object) -> str:
-    """One spelling for each code, so that `1`, `1.0` and `TRUE` agree, as do `b` and `B`."""
-    text = "" if code is None else str(code).strip().casefold()
-    if _NUMBER.fullmatch(text):
-        return str(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
-    return {"true": "1", "false": "0"}.get(text, text)
+    """As `written`, but with TRUE and FALSE as 1 and 0, which they are except among options."""
+    word = written(code)
+    return TRUTH_VALUES.get(word, word)
+
+
+def is_number(word: str) -> bool:
+    return _NUMBER.fullmatch(word) is not None
+
+
+def as_code(word: str) -> Code:
+    return int(word) if word.removeprefix("-").isdecimal() else word
 
 
 class Coding(Settings):
     """The [responses] table. Nothing here is ever inferred from a sample of answers.
 
-    An item is scored by its entry in `recode`, else by `key`, else by counting from `lowest`.
-    Methods take the item's number of categories; leave it out where that is not known yet.
+    A `Marking` applies it to a bank's items.
     """
 
     layout: Literal["wide", "long", "headerless", "jsonl"] | None = None
@@ -53,10 +67,14 @@ class Coding(Settings):
     key: str | dict[str, Code | tuple[Code, ...]] | None = None
     #: Every choice that a keyed item offers.
     choices: tuple[Code, ...] = ()
+    #: What keyed items' answers are. By default: choices for the items in `key`, else marks.
+    recorded: Literal["marks", "choices", "texts"] | None = None
+    #: Items that are meant to have no key though others have. `*` stands for any characters.
+    unkeyed: tuple[str, ...] = ()
     #: For some items, the category of each code.
     recode: dict[str, dict[str, NonNegativeInt]] = {}  # noqa: RUF012
 
-    @field_validator("extras", "missing", "reversed", mode="before")
+    @field_validator("extras", "missing", "reversed", "unkeyed", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return (given,) if isinstance(given, int | str) else given
@@ -73,17 +91,26 @@ class Coding(Settings):
             return tuple(map(str, given))
         return str(given) if isinstance(given, Path) else given
 
+    @field_validator("key", mode="before")
+    @classmethod
+    def _truths_as_words(cls, given: Any) -> Any:
+        """Or else `true` would become 1, which names the first option."""
+        if not isinstance(given, dict):
+            return given
+        return {item: str(key) if isinstance(key, bool) else key for item, key in given.items()}
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.highest is not None and not 0 < self.highest - self.lowest < MAX_CATEGORIES:
             span = f"from {self.lowest + 1} to {self.lowest + MAX_CATEGORIES - 1}"
             raise ValueError(f"highest is {self.highest}, but must be {span}.")
-        for item, right in self._keys.items():
+        for item, stated in self.keys.items():
+            right = set(map(spelling, stated))
             if item in self.reversed:
                 raise ValueError(f"item {item} has a key, so it cannot be reversed too.")
             if not right or right & self.unanswered:
                 raise ValueError(f"the key of item {item} is blank or a missing code.")
-            if self.choices and not right <= set(self._choices):
+            if self.choices and not right <= set(map(spelling, self.choices)):
                 raise ValueError(f"the key of item {item} is not among the choices.")
         return self
 
@@ -93,37 +120,36 @@ class Coding(Settings):
         return BLANKS | set(map(spelling, self.missing))
 
     @cached_property
-    def special(self) -> frozenset[str]:
-        """The items that are not simply counted from `lowest`."""
-        return frozenset({*self.reversed, *self._keys, *self.recode})
+    def keys(self) -> dict[str, tuple[str, ...]]:
+        """The right choices of the items in `key`, unless `recode` scores them."""
+        keys = self.key if isinstance(self.key, dict) else {}
+        return {
+            item: tuple(map(str, right if isinstance(right, tuple) else [right]))
+            for item, right in keys.items()
+            if item not in self.recode
+        }
 
     def check_items(self, item_ids: Sequence[str]) -> None:
-        """Refuse a setting that names an item which does not exist."""
-        unknown = self.special.difference(item_ids)
-        named = {"reversed": self.reversed, "key": self._keys, "recode": self.recode}
-        for setting, items in named.items():
+        """Refuse a setting that names an item which does not exist. Only a key may list more."""
+        if isinstance(self.key, str):
+            raise InputError(f"only a design file can name the key file {self.key}. Give the keys.")
+        unknown = {*self.reversed, *self.recode}.difference(item_ids)
+        for setting, items in (("reversed", self.reversed), ("recode", self.recode)):
             for item in filter(unknown.__contains__, items):
                 hint = suggestion(item, item_ids)
                 raise InputError(f"[responses] {setting} names the unknown item {item!r}.{hint}")
 
-    def is_keyed(self, item: str) -> bool:
-        return item in self._keys and item not in self.recode
-
     def codes(self, item: str, categories: int = MAX_CATEGORIES) -> dict[str, int]:
-        """The category of each of the item's codes, by its `spelling`."""
-        if isinstance(self.key, str):
-            raise InputError(f"the key file {self.key} must first be loaded with load_key.")
+        """The category of each code, by `recode` or else by counting from `lowest`.
+
+        Leave `categories` out where their number is not known yet.
+        """
         if item in self.recode:
             recoded = {spelling(code): category for code, category in self.recode[item].items()}
             if max(recoded.values(), default=categories) >= categories:
                 mend = f"must give categories from 0 to {categories - 1}"
                 raise InputError(f"[responses] recode for item {item} {mend}.")
             return recoded
-        if item in self._keys:
-            if categories not in (2, MAX_CATEGORIES):
-                cause = f"scores right or wrong, but item {item} has {categories} categories"
-                raise InputError(f"[responses] key {cause}.")
-            return {choice: int(choice in self._keys[item]) for choice in self._choices}
         declared = None if self.highest is None else self.highest - self.lowest + 1
         count = declared if declared and categories == MAX_CATEGORIES else categories
         backwards = item in self.reversed
@@ -134,62 +160,10 @@ class Coding(Settings):
             raise InputError(f"[responses] the reversed item {item} {cause}.")
         return dict(_counted(self.lowest, count, backwards))
 
-    def category(self, item: str, code: object, categories: int = MAX_CATEGORIES) -> int:
-        """The category that one recorded code stands for, or UNANSWERED for a missing code."""
-        word = spelling(code)
-        if word in self.unanswered:
-            return UNANSWERED
-        codes = self.codes(item, categories)
-        if word not in codes:
-            raise InputError(f"item {item}: {self.complaint(item, code, categories)}")
-        return codes[word]
-
-    def code(self, item: str, category: int, categories: int = MAX_CATEGORIES) -> Code:
-        """The first code that stands for a category: the way back from `category`."""
-        for word, found in self.codes(item, categories).items():
-            if found == category and word not in self.unanswered:
-                return int(word) if word.removeprefix("-").isdecimal() else word
-        raise InputError(f"item {item} has no code for category {category}.")
-
-    def complaint(self, item: str, code: object, categories: int = MAX_CATEGORIES) -> str:
-        """Why a code is refused, and the settings that would admit it."""
-        codes, word = list(self.codes(item, categories)), spelling(code)
-        if item in self.recode or item in self._keys:
-            valid = ", ".join(codes)
-            mend = "recode" if item in self.recode else "choices"
-        else:
-            valid = f"from {codes[0]} to {codes[-1]}"
-            one_up = self.lowest == 0 and word == str(len(codes))
-            mend = "lowest = 1 if codes start at 1" if one_up else "a key or recode"
-        shown = word if _NUMBER.fullmatch(word) else repr(str(code)[:60])
-        return (
-            f"{shown} is not a category; the codes are {valid}. "
-            f"Declare it as missing if it means no answer, or declare {mend}."
-        )
-
-    @cached_property
-    def _keys(self) -> dict[str, frozenset[str]]:
-        keys = self.key if isinstance(self.key, dict) else {}
-        return {
-            item: frozenset(map(spelling, right if isinstance(right, tuple) else [right]))
-            for item, right in keys.items()
-        }
-
-    @cached_property
-    def _choices(self) -> list[str]:
-        """Those declared; else the keys, and for numbers or letters the first five or more."""
-        if self.choices:
-            return list(map(spelling, self.choices))
-        keys = sorted(set().union(*self._keys.values()))
-        first = 0 if "0" in keys or ("lowest" in self.model_fields_set and not self.lowest) else 1
-        numbers = [str(number) for number in range(first, MAX_CATEGORIES)]
-        usual = [*_covering(numbers, keys), *_covering(list(string.ascii_lowercase), keys)]
-        return list(dict.fromkeys([*usual, *keys]))
-
-
-def _covering(alphabet: list[str], keys: Iterable[str]) -> list[str]:
-    used = [alphabet.index(key) + 1 for key in keys if key in alphabet]
-    return alphabet[: max(_USUAL_CHOICES, *used)] if used else []
+    def accepted(self, codes: dict[str, int]) -> dict[str, int]:
+        """These `codes` and those for no answer, each in every way that it may be `written`."""
+        table = codes | dict.fromkeys(self.unanswered, UNANSWERED)
+        return table | {word: table[n] for word, n in TRUTH_VALUES.items() if n in table}
 
 
 @lru_cache(maxsize=256)

@@ -1,68 +1,41 @@
-"""What a taker is offered for an item, and what each option scores."""
+"""The wording of an item, as the bank's attributes hold it."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 from ogive.errors import InputError
 from ogive.items.bank import Bank
-from ogive.items.checks import MAX_CATEGORIES
-from ogive.items.coding import Coding, spelling
 
 OPTION = re.compile(r"option([1-9]\d{0,2})")
 
 
-class Option(NamedTuple):
-    text: str
-    category: int
+def option_columns(attributes: Mapping[str, Any]) -> dict[int, Any]:
+    """The attributes `option1`, `option2`, …, in order, by their numbers."""
+    found = {int(m[1]): row for name, row in attributes.items() if (m := OPTION.fullmatch(name))}
+    return dict(sorted(found.items()))
 
 
-def options(bank: Bank, item: str, coding: Coding | None = None) -> tuple[Option, ...]:
-    """An item's options in the order shown, or none if the bank gives it none.
-
-    With a `key`, the number of the right option counted from 1, that option scores 1 and the
-    others 0. Without one they are a scale from the lowest code up, which `coding` may reverse
-    or recode. The categories are final: they need no further coding.
-    """
-    position = bank.position(item)
-    texts = _texts(bank, position)
-    if not texts:
-        return ()
-    categories = int(bank.categories[position])
-    key = bank.attributes["key"][position] if "key" in bank.attributes else None
-    if key is None:
-        scores = _scale(item, len(texts), categories, coding or Coding())
-    else:
-        scores = [int(spelling(key) == str(number + 1)) for number in range(len(texts))]
-        if not any(scores):
-            mend = f"must be the number of an option, from 1 to {len(texts)}"
-            raise InputError(f"item {item}: key is {key!r}, but {mend}.")
-        if categories not in (2, MAX_CATEGORIES):
-            cause = f"key scores right or wrong, but the item has {categories} categories"
-            raise InputError(f"item {item}: {cause}.")
-    return tuple(map(Option, texts, scores))
-
-
-def _texts(bank: Bank, position: int) -> list[str]:
-    given = {
-        int(match[1]): str(values[position])
-        for name, values in bank.attributes.items()
-        if (match := OPTION.fullmatch(name)) and values[position] is not None
-    }
+def option_texts(bank: Bank | None, item: str) -> list[str]:
+    if bank is None:
+        return []
+    columns = bank.derived("options", lambda: option_columns(bank.attributes))
+    at = bank.position(item)
+    given = {number: str(row[at]) for number, row in columns.items() if row[at] is not None}
     for number in range(1, len(given) + 1):
         if number not in given:
-            cause = f"option{number} is blank, but a later option is given"
-            raise InputError(f"item {bank.ids[position]}: {cause}.")
-    return [given[number] for number in sorted(given)]
+            raise InputError(f"item {item}: option{number} is blank, but a later option is given.")
+    return list(given.values())
 
 
-def _scale(item: str, count: int, categories: int, coding: Coding) -> list[int]:
-    if coding.is_keyed(item):
-        raise InputError(f"item {item} has options, so give its key in the bank's key column.")
-    codes = coding.codes(item, count if categories == MAX_CATEGORIES else categories)
-    offered = [str(coding.lowest + step) for step in range(count)]
-    if set(codes) != set(offered):
-        raise InputError(
-            f"item {item} has {count} options for {len(codes)} categories. "
-            "Give it a key, or one option a category."
-        )
-    return [codes[code] for code in offered]
+def question_text(bank: Bank, item: str) -> str | None:
+    text = bank.attributes["text"][bank.position(item)] if "text" in bank.attributes else None
+    return None if text is None else str(text)
+
+
+def check_options_differ(bank: Bank, item: str) -> None:
+    # A page shows any run of spaces as one.
+    shown = [" ".join(text.split()) for text in option_texts(bank, item)]
+    for number, text in enumerate(shown, 1):
+        if (first := shown.index(text) + 1) < number:
+            raise InputError(f"item {item}: option{first} and option{number} are both {text!r}.")

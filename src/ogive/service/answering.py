@@ -62,7 +62,7 @@ def take_option(proctor: Proctor, token_hash: str, number: int, option: int | No
         if item is None or number != len(turn.sitting.log) + 1 or not turn.keep_time():
             return
         if option is not None:
-            category, code = paper.marking(turn.design, item, option)
+            _, category, code = turn.design.marking.option(item, option)
             turn.record(Answer(item, category), code, option)
         elif turn.design.delivery.allow_skip:
             turn.record(Answer(item, None, "skipped"))

@@ -9,8 +9,7 @@ from pydantic_core import from_json, to_json
 from ogive.engine.design import Design
 from ogive.engine.session import Answer, Session
 from ogive.errors import InputError
-from ogive.items.questions import options
-from ogive.service import paper
+from ogive.items.questions import option_texts
 from ogive.service.database import Database
 from ogive.service.proctor import Proctor
 from ogive.service.refusals import Conflict
@@ -42,22 +41,25 @@ def replay(original: Design, design: Design, sitting: Sitting) -> tuple[Estimate
 
 
 def _remarked(original: Design, design: Design, entry: Entry) -> Any:
-    """A chosen option is marked again, so that a corrected key takes effect."""
-    item = entry.item
+    """A choice is marked again, so that a corrected key takes effect. A mark stays a mark."""
+    item, option, before, after = entry.item, entry.option, original.marking, design.marking
     if entry.outcome != "answered":
         return Answer(item, None, entry.outcome)
-    if entry.option is None:
-        return item, entry.response
-    then, now = (
-        [option.text for option in options(one.bank, item, one.responses)]
-        for one in (original, design)
-    )
-    chosen = then[entry.option - 1]
+    if option is None:
+        if before.takes_choices(item) == after.takes_choices(item):
+            return item, entry.response
+        if before.takes_choices(item) and after.has_key(item):
+            return Answer(item, after.keys.for_answers(item).mark(entry.response))
+        if before.categories(item) == 2:
+            return Answer(item, before.category(item, entry.response))
+        return item, entry.response  # A trial item with no key yet: its code was the choice.
+    then, now = option_texts(original.bank, item), option_texts(design.bank, item)
+    chosen = then[option - 1]
     if now.count(chosen) == 1:
-        return Answer(item, paper.marking(design, item, now.index(chosen) + 1)[0])
+        return Answer(item, after.option(item, now.index(chosen) + 1).category)
     # A reworded option is known by its place, as long as no other has taken that place.
-    if len(now) == len(then) and now[entry.option - 1] not in set(then) - {chosen}:
-        return Answer(item, paper.marking(design, item, entry.option)[0])
+    if len(now) == len(then) and now[option - 1] not in set(then) - {chosen}:
+        return Answer(item, after.option(item, option).category)
     raise InputError(f"item {item} no longer has the chosen option {chosen!r}. Put it back.")
 
 

@@ -3,14 +3,11 @@
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from ogive.engine.delivery import WORDING
 from ogive.engine.design import Design
-from ogive.errors import InputError
+from ogive.engine.questions import question_faults
 from ogive.items.bank import UNNAMED_TRAIT
-from ogive.items.coding import Code
-from ogive.items.questions import options
+from ogive.items.questions import option_texts, question_text
 from ogive.service.refusals import NotFound
 from ogive.service.sitting import Estimate, Sitting
 from ogive.service.turn import item_seconds_left
@@ -21,38 +18,19 @@ def obstacle(design: Design) -> str | None:
     """Why this design cannot be sat on the taker's page, if it cannot."""
     if "text" not in design.bank.attributes:
         return "the bank has no text column."
-    in_use = design.pool | ~design.bank.scored if design.trials else design.pool
-    try:
-        for position in np.flatnonzero(in_use):
-            _check_question(design, design.bank.ids[position])
-    except InputError as error:
-        return str(error)
+    for fault in question_faults(design):
+        return fault
+    for item in design.items_in_use:
+        if question_text(design.bank, item) is None:
+            return f"item {item} has no text."
+        if len(option_texts(design.bank, item)) < 2:
+            return f"item {item} needs option1 and option2 at least."
     return None
 
 
 def require_page(design: Design) -> None:
     if obstacle(design):
         raise NotFound("This test is not taken on this page.")
-
-
-def _check_question(design: Design, item: str) -> None:
-    if _cell(design, item, "text") is None:
-        raise InputError(f"item {item} has no text.")
-    if len(options(design.bank, item, design.responses)) < 2:
-        raise InputError(f"item {item} needs option1 and option2 at least.")
-    marking(design, item, 1)
-
-
-def marking(design: Design, item: str, option: int) -> tuple[int, Code]:
-    """The category that an option scores, and the design's code for it."""
-    bank, coding = design.bank, design.responses
-    offered = options(bank, item, coding)
-    if option > len(offered):
-        raise InputError(f"option is {option}, but must be from 1 to {len(offered)}.")
-    category = offered[option - 1].category
-    if _cell(design, item, "key") is None:
-        return category, coding.lowest + option - 1
-    return category, coding.code(item, category, 2)
 
 
 def view(design: Design, sitting: Sitting, now: float) -> dict[str, Any]:
@@ -85,8 +63,8 @@ def _question(design: Design, sitting: Sitting) -> dict[str, Any]:
     return {
         "number": len(sitting.log) + 1,
         "passage": design.passage_texts.get(item),
-        "text": _cell(design, item, "text"),
-        "options": [option.text for option in options(design.bank, item, design.responses)],
+        "text": question_text(design.bank, item),
+        "options": option_texts(design.bank, item),
     }
 
 
@@ -105,9 +83,3 @@ def _result(design: Design, estimate: Estimate) -> dict[str, Any]:
     }
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return {"traits": rows, "decision": report.get("decision") or None}
-
-
-def _cell(design: Design, item: str, column: str) -> str | None:
-    values = design.bank.attributes.get(column)
-    value = values[design.bank.position(item)] if values else None
-    return None if value is None else str(value)

@@ -78,8 +78,7 @@ class Turn:
         session = session.record(answer._replace(seconds=seconds))
         if answer.response is None:
             counts_as = session.cohort.responses[0, session.cohort.length - 1]
-            categories = design.bank.categories[design.bank.position(item)]
-            code = design.responses.code(item, counts_as, categories) if counts_as >= 0 else None
+            code = design.marking.code(item, counts_as) if counts_as >= 0 else None
         estimate = self._become(session)
         entry = Entry(item, code, option, answer.outcome, seconds, self.now, estimate)
         self._set(log=(*self.sitting.log, entry))

@@ -1,0 +1,38 @@
+"""Whether a design's questions can be put to a person as they stand."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+from ogive.engine.design import Design
+from ogive.errors import InputError
+from ogive.items.questions import check_options_differ, question_text
+from ogive.rules.blueprint.attributes import Column
+from ogive.rules.blueprint.passages import USUAL_NAMES
+
+
+def question_faults(design: Design) -> Iterator[str]:
+    """The faults of the items that a test could show, one for each."""
+    bank, passages = design.bank, _passages(design)
+    for item in design.items_in_use if {"text", "option1"} & bank.attributes.keys() else ():
+        try:
+            design.marking.options(item)
+            if design.reopened:
+                continue
+            check_options_differ(bank, item)
+        except InputError as error:
+            yield str(error)
+            continue
+        if item in passages and question_text(bank, item) and not design.passage_texts.get(item):
+            yield (
+                f"item {item} belongs to the passage {passages[item]!r}, which has no text. "
+                "Give it one in [content] passages."
+            )
+
+
+def _passages(design: Design) -> dict[str, str]:
+    """The passage that each item names, whether or not the design says anything of it."""
+    bank, stated = design.bank, design.content.passage_attribute
+    for name in [stated] if stated else bank.attributes.keys() & USUAL_NAMES:
+        column = Column(name, bank.attribute(name))
+        return dict(compress(zip(bank.ids, column.text.tolist(), strict=True), column.known))
+    return {}
