@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from ogive import __version__
+from ogive.cli.interrupts import stopping_promptly
 from ogive.cli.terminal import tell
 from ogive.errors import InputError
 
@@ -64,7 +65,7 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
-    with warnings.catch_warnings():
+    with stopping_promptly(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         try:
             app(arguments, prog_name="ogive")

@@ -16,7 +16,7 @@ from ogive.engine.shipping import Parcel
 from ogive.engine.study import Study
 from ogive.engine.trace import Tracer
 from ogive.rules.exposure import block_after
-from ogive.workers import cores, in_order, spans
+from ogive.workers import cores, in_order, spans, stop_if_abandoned
 
 _LARGEST_BLOCK = 4096
 
@@ -45,6 +45,7 @@ def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> S
         )
 
     while True:
+        stop_if_abandoned()
         tracer.record(cohort)
         reasons = step.verdicts(design, cohort)
         done = np.flatnonzero(reasons != step.GOES_ON)

@@ -22,6 +22,7 @@ from ogive.estimation.survey import fitted_moments, fitted_rule
 from ogive.items import tables
 from ogive.lazy import lazy
 from ogive.priors import Jeffreys, finite_pair
+from ogive.workers import stop_if_abandoned
 
 _NO_MASS = 1e-10
 _MINOR_PEAK = 14.0  # in log-density, below the highest
@@ -106,6 +107,7 @@ class Posterior:
             mass, out[row] = _tilt(weights[None, kept], nodes[:, kept], tilted), 0
             chunk = 1 + 2**18 // out.shape[2]
             for first in range(0, len(kept), chunk):
+                stop_if_abandoned()
                 values = feature(bank, nodes[:, kept[first : first + chunk]].T)
                 part = np.ascontiguousarray(mass[:, :, first : first + chunk])
                 out[row] += _weighted_rows(part, values.reshape(len(values), -1))[0]

@@ -2,19 +2,18 @@
 
 import io
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import IO, Any
 
 import polars as pl
 
 from ogive.errors import InputError, suggestion
-from ogive.files import cells
+from ogive.files import cells, drafts
 
 Destination = str | os.PathLike[str]
 #: A frame, or a column of values for each name. NaN and None are written blank.
@@ -70,37 +69,34 @@ def whole_file(path: Destination) -> Iterator[IO[bytes]]:
     """A stream that replaces the file at `path` only if the block ends without an error."""
     with _writing(path):
         target = Path(path).resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = _draft(target.parent)
-        try:
-            with draft.open("xb") as stream:
+        with drafts.draft_in(target.parent, is_folder=False) as draft:
+            with draft.open("r+b") as stream:
                 yield stream
-            _replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
+            with drafts.lock:
+                _replace(draft, target)
 
 
 @contextmanager
-def whole_folder(path: Destination) -> Iterator[Path]:
+def whole_folder(path: Destination, outdated: Iterable[str] = ()) -> Iterator[Path]:
     """A scratch folder whose files move to `path` only if the block ends without an error.
 
-    A new folder appears in one step. In an existing one, other files are left alone.
+    A new folder appears in one step. In an existing one, other files stay unless `outdated`.
     """
     with _writing(path):
         target = Path(path).resolve()
-        draft = _draft(target if target.exists() else target.parent)
-        draft.mkdir(parents=True)
-        try:
+        with drafts.draft_in(target if target.exists() else target.parent, is_folder=True) as draft:
             yield draft
-            if draft.parent != target:
-                draft.rename(target)
-                return
-            for file in sorted(file for file in draft.rglob("*") if file.is_file()):
-                place = target / file.relative_to(draft)
-                place.parent.mkdir(parents=True, exist_ok=True)
-                _replace(file, place)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            with drafts.lock:
+                if draft.parent != target:
+                    draft.rename(target)
+                    return
+                dropped = [target / name for name in outdated if not (draft / name).exists()]
+                for file in sorted(file for file in draft.rglob("*") if file.is_file()):
+                    place = target / file.relative_to(draft)
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    _replace(file, place)
+                for file in dropped:
+                    file.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -119,10 +115,6 @@ def _writing(path: Destination) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
-
-
-def _draft(folder: Path) -> Path:
-    return folder / f".ogive-{secrets.token_hex(6)}.part"
 
 
 def _replace(draft: Path, target: Path) -> None:
@@ -162,7 +154,10 @@ def _write_workbook(frame: pl.DataFrame, stream: IO[bytes]) -> None:
     too_long = any((lengths > _CELL_CHARACTERS).any() for lengths in texts)
     if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or too_long:
         raise InputError("the table is too large for an Excel sheet. Write CSV or Parquet.")
-    with Workbook(stream, {"constant_memory": True}) as book:
+    with (
+        drafts.draft_in(Path(gettempdir()), is_folder=True) as scratch,
+        Workbook(stream, {"constant_memory": True, "tmpdir": scratch}) as book,
+    ):
         sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
         for row, values in enumerate([frame.columns, *frame.iter_rows()]):
             for column, value in enumerate(values):

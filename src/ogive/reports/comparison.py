@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ from ogive.reports.summary import Summary, check_target
 from ogive.reports.tally import Tally
 from ogive.reports.variants import fixed_form
 from ogive.views import Viewable, from_reports
-from ogive.workers import cores
+from ogive.workers import Threads
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,7 +149,7 @@ class Contest:
     ) -> Iterator[dict[str, Study]]:
         """The same examinees under each design. `advance` hears of each block that ends."""
         with ExitStack() as stack:
-            executor = self._executor or stack.enter_context(ThreadPoolExecutor(cores()))
+            executor = self._executor or stack.enter_context(Threads())
             streams = []
             for name, people in self._people.items():
                 tally = self._tallies[name]

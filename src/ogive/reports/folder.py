@@ -44,11 +44,8 @@ class Outputs:
         if self.path is None:
             yield
             return
-        earlier = _files_of_run(self.path)
-        with whole_folder(self.path) as self._draft:
+        with whole_folder(self.path, outdated=_files_of_run(self.path)) as self._draft:
             yield
-        for name in earlier - set(self.written):
-            (self.path / name).unlink(missing_ok=True)
 
     def write_rows(self, batches: Iterable[Batch], tests: int) -> None:
         """Run through the batches, even if no rows are wanted."""

@@ -14,6 +14,7 @@ from ogive.arrays import Floats, Mask
 from ogive.errors import InputError
 from ogive.rules.blueprint.highs import integer_solver, linear_solver
 from ogive.rules.blueprint.program import Program, tighten
+from ogive.workers import interruptibly
 
 _MOST_NODES = 300
 _WHOLE = 1e-6
@@ -93,7 +94,7 @@ class Search:
     def hand_over(self) -> Mask | None:
         solver = integer_solver(self.goal.gap)
         solver.load(self.program, self.goal.worth, whole=True)
-        if (x := solver.solve(self.goal.deadline)) is None:
+        if (x := interruptibly(lambda: solver.solve(self.goal.deadline))) is None:
             return None
         if not self.program.holds(x > 0.5):
             raise InputError("a sum or mean cannot be met to within rounding. Widen its bounds.")

@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Floats, Mask
 from ogive.errors import InputError
 from ogive.rules.blueprint.program import SLACK, Program
+from ogive.workers import is_abandoned, stop_if_abandoned
 
 
 class OutOfTime(Exception):
@@ -26,6 +27,11 @@ class Highs:
         self._layout = int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize)
         for name, value in {"output_flag": False, "threads": 1, **options}.items():
             self._solver.setOptionValue(name, value)
+
+    def interruptible(self) -> "Highs":
+        """Have an integer solve, which can take many seconds, end if its thread is abandoned."""
+        self._solver.cbMipInterrupt += lambda event: event.interrupt(is_abandoned())
+        return self
 
     def load(self, program: Program, worth: Floats, whole: bool = False) -> None:
         width = len(worth)
@@ -50,6 +56,7 @@ class Highs:
             # HiGHS refuses to run if other code on this thread began it with more threads.
             solver.setOptionValue("threads", 0)
             solver.run()
+        stop_if_abandoned()
         status, known = solver.getModelStatus(), self._status
         if status == known.kOptimal:
             return np.array(solver.getSolution().col_value)
@@ -76,4 +83,5 @@ def linear_solver() -> Highs:
 
 
 def integer_solver(gap: float) -> Highs:
-    return Highs(mip_rel_gap=0.0, mip_abs_gap=gap, mip_feasibility_tolerance=SLACK / 10)
+    solver = Highs(mip_rel_gap=0.0, mip_abs_gap=gap, mip_feasibility_tolerance=SLACK / 10)
+    return solver.interruptible()
