@@ -49,6 +49,8 @@ ITEMS = Attributes(
         ("`word count` >= 8", "d 007"),
         ("audio == TRUE", "a c"),
         ("id == '007'", "007"),
+        ("type != 'MC'", "b c"),
+        ("!audio | index in 4:5", "b d 007"),
     ],
 )
 def test_what_matches(condition, expected):
@@ -68,6 +70,13 @@ def test_what_matches(condition, expected):
         ("'type' == 'MC'", "Leave an attribute unquoted"),
         ("id in ('a', 'z')", "there is no id 'z'"),
         ("level + 1 > 3", "has '+'"),
+        ("level => 3", "Write >=."),
+        ("level != c(3, 10)", "with %in%, negated if need be"),
+        ("level == 1:2", "with %in%"),
+        ("level != NA", "with is.na"),
+        ("level in 1.5:3", "must be of whole numbers"),
+        ("level in 1:1e12", "ranges hold over 200,000"),
+        ("level in 1:1e999", "must be of whole numbers"),
         ("len(type) > 1", "no attribute 'len'"),
         ("(" * 21 + "dok == 1" + ")" * 21, "nested more than 20"),
         ("!" * 5000 + "dok == 1", "nested more than 20"),
@@ -82,7 +91,7 @@ def test_what_is_refused(condition, complaint):
         matches(condition, ITEMS)
 
 
-WORDS = "level type id dok is.na c ( ) [ ] , ! & | == < %in% not 3 'MC' TRUE \" `"
+WORDS = "level type id dok is.na c ( ) [ ] , ! & | == < %in% not 3 : T audio 'MC' TRUE \" `"
 
 
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=9))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ogive.errors import InputError, suggestion
+from ogive.errors import InputError
 from ogive.files import cells
 from ogive.files.grids import ROW
 from ogive.files.problems import listing, within
@@ -13,14 +13,16 @@ from ogive.files.tables import ROW_NAMES, open_table
 from ogive.items import Bank
 from ogive.rules.blueprint.constraint import PASSAGE, Constraint
 from ogive.rules.blueprint.passages import BOUNDS, USUAL_NAMES
+from ogive.stored import is_reopening, refuse_new
 
 Record = dict[str, Any]
 
 _TYPES = {
     "number": "count", "count": "count",
     "sum": "sum", "average": "mean", "mean": "mean",
-    "include": "include", "exclude": "exclude", "not": "exclude",
-    "enemy": "enemies", "xor": "enemies", "mutuallyexclusive": "enemies",
+    "include": "include", "exclude": "exclude", "not": "exclude", "not include": "exclude",
+    "enemy": "enemies", "xor": "enemies",
+    "mutually exclusive": "enemies", "mutuallyexclusive": "enemies",
     "allornone": "all_or_none", "all or none": "all_or_none", "iif": "all_or_none",
     "order": "order",
 }  # fmt: skip
@@ -31,6 +33,8 @@ _HEADER = ("type", "what", "condition", "lb", "ub", "onoff", "constraint_id", "c
 
 _NAME = re.compile(r"[^\W\d][\w.]*")
 _PER_PASSAGE = re.compile(rf"per\s+({'|'.join(_PASSAGE_WORDS)})", re.IGNORECASE)
+_WHOLE_TEST = re.compile(r"(per\s+)?test", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _MEASURE = re.compile(rf"({_NAME.pattern})\s*(?:,(.*)|\[(.*)\])?", re.DOTALL)
 
 
@@ -43,6 +47,8 @@ def load_content(bank: Bank, content: Record, folder: Path) -> tuple[Bank, Recor
         bank = with_attributes(bank, folder / attributes)
     if isinstance(content.get("constraints"), str):
         content["constraints"] = read_constraints(folder / content["constraints"])
+        if not is_reopening():
+            content.setdefault("dialect", "r")
     if isinstance(content.get("passages"), str):
         id_column = str(content.get("passage_attribute", ""))
         content["passages"] = read_passages(folder / content["passages"], id_column)
@@ -53,7 +59,10 @@ def with_attributes(bank: Bank, path: Path) -> Bank:
     """The bank with the columns of an attribute table. Rows for other items are left out."""
     records = _by_id(path, ("id",))
     if absent := [item for item in bank.ids if item not in records]:
-        raise InputError(f"{path.name} has no row for item {listing(absent)}. Add one for each.")
+        advice = "Add one for each."
+        if others := sorted(records.keys() - set(bank.ids)):
+            advice = f"If its {listing(others)} should be the same, correct the ids; else add rows."
+        raise InputError(f"{path.name} has no row for item {listing(absent)}. {advice}")
     added = {name: tuple(records[i][name] for i in bank.ids) for name in records[bank.ids[0]]}
     for name, values in added.items():
         if bank.attributes.get(name, values) != values:
@@ -90,7 +99,7 @@ def read_constraints(path: Path) -> list[Record]:
 
 def _translated(record: Record) -> Record:
     kind, what = _keyword(record, "type", _TYPES), _keyword(record, "what", _WHATS)
-    condition, stated = record["condition"] or "", {"type": kind, "what": what}
+    condition, stated = _cell(record, "condition"), {"type": kind, "what": what}
     if kind in ("count", "sum", "mean"):
         stated |= {"min": _bound(record, "lb"), "max": _bound(record, "ub")}
     if kind in ("sum", "mean", "order"):
@@ -102,24 +111,36 @@ def _translated(record: Record) -> Record:
         }
     if _PER_PASSAGE.fullmatch(condition):
         return stated | {"what": "items", "per": PASSAGE}
-    return stated | {"per" if _NAME.fullmatch(condition) else "where": condition or None}
+    if kind == "count" and _WHOLE_TEST.fullmatch(condition) and not is_reopening():
+        return stated
+    # Only a count goes by a column's levels. Elsewhere a lone name is a logical column.
+    has_levels = _NAME.fullmatch(condition) and (kind == "count" or is_reopening())
+    return stated | {"per" if has_levels else "where": condition or None}
+
+
+def _cell(record: Record, column: str) -> str:
+    """Empty where blank, which R writes as NA."""
+    text: str = record.get(column) or ""
+    return "" if text.upper() == "NA" else text
 
 
 def _keyword(record: Record, column: str, meanings: dict[str, Any]) -> Any:
-    word = (record.get(column) or "").lower()
-    if (word := "" if word == "na" else word) not in meanings:
-        hint = suggestion(word, filter(None, meanings))
-        raise InputError(
-            f"{column.upper()} is {record[column] or 'blank'}, which is unknown.{hint}"
-        )
+    if (word := " ".join(_cell(record, column).lower().split())) not in meanings:
+        # The nearest spelling is no guide: to "never include" it is "include".
+        choices = ", ".join(filter(None, meanings))
+        found = record[column] or "blank"
+        raise InputError(f"{column.upper()} is {found}, which is unknown. Choose from: {choices}.")
     return meanings[word]
 
 
 def _bound(record: Record, column: str) -> float | None:
-    if (cell := record.get(column)) in (None, "NA"):
+    if not (cell := _cell(record, column)):
         return None
     if not cells.is_number(cell):
         raise InputError(f"{column.upper()} is {cell!r}, but must be a number or blank.")
+    if _THOUSANDS.fullmatch(cell):
+        meant = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
+        refuse_new(f"{column.upper()} is {cell!r}. Write {meant}, whichever is meant.")
     return float(cell.replace(",", ".").replace("−", "-"))
 
 

@@ -1,7 +1,7 @@
 """The [content] table, and balancing on one attribute."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
@@ -10,10 +10,9 @@ from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.errors import InputError, suggestion
 from ogive.items import Bank
-from ogive.rules.blueprint.attributes import Attributes
 from ogive.rules.blueprint.constraint import Constraint
 from ogive.rules.blueprint.model import Model
-from ogive.rules.blueprint.passages import no_passages, passages_in
+from ogive.rules.blueprint.passages import item_attributes, no_passages, passages_in
 from ogive.rules.blueprint.rows import Columns
 from ogive.settings import Settings
 
@@ -24,7 +23,8 @@ class Content(Settings):
     """What a test must cover: shares of one attribute, or a blueprint of `constraints`.
 
     `passages` holds each passage's attributes by its id, and `passage_attribute` is the attribute
-    of items that gives that id. `time_limit` is in seconds, for one shadow test.
+    of items that gives that id. `time_limit` is in seconds, for one shadow test. `dialect` says
+    whose rules conditions follow about blanks.
     """
 
     attribute: str | None = None
@@ -32,6 +32,7 @@ class Content(Settings):
     constraints: tuple[Constraint, ...] = ()
     passages: dict[str, dict[str, str | bool]] = Field(default_factory=dict)
     passage_attribute: str | None = None
+    dialect: Literal["ogive", "r"] = "ogive"
     time_limit: PositiveFloat = 10.0
 
     @field_validator("constraints", "passages", mode="before")
@@ -56,6 +57,8 @@ class Content(Settings):
             raise ValueError("proportions cannot go with a blueprint. State them as constraints.")
         if "time_limit" in self.model_fields_set and not self.has_blueprint:
             raise ValueError("time_limit is for a blueprint, and there are no constraints.")
+        if "dialect" in self.model_fields_set and not self.constraints:
+            raise ValueError("dialect is for constraints, and there are none.")
         if bool(self.attribute) != bool(self.proportions):
             raise ValueError("attribute and proportions go together.")
         if self.proportions and abs((total := sum(self.proportions.values())) - 1) > 0.0101:
@@ -75,10 +78,10 @@ class Content(Settings):
         """The blueprint as a program. One that no test can meet is refused."""
         if not self.has_blueprint:
             return None
-        passages = no_passages(bank)
+        passages, as_in_r = no_passages(bank), self.dialect == "r"
         if self.has_passages:
-            passages = passages_in(bank, self.passage_attribute, self.passages)
-        items = Attributes("item", bank.ids, bank.attributes)
+            passages = passages_in(bank, self.passage_attribute, self.passages, as_in_r)
+        items = item_attributes(bank, self.passage_attribute, as_in_r)
         return Model(Columns(items, bank.scored, *passages), self.constraints, self.time_limit)
 
     def passage_texts(self, bank: Bank) -> dict[str, str]:

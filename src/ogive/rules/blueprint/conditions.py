@@ -12,23 +12,24 @@ import numpy as np
 
 from ogive.arrays import Mask
 from ogive.errors import InputError
-from ogive.rules.blueprint.attributes import Attributes, Column
+from ogive.items.checks import MAX_ITEMS
+from ogive.rules.blueprint.attributes import LOGICAL, Attributes, Column
 
 LONGEST = 100_000  # characters: room for a list of thousands of ids
 MOST_COMPARISONS = 200
+MOST_VALUES = MAX_ITEMS  # in the ranges of one condition
 DEEPEST = 20
 
 _TOKEN = re.compile(
     r"""(?P<number>(?>[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)(?![\w.]))
       | (?P<text>"[^"]*"|'[^']*')
       | (?P<name>[^\W\d][\w.]*|`[^`]+`)
-      | (?P<symbol>(?i:%in%)|[<>=!]=|&&?|\|\|?|[<>!(),\[\]])
+      | (?P<symbol>(?i:%in%)|[<>=!]=|=[<>]|<>|&&?|\|\|?|[<>!(),:\[\]])
       | (?P<stray>[\w.]+|\S)""",
     re.VERBOSE,
 )
 _SYNONYMS = {"and": "&", "&&": "&", "or": "|", "||": "|", "not": "!", "%in%": "in", "in": "in"}
 _CLOSERS = {"(": ")", "[": "]"}
-_LOGICAL = ("true", "false")
 _COMPARISONS: dict[str, Callable[[Any, Any], Mask]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -37,7 +38,17 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Mask]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_MENDS = {"=": " Compare with ==.", '"': " Close the quotes.", "'": " Close the quotes."}
+_EQUALITIES = (operator.eq, operator.ne)
+_ADVICE = {
+    "=": " Compare with ==.",
+    "=>": " Write >=.",
+    "=<": " Write <=.",
+    "<>": " Write !=.",
+    '"': " Close the quotes.",
+    "'": " Close the quotes.",
+    "NA": " Test for a missing value with is.na(...).",
+    **dict.fromkeys(("c", ":"), " Test against several values with %in%, negated if need be."),
+}
 
 
 class _Token(NamedTuple):
@@ -80,7 +91,8 @@ class _Parser:
     """One method for each level of precedence, loosest first."""
 
     def __init__(self, condition: str, attributes: Attributes) -> None:
-        self.tokens, self.attributes, self.comparisons = _tokens(condition), attributes, 0
+        self.tokens, self.attributes = _tokens(condition), attributes
+        self.comparisons = self.listed = 0
         self.next = next(self.tokens)
 
     def either(self, depth: int) -> _Truth:
@@ -108,7 +120,9 @@ class _Parser:
             return truth
         self.comparisons += 1
         if self.comparisons > MOST_COMPARISONS:
-            raise InputError(f"the condition has over {MOST_COMPARISONS} comparisons. Use %in%.")
+            raise InputError(
+                f"the condition has over {MOST_COMPARISONS} comparisons. List values with %in%."
+            )
         if self.accept("is.na"):
             self.expect("(")
             known = self.column().known
@@ -121,32 +135,41 @@ class _Parser:
         if isinstance(left, Column) and self.next.text in ("!", "in"):
             negated = self.accept("!")
             self.expect("in")
-            truth = _where_known(left.among(self.values()), left.known)
+            found = left.among(self.values()) & left.known
+            # To R, a missing value is simply not in the list.
+            truth = _Truth(found, ~found) if left.as_in_r else _where_known(found, left.known)
             return truth.negated() if negated else truth
         if self.next.text not in _COMPARISONS:
+            if isinstance(left, Column) and left.is_logical:
+                return _where_known(left.numbers == 1, left.known)
             raise self.unexpected("a comparison such as == or %in%")
         compare, right = _COMPARISONS[self.take().text], self.operand()
         if isinstance(left, Column) and isinstance(right, Column):
             holds = compare(*left.beside(right))
             return _where_known(holds, left.known & right.known)
         if isinstance(left, Column) and not isinstance(right, Column):
+            right = left.as_value(right) if compare in _EQUALITIES else right
             return _where_known(compare(*left.against(right)), left.known)
         if isinstance(right, Column) and not isinstance(left, Column):
+            left = right.as_value(left) if compare in _EQUALITIES else left
             return _where_known(compare(*right.against(left)[::-1]), right.known)
         raise InputError(f"{left!r} is compared with {right!r}. Leave an attribute unquoted.")
 
     def operand(self) -> Column | str | float:
-        is_value = self.next.kind in ("number", "text") or self.next.text.lower() in _LOGICAL
+        kind, text, _ = self.next
+        is_attribute = len(text) == 1 and text in self.attributes  # T and F can be either.
+        is_value = kind in ("number", "text") or (text.lower() in LOGICAL and not is_attribute)
         return self.value() if is_value else self.column()
 
     def column(self) -> Column:
-        if self.next.kind != "name":
+        kind, text, _ = self.next
+        if kind != "name" or (text in _ADVICE and text not in self.attributes):
             raise self.unexpected("an attribute")
         return self.attributes[self.take().text.strip("`")]
 
     def value(self) -> str | float:
-        if self.next.text.lower() in _LOGICAL:
-            return self.take().text.lower() == "true"
+        if self.next.text.lower() in LOGICAL:
+            return bool(LOGICAL[self.take().text.lower()])
         if self.next.kind not in ("number", "text"):
             raise self.unexpected("a number or quoted text")
         token = self.take()
@@ -154,14 +177,27 @@ class _Parser:
 
     def values(self) -> list[str | float]:
         if not self.accept("c") and self.next.text not in _CLOSERS:
-            return [self.value()]
+            return self.value_or_range()
         if self.next.text not in _CLOSERS:
             raise self.unexpected("(")
-        closer, values = _CLOSERS[self.take().text], [self.value()]
+        closer, values = _CLOSERS[self.take().text], self.value_or_range()
         while self.accept(","):
-            values.append(self.value())
+            values += self.value_or_range()
         self.expect(closer)
         return values
+
+    def value_or_range(self) -> list[str | float]:
+        first = self.value()
+        if not self.accept(":"):
+            return [first]
+        last = self.value()
+        if isinstance(first, str) or isinstance(last, str) or first % 1 or last % 1:
+            raise InputError(f"the range {first!r}:{last!r} must be of whole numbers.")
+        low, high = sorted((int(first), int(last)))
+        self.listed += high - low + 1
+        if self.listed > MOST_VALUES:
+            raise InputError(f"the condition's ranges hold over {MOST_VALUES:,} numbers.")
+        return list(range(low, high + 1))
 
     def take(self) -> _Token:
         token, self.next = self.next, next(self.tokens)
@@ -177,7 +213,7 @@ class _Parser:
     def unexpected(self, wanted: str) -> InputError:
         _, text, at = self.next
         found = f"has {text[:30]!r} at character {at + 1}" if text else "ends"
-        return InputError(f"the condition {found}, where it needs {wanted}.{_MENDS.get(text, '')}")
+        return InputError(f"the condition {found}, where it needs {wanted}.{_ADVICE.get(text, '')}")
 
 
 def _where_known(holds: Mask, known: Mask) -> _Truth:

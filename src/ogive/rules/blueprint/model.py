@@ -132,7 +132,7 @@ class Model:
         except OutOfTime:
             raise InputError(
                 f"no test that meets the blueprint was found or ruled out in {self.patience:g} s. "
-                "Widen its tightest bounds, or raise [content] time_limit."
+                "Widen its tightest bounds, or set [content] time_limit to more than that."
             ) from None
 
     def progress(self, history: Ints, available: Mask) -> Progress | None:

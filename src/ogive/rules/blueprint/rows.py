@@ -64,7 +64,9 @@ class Columns:
         if constraint.where:
             chosen = chosen & matches(constraint.where, table)
         if not chosen.any():
-            raise InputError(f"no {table.noun} matches. Correct the condition, or leave it out.")
+            trials = " that is scored" if about_items and not self.scored.all() else ""
+            advice = "Correct the condition, or remove the whole constraint."
+            raise InputError(f"no {table.noun}{trials} matches. {advice}")
         values = np.ones(len(self))
         if constraint.attribute:
             values[first : first + len(table)] = table.filled(constraint.attribute, chosen).numbers
