@@ -42,6 +42,21 @@ class Patterns:
         """The arguments with which kernels on patterns begin."""
         return self.bank.curves, self.bank.slopes, self.items, self.responses, self.length
 
+    @property
+    def filled(self) -> tuple[Ints, Ints]:
+        """The items and the responses so far."""
+        return self.items[:, : self.length], self.responses[:, : self.length]
+
+    def of(self, items: Ints, responses: Ints) -> "Patterns":
+        """The same people with other answers."""
+        answers = np.require(items, np.int32, "C"), np.require(responses, np.int8, "C")
+        length = items.shape[1]
+        return Patterns(self.bank, self.prior, *answers, length, max(self.horizon, length))
+
+    def count_answers(self, most: int | None = None) -> Ints:
+        """How many scored answers each has, counting no further than `most`."""
+        return _count(self.bank.scored, *self.arrays[2:], most or self.length)
+
     def pattern(self, row: int) -> tuple[Floats, Floats, Ints, Ints]:
         """The arguments with which kernels on one pattern begin."""
         given = np.s_[row, : self.length]
@@ -110,6 +125,9 @@ class Cohort(Patterns):
         """Whose working estimate is the design's own: those with status ok or at_bound."""
         return self.status < 2
 
+    def count_answers(self, most: int | None = None) -> Ints:
+        return self.answered if most is None else np.minimum(self.answered, most)
+
     def item_weights(self) -> Floats:
         """(n, items): each item's w at each estimate, its information matrix being w·aaᵀ."""
         return self.bank.information_weights(self.theta)
@@ -147,6 +165,17 @@ class Cohort(Patterns):
 
 def standard_errors(covariance: Floats) -> Floats:
     return np.sqrt(covariance.diagonal(0, -2, -1))
+
+
+@kernel
+def _count(scored: Mask, items: Ints, responses: Ints, length: int, most: int) -> Ints:
+    counts = np.zeros(len(items), np.int32)
+    for row in range(len(items)):
+        for position in range(length):
+            counts[row] += responses[row, position] >= 0 and scored[items[row, position]]
+            if counts[row] == most:
+                break
+    return counts
 
 
 @kernel

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from ogive.frozen import Frozen, frozen
+
 T = TypeVar("T")
 
 
@@ -15,5 +17,8 @@ class lazy(Generic[T]):
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        value = self.compute(instance)
+        if isinstance(instance, Frozen):
+            value = frozen(value)
+        instance.__dict__[self.compute.__name__] = value
         return value

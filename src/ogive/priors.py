@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.errors import InputError
+from ogive.frozen import Frozen
 from ogive.lazy import lazy
 
 
-class Prior:
+class Prior(Frozen):
     """Every prior has a centre and a spread, which also place grids and starting values.
 
     `mean` is (traits,) and `covariance` (traits, traits), or each with a leading axis of one
@@ -107,6 +108,7 @@ class Normal(Prior):
                 "covariance is not positive definite: its smallest eigenvalue is "
                 f"{np.linalg.eigvalsh(self.covariances).min():.3g}. Check the correlations."
             ) from None
+        self._freeze()
 
     @classmethod
     def standard(cls, traits: int) -> "Normal":
@@ -154,6 +156,7 @@ class Uniform(Prior):
             raise InputError(f"lower is {lower.tolist()}, but must be below upper.")
         self.mean = self.bounds.mean(axis=0)
         self.covariance = np.diag(np.ptp(self.bounds, axis=0) ** 2 / 12)
+        self._freeze()
 
     def for_traits(self, traits: int) -> Self:
         if self.traits == 1 and traits > 1:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args, get_origin
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ogive.errors import InputError, prefixed, suggestion
+from ogive.frozen import frozen
 from ogive.stored import refuse_new
 
 #: What a value must be, by the kind of check that it failed. The braces take the check's limits.
@@ -82,6 +83,7 @@ class Settings(BaseModel):
         for key, value in values.items():
             if isinstance(value, bool) and type(getattr(self, key)) in (float, tuple):
                 refuse_new(f"{key} is {value}, but is not a setting to switch on or off.")
+        vars(self).update({key: frozen(value) for key, value in vars(self).items()})
 
     @classmethod
     def of(cls, given: Any, table: str) -> Self:
@@ -96,6 +98,14 @@ class Settings(BaseModel):
     def given(self) -> dict[str, Any]:
         """The settings that were given, as a design file would hold them."""
         return self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that were given, with `changes` laid over them."""
+        return self.kept_under(changes) | dict(changes)
+
+    def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that were given, less any that `changes` would leave without a meaning."""
+        return {key: getattr(self, key) for key in self.model_fields_set}
 
     @classmethod
     def _complaint(cls, errors: Sequence[Any], values: dict[str, Any]) -> str:

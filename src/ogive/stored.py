@@ -15,7 +15,7 @@ from ogive.errors import InputError
 #: By table, what 0.1 did where a design said nothing.
 EARLIER_DEFAULTS: dict[str, dict[str, Any]] = {
     "select": {"criterion": "a-optimal"},
-    "unanswered": {"skipped": "ignore", "timed_out": "ignore"},
+    "unanswered": {"skipped": "ignore", "timed_out": "ignore", "not_reached": "ignore"},
 }
 
 _reopening = ContextVar("reopening", default=False)

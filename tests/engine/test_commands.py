@@ -64,7 +64,7 @@ def test_take_shows_passages_and_keeps_each_items_time(example, command):
     _, out, errors = command("take", example, typed="2\n2\n")
     assert "Once upon a time\n\n1. Is it x?" in out
     assert errors.count("too late") == 2
-    assert "0.000 (SE 1.000)" in out
+    assert "theta: -0.704 (SE 0.847)" in out  # Both have keys, so both are wrong.
 
 
 def test_explain_gives_tables_and_json_that_agree_with_a_session(example, command):

@@ -45,8 +45,18 @@ def test_live_sessions_share_counts_and_keep_their_draw_when_saved():
         start.run(lambda _: rng.integers(2)).count_in(counts)
     assert counts.given.sum() == 2000
     assert counts.given.max() <= 21
-    with pytest.warns(UserWarning, match="needs counts"):
+    with pytest.raises(ogive.InputError, match="needs counts that sessions share"):
         CAPPED.start()
+    assert ogive.explain(CAPPED).steps[0].chosen
+
+
+def test_a_cap_that_sympson_hetter_cannot_reach_is_refused():
+    bank = ogive.Bank([1] * 6, [0] * 6, attributes={"area": list("abbbbb")})
+    content = {"attribute": "area", "proportions": {"a": 0.5, "b": 0.5}}
+    exposure = {"method": "sympson-hetter", "max_rate": 0.6}
+    stop = {"max_items": 2, "seconds": 60}
+    with pytest.raises(ogive.InputError, match=r"no lower than 1\.000, for item 1"):
+        ogive.sympson_hetter(ogive.Design(bank, content=content, exposure=exposure, stop=stop), 50)
 
 
 def test_sympson_hetter_calibrates_itself_and_holds_on_new_simulees():

@@ -70,6 +70,9 @@ def test_hard_cases(case):
         found = score(
             case, method=methods[name], prior=reference.prior(case["bank"]), bounds=bounds
         )
+        if case["id"] == "missing/all":
+            assert found.status[0] == "no_answers"
+            continue
         if expected["theta"] in (None, "+inf", "-inf"):
             unidentified = expected.get("status") == "unidentified"
             assert found.status[0] == ("unidentified" if unidentified else "no_maximum")

@@ -241,7 +241,7 @@ def test_seen_and_unrecorded_items_are_left_out():
     assert (items[items >= 0] % 2 == 1).all()
     study = ogive.simulate(Design(oracle.three_items()), responses=[[1, None, 0], [None] * 3])
     assert study.items.tolist() in ([[0, 2], [-1, -1]], [[2, 0], [-1, -1]])
-    assert_allclose(study.se[1], 1, atol=1e-6)
+    assert list(study.status) == ["ok", "no_answers"]
 
 
 def test_subgroups_have_their_own_priors_everywhere():

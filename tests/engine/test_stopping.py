@@ -138,5 +138,7 @@ def test_a_time_limit_ends_sessions_and_simulations_even_before_min_items():
     assert session.answer(session.item, 1, seconds=39).item
     assert session.answer(session.item, 1, seconds=40).stop_reason == "time_limit"
     assert set(ogive.simulate(design, 5).length) == {4}
-    with pytest.warns(UserWarning, match="time limit is not simulated"):
-        ogive.simulate(design.replace(stop={"seconds": 100, "max_items": 3}), 5)
+    untimed = design.replace(stop={"seconds": 100, "max_items": 7})
+    with pytest.raises(ogive.InputError, match="without seconds_per_item"):
+        ogive.simulate(untimed, 5)
+    assert set(ogive.simulate(untimed.changed(stop={"seconds_per_item": 0}), 5).length) == {7}

@@ -95,16 +95,24 @@ def test_awkward_input_gets_a_sentence(serve):
     answers = f"/v1/sessions/{service.create()['id']}/answers"
     cases = [
         ("/v1/sessions", '{"examinee": "a\\u0000"}', "examinee: must be one line"),
-        ("/v1/sessions", '{"examinee": "\\ud800"}', "examinee: "),
-        ("/v1/sessions", '{"examinee": 7}', "examinee: Input should be a valid string"),
-        ("/v1/sessions", '{"examinee": "a", "design": {"bank": {}}}', "design: "),
+        ("/v1/sessions", '{"examinee": "\\ud800"}', "examinee is '\\ud800', but must be text"),
+        ("/v1/sessions", '{"examinee": 7}', "examinee is 7, but must be text."),
+        (
+            "/v1/sessions",
+            '{"examinee": "a", "design": {"bank": {}}}',
+            "design is {'bank': {}}, but",
+        ),
         ("/v1/sessions", '{"examinee": ', "must be JSON"),
         ("/v1/sessions", "[" * 100_000, "body"),
         ("/v1/sessions/%00/end", "{}", "no session"),
         ("/v1/sessions/%00/answers", '{"item": "q1", "response": 1}', "no session"),
-        (answers, '{"item": "q1"}', "response: Field required"),
-        (answers, '{"item": "q1", "response": 1, "seconds": NaN}', "seconds: "),
-        (answers, '{"item": "q1", "response": 1e400}', "response: "),
+        (answers, '{"item": "q1"}', "response is required."),
+        (answers, '{"item": "q1", "response": 1, "seconds": NaN}', "but must be a finite number"),
+        (answers, '{"item": "q1", "response": 1e400}', "a whole number or text."),
+        (answers, '{"item": "q1", "response": 1, "time": 3}', "time is not expected here."),
+        (answers, "[]", "the body must be a JSON object."),
+        ("/v1/links", '{"examinees": [{"group": "a"}]}', "examinees.0.examinee is required."),
+        ("/v1/links", '{"examinees": []}', "must be a list of 1 or more."),
         (answers, '{"item": "q1", "response": 1, "timed_out": true}', "must be null"),
     ]
     for path, body, expected in cases:

@@ -22,6 +22,7 @@ DESIGNS = {
     "markup": three_items(options=(MARKUP, "no"), delivery={"title": MARKUP, "allow_skip": True}),
     "arabic": three_items(options=("نعم", "لا"), delivery=ARABIC),
     "timed": three_items(stop={"max_items": 3, "seconds": 3600}),
+    "exam": three_items(stop={"cuts": [0], "min_items": 3}, delivery={"show_result": True}),
     "hurried": three_items(stop={"max_items": 3, "seconds": 1}),
 }
 
@@ -182,6 +183,30 @@ def test_the_page_follows_the_servers_clock(page, api):
     follow_link(page, api, "hurried")
     press(page, "Start")
     expect_question(page, "Time is up")
+
+
+def test_both_pages_say_why_there_is_no_decision(page, api):
+    session = follow_link(page, api, "exam")
+    accepted(api.post(f"/v1/sessions/{session()['id']}/end"))
+    page.reload()
+    expect(page.get_by_text("No questions were answered")).to_be_visible()
+    expect(page.get_by_role("table")).to_be_hidden()
+    session = follow_link(page, api, "exam")
+    press(page, "Start")
+    choose(page, "yes")
+    press(page, "Next")
+    expect_question(page, "Second?")
+    accepted(api.post(f"/v1/sessions/{session()['id']}/end"))
+    page.reload()
+    expect(page.get_by_text("too many questions were left unanswered")).to_be_visible()
+    expect(page.get_by_role("table")).to_be_visible()
+    expect(page.get_by_text("Result:")).to_be_hidden()
+    page.goto("/")
+    page.get_by_label("Operator's key").fill(KEY)
+    press(page, "Sign in")
+    page.get_by_label("Design").select_option("exam")
+    for reason in ("none: no answers", "none: too few answers"):
+        expect(page.get_by_role("cell", name=reason)).to_be_visible()
 
 
 def test_a_broken_link_says_so(page):

@@ -26,17 +26,19 @@ def score(
     """Score a table or file of answers, or an (n, items) array in bank order with NaN for gaps.
 
     `method` and further keywords are those of [estimate]; `coding` is [responses], and `report`
-    is [report]. Given a design, whatever is not stated here is the design's.
+    is [report]. Given a design, each changes its own setting, and the rest are the design's.
     """
     if method is not None:
         estimate["method"] = method
-    shared = prior if prior and prior.people is None else None
-    tables = {"final": estimate or None, "responses": coding, "report": report}
-    tables = {name: table for name, table in tables.items() if table is not None}
     if isinstance(bank, Design):
-        design = bank.replace(**tables) if tables else bank
+        # Cuts stay where they are on a new scale.
+        cuts = bank.stop.as_abilities(bank.classifier) if report else None
+        design = bank.changed(final=estimate, responses=coding, report=report, stop=cuts)
     else:
-        design = Design(bank, prior=shared, estimate=tables.pop("final", None), **tables)
+        shared = prior if prior and prior.people is None else None
+        design = Design(
+            bank, prior=shared, estimate=estimate or None, responses=coding, report=report
+        )
     return design.score(answers_for(design, responses), prior)
 
 
@@ -46,6 +48,7 @@ def posterior(bank: Bank | Design, responses: Any, prior: Prior | None = None) -
     answers = answers_for(design, responses)
     prior = design.prior_for(len(answers), prior, None if prior else design.groups_in(answers))
     items, values = answers.block(range(len(answers)))
+    values, _ = design.unanswered.scored(design.marking, items, values)
     return Posterior(Patterns(design.bank, prior, items, values, items.shape[1], items.shape[1]))
 
 

@@ -36,9 +36,7 @@ def explain(
         first = [float(value) for value in start.split(",")] if start else None
     except ValueError:
         raise InputError(f"--start is {start!r}, but must be numbers parted by commas.") from None
-    found = explain(
-        chosen, given, seed=seed, top=top, start=first, exposure=chosen.exposure_counts()
-    )
+    found = explain(chosen, given, seed=seed, top=top, start=first)
     if json:
         print(found.to_json())
         return

@@ -37,6 +37,10 @@ Extras = Annotated[
 Missing = Annotated[
     list[str] | None, Option("--missing", help="Codes for no answer, such as 9,-99.")
 ]
+Skipped = Annotated[
+    list[str] | None,
+    Option("--skipped", help="Codes for an item that was given and skipped; NA for any blank."),
+]
 Lowest = Annotated[int | None, Option("--lowest", help="The lowest code, if it is not 0.")]
 Highest = Annotated[
     int | None, Option("--highest", help="The highest code, where no bank gives the categories.")
@@ -61,6 +65,7 @@ _SETTINGS = {
     **{name: f"bank.{name}" for name in ("D", "layout", "model")},
     **{name: f"responses.{name}" for name in ("id", "extras", "missing", "lowest", "highest")},
     **{name: f"responses.{name}" for name in ("reversed", "key", "choices", "recorded", "unkeyed")},
+    "skipped": "responses.skipped",
     "responses_layout": "responses.layout",
 }
 

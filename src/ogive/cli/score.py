@@ -22,6 +22,7 @@ def score(
     id: options.IdColumn = None,
     extras: options.Extras = None,
     missing: options.Missing = None,
+    skipped: options.Skipped = None,
     lowest: options.Lowest = None,
     reversed: options.Reversed = None,
     key: options.Key = None,
@@ -30,17 +31,16 @@ def score(
     unkeyed: options.Unkeyed = None,
 ) -> None:
     """Score recorded answers: an estimate, its SE and a status for each person."""
-    from ogive.estimation import Estimator
+    from ogive.engine.decisions import NO_DECISION
     from ogive.files.output import check_not_input
     from ogive.files.scoring import score_file
     from ogive.files.sources import read_design_or_bank
 
     check_not_input(out, design, responses)
     chosen = read_design_or_bank(design, options.overrides(context))
-    usual = chosen.final.method_for(len(chosen.bank.traits))
-    if method and method != usual:
-        # The design's other estimator settings belong to the method that it names.
-        chosen = chosen.replace(final=Estimator.of({"method": method}, "estimate"))
-    statuses = score_file(chosen, responses, out)
+    chosen = chosen.changed(final={"method": method} if method else None)
+    statuses, undecided = score_file(chosen, responses, out)
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-    print(f"Scored by {method or usual}: {counts}.", file=sys.stderr)
+    print(f"Scored by {chosen.final.method}: {counts}.", file=sys.stderr)
+    for reason, count in undecided.most_common():
+        print(f"No decision for {count:,}: {NO_DECISION[reason]}.", file=sys.stderr)

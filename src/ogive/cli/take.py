@@ -1,5 +1,6 @@
 """`ogive take`."""
 
+from math import isnan
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated
@@ -48,13 +49,14 @@ def take(
         session = chosen.start(seed, exposure=chosen.exposure_counts())
     for fault in question_faults(session.design):
         raise InputError(f"{design}: {fault}")
+    if chosen.exposure.follows_counts:
+        tell("The terminal keeps no counts of exposure. `ogive serve` holds a design to its cap.")
     show("Type an answer and press Enter; s skips, q quits.")
     while session.item is not None and (answer := _ask(session, session.item)):
         late = session.cohort.seconds[0] + answer.seconds > (chosen.stop.seconds or float("inf"))
-        if answer.seconds > (chosen.delivery.item_seconds or float("inf")):
-            tell("That answer came too late to count.")
-            answer = answer._replace(response=None, outcome="timed_out")
         session = session.end("time_limit") if late else session.record(answer)
+        if late or session.answers[-1].outcome != answer.outcome:
+            tell("That answer came too late to count.")
         if save:
             write_text(session.to_json(), save)
     _show_result(session)
@@ -95,9 +97,18 @@ def _ask(session: "Session", item: str) -> "Answer | None":
 
 
 def _show_result(session: "Session") -> None:
+    from ogive.engine.decisions import NO_DECISION
+
     ending = f"Finished ({session.stop_reason})" if session.stop_reason else "Left unfinished"
     show(f"\n{ending} after {len(session.answers)} items; status {session.status}.")
-    for trait, theta, se in zip(session.design.bank.traits, session.theta, session.se, strict=True):
-        show(f"  {trait}: {theta:.3f} (SE {se:.3f})")
+    scores = session.scores
+    for trait, theta, se in zip(scores.traits, scores.theta[0], scores.se[0], strict=True):
+        if not isnan(theta):
+            show(f"  {trait}: {theta:.3f} (SE {se:.3f})")
     for name, value in session.report.items():
-        show(f"  {name}: {value:.1f}" if isinstance(value, float) else f"  {name}: {value}")
+        if name == "no_decision" and value:
+            show(f"  No decision: {NO_DECISION[value]}.")
+        elif isinstance(value, float) and not isnan(value):
+            show(f"  {name}: {value:.{2 if name.startswith(('lower', 'upper')) else 1}f}")
+        elif isinstance(value, str) and value:
+            show(f"  {name}: {value}")

@@ -32,6 +32,9 @@ WORDING = {
     "error": "Standard error",
     "percentile": "Percentile",
     "decision": "Result",
+    "no_answers": "No questions were answered, so there is no score or result.",
+    "no_score": "No score could be worked out from these answers.",
+    "no_decision": "There is no result, because too many questions were left unanswered.",
 }
 
 

@@ -5,18 +5,19 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Literal
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Self
 
 from ogive.arrays import Floats, Mask
 from ogive.cohort import Patterns
+from ogive.engine.decisions import Decider, Ending
 from ogive.engine.delivery import Delivery
 from ogive.engine.population import Population
 from ogive.engine.report import Report
 from ogive.engine.scores import Scores
+from ogive.engine.unanswered import Unanswered
 from ogive.errors import InputError, prefixed, suggestion
 from ogive.estimation import Estimates, Estimator
+from ogive.frozen import Frozen
 from ogive.items import Bank, Responses
 from ogive.items.coding import Coding
 from ogive.items.marking import Marking
@@ -26,7 +27,7 @@ from ogive.rules.blueprint.shadow import Blueprint
 from ogive.rules.content import Content
 from ogive.rules.exposure import Exposure, ExposureCounts
 from ogive.rules.selection import Select
-from ogive.rules.stopping import Stop
+from ogive.rules.stopping import PRESET_CRITERION, Stop
 from ogive.rules.trials import Trial
 from ogive.settings import Settings
 from ogive.stored import EARLIER_DEFAULTS, is_reopening, reopening
@@ -36,16 +37,8 @@ if TYPE_CHECKING:
     from ogive.engine.session import Session
 
 Table = Settings | Mapping[str, Any] | None
-Policy = Literal["ignore", "wrong"]
 
 _SCORED_AT_ONCE = 2**18  # answers
-
-
-class Unanswered(Settings):
-    """Whether an item that got no answer is left out of the score, or counts as the lowest."""
-
-    skipped: Policy = "ignore"
-    timed_out: Policy = "ignore"
 
 
 TABLES: dict[str, type[Settings]] = {
@@ -64,11 +57,11 @@ TABLES: dict[str, type[Settings]] = {
 }
 
 
-class Design:
+class Design(Frozen):
     """Each keyword is a table of the design file, as a dict; `prior` may also be a `Prior`.
 
-    A design is frozen: `replace` gives a changed one. One that is `reopened` has the defaults and
-    the fingerprint that version 0.1 gave it.
+    A design is frozen: `replace` and `changed` give another. One that is `reopened` has the
+    defaults and the fingerprint that version 0.1 gave it.
     """
 
     prior: Prior
@@ -82,8 +75,7 @@ class Design:
     responses: Coding
     report: Report
     delivery: Delivery
-    #: Reads the design's file again, if it came from one.
-    reread: "Callable[[], Design] | None" = None
+    _reread: "Callable[[], Design] | None" = None
 
     def __init__(self, bank: Bank, /, **tables: Table | Prior) -> None:
         self.bank, traits = bank, len(bank.traits)
@@ -98,6 +90,11 @@ class Design:
         for name in ("estimate", "final"):
             method = chosen[name].method_for(traits)
             chosen[name] = chosen[name].model_copy(update={"method": method})
+        if chosen["stop"].preset and not chosen["select"].given().keys() & {
+            "criterion",
+            "use_prior",
+        }:
+            chosen["select"] = chosen["select"].model_copy(update={"criterion": PRESET_CRITERION})
         self.population: Population = chosen.pop("prior")
         self.final: Estimator = chosen["final" if "final" in self._given else "estimate"]
         vars(self).update({name: table for name, table in chosen.items() if name != "final"})
@@ -110,6 +107,11 @@ class Design:
             self.report.check(bank, self.prior)
         self.responses.check_items(bank.ids)
         self._build_rules()
+        self.decider = self.classifier and Decider(self, self.classifier)
+        self._freeze()
+        if self.decider:
+            with prefixed("[stop]"):
+                self.decider.check_cuts()
 
     def _build_rules(self) -> None:
         with prefixed("[content]"):
@@ -119,8 +121,9 @@ class Design:
         bank, stop = self.bank, self.stop
         limits = filter(None, (stop.max_items, model.max_items if model else None))
         with prefixed("[stop]"):
-            self.stopping_rules = stop.build(bank)
-            self.classifier, self.durations = stop.classifier(bank), stop.durations(bank)
+            self.classifier = stop.classifier(bank, self.report.line)
+            self.stopping_rules = tuple(stop.build(bank, self.classifier))
+            self.durations = stop.durations(bank)
         with prefixed("[select]"):
             self.criterion = self.select.build(bank, min(limits, default=None))
             self.opening = bank.positions(self.select.opening)
@@ -164,6 +167,29 @@ class Design:
         with reopening(self.reopened):
             return Design(self.bank, **(self._stated | tables))
 
+    def changed(self, **tables: Table) -> "Design":
+        """This design with single settings changed, and the rest as they were in effect."""
+        merged = {}
+        for name, changes in tables.items():
+            if isinstance(changes, Settings):
+                changes = changes.kept_under({})
+            if changes and isinstance(changes, Mapping) and name in TABLES:
+                changes = self._in_effect(name).changed(changes)
+            if changes is not None and changes != {}:
+                merged[name] = changes
+        return self.replace(**merged) if merged else self
+
+    def _in_effect(self, name: str) -> Settings:
+        """[final] follows [estimate], and [stop] has its defaults, only while it is absent."""
+        if name in ("final", "estimate", "stop"):
+            return getattr(self, name)  # type: ignore[no-any-return]
+        return self._stated.get(name) or TABLES[name]()
+
+    def came_from(self, read: Callable[[], "Design"]) -> Self:
+        """Note how to read this design's files again, which `earlier` needs."""
+        self._reread = read
+        return self
+
     @lazy
     def earlier(self) -> "Design":
         """What version 0.1 made of the same file or settings."""
@@ -172,7 +198,7 @@ class Design:
         with reopening():
             rebuilt = Design(self.bank, **self._stated)
             with suppress(InputError, OSError):  # The files may have moved since they were read.
-                return self.reread() if self.reread else rebuilt
+                return self._reread() if self._reread else rebuilt
         return rebuilt
 
     @property
@@ -201,7 +227,8 @@ class Design:
 
         if self.exposure.method != "sympson-hetter" or self._stated_chances is not None:
             return self._stated_chances
-        return calibrated_chances(self)
+        with reopening(self.reopened):
+            return calibrated_chances(self)
 
     @lazy
     def marking(self) -> Marking:
@@ -250,7 +277,8 @@ class Design:
         if prior.people not in (None, people):
             raise InputError(f"there are {prior.people} priors for {people} examinees.")
         prior = prior.for_traits(len(self.bank.traits))
-        self.estimate.check(self.bank, prior)
+        for estimator in (self.estimate, self.final):
+            estimator.check(self.bank, prior)
         return prior
 
     def groups_in(self, responses: Responses) -> Iterable[Any] | None:
@@ -271,9 +299,11 @@ class Design:
 
         def score_block(people: range) -> Scores:
             items, values = responses.block(people)
+            values, doubtful = self.unanswered.scored(self.marking, items, values)
             own = prior.take(slice(people.start, people.stop))
             patterns = Patterns(self.bank, own, items, values, items.shape[1], longest)
-            return self.scores(patterns, self.final.estimate(patterns))
+            found = self.final.estimate(patterns).reported(patterns.count_answers(1) > 0)
+            return self.scores(patterns, self.final, found, Ending(doubtful=doubtful))
 
         size = min(4096, 1 + _SCORED_AT_ONCE // longest) // len(self.bank.traits) ** 2 + 1
         blocks = spans(0, len(responses), size) if len(responses) else [range(0)]
@@ -281,13 +311,13 @@ class Design:
         scores.ids, scores.extras = responses.ids, responses.extras
         return scores
 
-    def scores(self, patterns: Patterns, estimates: Estimates) -> Scores:
-        """Estimates as they are reported."""
-        found = estimates.reported()
-        report = self.report.columns(patterns, found, self.prior)
-        if self.classifier:
-            labels = np.array([*self.stop.classes, ""])
-            report["decision"] = labels[self.classifier.decide(patterns, found.theta)]
+    def scores(
+        self, patterns: Patterns, estimator: Estimator, found: Estimates, ending: Ending
+    ) -> Scores:
+        """What an estimator reported, with the design's own columns beside it."""
+        report = self.report.columns(patterns, estimator, found, self.prior)
+        if self.decider:
+            report |= self.decider.columns(patterns, found, ending)
         return Scores(self.bank.traits, *found, report)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from ogive.draws import (
     uniforms,
 )
 from ogive.errors import InputError
-from ogive.items import UNANSWERED, Bank, Responses
+from ogive.items import UNANSWERED, Responses
 from ogive.items.models import TOP, probability, project
 from ogive.priors import Normal, Prior
 
@@ -31,6 +31,14 @@ if TYPE_CHECKING:
 Answerer = Callable[[Cohort, Ints], Ints]
 
 _ANSWER = int(Purpose.ANSWER)
+
+
+class Behaviour(NamedTuple):
+    """The items that each can be given, if not all; how they answer; and any skips in doubt."""
+
+    allowed: Mask | None
+    answer: Answerer
+    doubtful: Mask | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +70,11 @@ class Examinees:
         groups: Sequence[Any] | None = None,
         seen: Sequence[Iterable[str]] | None = None,
     ) -> "Examinees":
+        if design.stop.seconds and design.durations is None:
+            raise InputError(
+                "[stop] seconds cannot be simulated without seconds_per_item. Set that to a number "
+                "or a column of the bank, or to 0 for tests that never run out of time."
+            )
         traits = len(design.bank.traits)
         abilities = None if theta is None else abilities_from(theta, traits)
         sizes = {len(given) for given in (abilities, responses, groups, seen) if given is not None}
@@ -108,9 +121,8 @@ class Examinees:
         low, high = population.bounds
         return low + (high - low) * uniforms(self.keys(), Purpose.ABILITY, traits)  # type: ignore[no-any-return]
 
-    def behaviour(self, bank: Bank, theta: Floats) -> tuple[Mask | None, Answerer]:
-        """Which items they can be given, if not all; and how they answer."""
-        allowed = None
+    def behaviour(self, design: "Design", theta: Floats) -> Behaviour:
+        bank, allowed, doubtful = design.bank, None, None
         if self.recorded is None:
             item_keys = bank.derived("item keys", lambda: name_keys(bank.ids))
 
@@ -119,7 +131,8 @@ class Examinees:
                 return _drawn_answers(bank.curves, bank.slopes, item_keys, items, *who)
         else:
             matrix = self.recorded.matrix(range(len(self)))
-            allowed = matrix >= 0
+            allowed, every = matrix != UNANSWERED, np.arange(len(bank))
+            matrix, doubtful = design.unanswered.scored(design.marking, every, matrix)
 
             def answer(cohort: Cohort, items: Ints) -> Ints:
                 return matrix[cohort.rows, items]
@@ -128,7 +141,7 @@ class Examinees:
             allowed = np.ones((len(self), len(bank)), bool) if allowed is None else allowed
             for row, items in enumerate(self.seen):
                 allowed[row, bank.positions(items)] = False
-        return allowed, answer
+        return Behaviour(allowed, answer, doubtful)
 
 
 def abilities_from(theta: ArrayLike, traits: int) -> Floats:

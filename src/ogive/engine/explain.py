@@ -99,6 +99,8 @@ def explain(
     first = None if start is None else np.array(start, dtype=float, ndmin=1)
     if first is not None and first.shape != (len(design.bank.traits),):
         raise InputError(f"start needs one value for each of {len(design.bank.traits)} traits.")
+    if who.get("exposure") is None:  # The first test under a cap.
+        who["exposure"] = design.exposure_counts()
     session, steps = Session.blank(design, seed, **who), list[Step]()
     for given in answers:
         offer = _offer(session, top)

@@ -1,5 +1,6 @@
 """The [report] table: what is reported beside the estimate."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -9,13 +10,15 @@ from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 from ogive.arrays import Floats
 from ogive.cohort import Patterns, standard_errors
 from ogive.errors import InputError
-from ogive.estimation import Estimates, Posterior
+from ogive.estimation import Estimates, Estimator
 from ogive.estimation.fit import person_fit
 from ogive.items import Bank
 from ogive.priors import Prior
 from ogive.settings import PerTrait, Settings, listed
 
 Columns = dict[str, NDArray[Any]]
+
+_T_MEAN, _T_SD = 50.0, 10.0
 
 
 class Report(Settings):
@@ -41,26 +44,46 @@ class Report(Settings):
         if self.percentile and not population.is_normal:
             raise InputError("percentile needs a normal prior to rank against.")
 
-    def columns(self, patterns: Patterns, found: Estimates, population: Prior) -> Columns:
+    def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A scale that is stated one way replaces one that was stated the other way."""
+        kept = super().kept_under(changes)
+        if "scale" in changes:
+            return {key: value for key, value in kept.items() if key not in ("mean", "sd")}
+        if changes.keys() & {"mean", "sd"} and kept.pop("scale", None):
+            kept |= {"mean": _T_MEAN, "sd": _T_SD}
+        return kept
+
+    def line(self, trait: int) -> tuple[float, float] | None:
+        """The mean and the SD of one trait's scale, if there is a scale."""
+        if not (self.mean and self.sd):
+            return (_T_MEAN, _T_SD) if self.scale else None
+        return self.mean[trait % len(self.mean)], self.sd[trait % len(self.sd)]
+
+    def columns(
+        self, patterns: Patterns, estimator: Estimator, found: Estimates, population: Prior
+    ) -> Columns:
         bank, theta = patterns.bank, found.theta
         columns: Columns = {}
 
         def add(prefix: str, values: Floats) -> None:
             columns.update(zip(bank.per_trait(prefix), values.T, strict=True))
 
-        if self.scale or self.mean:
-            mean, sd = np.array(self.mean or 50.0), np.array(self.sd or 10.0)
+        if scaled := bool(self.scale or self.mean):
+            mean, sd = np.array(self.mean or _T_MEAN), np.array(self.sd or _T_SD)
             add("score", mean + sd * theta)
-            add("score_se", sd * standard_errors(found.covariance))
+            add("score_se", sd * found.se)
         if self.percentile:
             from scipy.special import ndtr
 
             z = (theta - population.mean) / standard_errors(population.covariance)
             add("percentile", 100 * ndtr(z))
         if self.interval:
-            ends = Posterior(patterns).interval(self.interval)
+            ends = estimator.interval(patterns, found, self.interval)
             add("lower", ends[:, :, 0])
             add("upper", ends[:, :, 1])
+            if scaled:
+                add("score_lower", mean + sd * ends[:, :, 0])
+                add("score_upper", mean + sd * ends[:, :, 1])
         if self.expected_score:
             parts = np.array_split(theta, 1 + len(theta) * len(bank) // 2**20)
             columns["expected_score"] = np.concatenate([bank.expected_score(p) for p in parts])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints, Labels
 from ogive.cohort import standard_errors
 from ogive.engine.report import Columns
-from ogive.errors import InputError
-from ogive.estimation import STATUSES
+from ogive.estimation import STATUSES, Estimates
 from ogive.items.bank import trait_columns
 from ogive.lazy import lazy
 from ogive.views import Viewable
@@ -48,10 +46,7 @@ class Scores(Viewable):
 
     def interval(self, level: float = 0.95) -> Floats:
         """(n, traits, 2): the estimate, less and plus its multiple of the SE."""
-        if not 0 < level < 1:
-            raise InputError(f"level is {level}, but must be between 0 and 1.")
-        margin = NormalDist().inv_cdf((1 + level) / 2) * self.se
-        return np.stack([self.theta - margin, self.theta + margin], axis=-1)
+        return Estimates(self.theta, self.covariance, self.status_codes).interval(level)
 
     def columns(self) -> Columns:
         """The estimates, SEs, status and report, as they are written to a file."""

@@ -3,21 +3,24 @@
 import json
 import math
 import secrets
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.draws import check_seed, examinee_keys
 from ogive.engine import saving, step
+from ogive.engine.decisions import Ending
 from ogive.engine.scores import Scores
 from ogive.errors import InputError
-from ogive.items import UNANSWERED
+from ogive.estimation import STATUSES, Estimates, Estimator
+from ogive.items import TIMED_OUT
+from ogive.items.bank import listed_ids
+from ogive.items.coding import OUTCOMES
 from ogive.lazy import lazy
 from ogive.priors import Prior
 from ogive.rules.exposure import ExposureCounts
@@ -79,13 +82,13 @@ class Session(Viewable):
         the design's prior, `seen` items are left out, and a cap needs the `exposure` counts.
         """
         seed = secrets.randbits(63) if seed is None else check_seed(seed)
-        seen, allowed, chances = tuple(seen), None, design.fixed_chances
+        seen, allowed, chances = listed_ids(seen), None, design.fixed_chances
         if seen:
             allowed = np.ones((1, len(design.bank)), bool)
             allowed[0, design.bank.positions(seen)] = False
         if design.exposure.follows_counts:
-            if exposure is None:
-                warnings.warn(_UNCOUNTED, stacklevel=4)
+            if exposure is None and design.exposure.max_rate != 1:
+                raise InputError(_UNCOUNTED)
             chances = design.exposure.chances(exposure or design.exposure_counts(), 1)
         prior = design.prior_for(1, prior, None if group is None else [group])
         keys = examinee_keys(seed, check_seed(examinee), 1)
@@ -98,7 +101,8 @@ class Session(Viewable):
         """The session after these (item, response) pairs or `Answer`s, whoever chose the items."""
         design.check_marking()
         session = cls.blank(design, seed, **who)
-        return session.with_answers(map(session.as_answer, answers))._advanced()
+        given = map(session._in_time, map(session.as_answer, answers))
+        return session.with_answers(given)._advanced()
 
     @classmethod
     def from_json(cls, design: "Design", text: str, *, rescore: bool = False) -> "Session":
@@ -122,7 +126,10 @@ class Session(Viewable):
         return json.dumps(saving.state(self), ensure_ascii=False)
 
     def answer(self, item: str, response: Any, *, seconds: float = 0.0) -> "Session":
-        """Answer the pending item, in the design's response codes. None skips it."""
+        """Answer the pending item, in the design's response codes. None skips it.
+
+        An answer that took longer than `[delivery] item_seconds` has timed out.
+        """
         self._require_pending(item)
         return self.record(self.as_answer((item, response))._replace(seconds=seconds))
 
@@ -135,7 +142,7 @@ class Session(Viewable):
     def record(self, answer: Answer) -> "Session":
         """Answer the pending item with a category, whatever the design's codes."""
         self._require_pending(answer.item)
-        return self.with_answers([answer])._advanced()
+        return self.with_answers([self._in_time(answer)])._advanced()
 
     def end(self, reason: str = "ended") -> "Session":
         """Stop now, leaving the pending item unanswered."""
@@ -163,23 +170,46 @@ class Session(Viewable):
 
     @lazy
     def scores(self) -> Scores:
-        return step.conclude(self.design, self.cohort.copy(), final=bool(self.stop_reason))
+        design, reason = self.design, self.stop_reason
+        finished = reason in design.stop_reasons and reason not in step.CUT_SHORT
+        doubtful = self._entries(self.answers)[2] if design.decider else None
+        ending = Ending(finished, None if doubtful is None else doubtful[None])
+        found = self.estimates.take(np.arange(1))
+        return design.scores(self.cohort.copy(), self._estimator, found, ending)
+
+    @property
+    def _estimator(self) -> Estimator:
+        return self.design.final if self.stop_reason else self.design.estimate
+
+    @lazy
+    def estimates(self) -> Estimates:
+        """The `scores` without their report, which can cost more than a step."""
+        is_running = self._estimator is self.design.estimate
+        cohort = self.cohort if is_running else self.cohort.copy()
+        return step.estimates(self.design, cohort, self._estimator)
+
+    @lazy
+    def position(self) -> Estimates:
+        """The `estimates`; or until the first item is dealt with, where the test starts from."""
+        if self.answers or self.stop_reason:
+            return self.estimates
+        return self.design.estimate.estimate(self.cohort.copy()).reported()
 
     @property
     def theta(self) -> Floats:
-        return self.scores.theta[0]  # type: ignore[no-any-return]
+        return np.array(self.position.theta[0])
 
     @property
     def se(self) -> Floats:
-        return self.scores.se[0]  # type: ignore[no-any-return]
+        return self.position.se[0]  # type: ignore[no-any-return]
 
     @property
     def covariance(self) -> Floats:
-        return self.scores.covariance[0]  # type: ignore[no-any-return]
+        return np.array(self.position.covariance[0])
 
     @property
     def status(self) -> str:
-        return str(self.scores.status[0])
+        return str(STATUSES[self.estimates.status[0]])
 
     @property
     def report(self) -> dict[str, Any]:
@@ -202,39 +232,49 @@ class Session(Viewable):
             return given
         item, code = given
         category = self.design.marking.category(item, code)
-        return Answer(item, None, "skipped") if category < 0 else Answer(item, category)
+        if category < 0:
+            return Answer(item, None, "timed_out" if category == TIMED_OUT else "skipped")
+        return Answer(item, category)
 
     def with_answers(self, answers: Iterable[Answer]) -> "Session":
         """This session after more answers, with nothing chosen or decided."""
         design, cohort, new = self.design, self.cohort.copy(), tuple(answers)
-        entries = [self._entry(answer) for answer in new]
-        scored = [
-            i for i, (item, code) in enumerate(entries) if code >= 0 and design.bank.scored[item]
-        ]
+        items, responses, _ = self._entries(new)
+        scored = np.flatnonzero((responses >= 0) & design.bank.scored[items])
         # An estimate depends on the answers alone, and rules look back by one at most.
         first_needed = scored[-2] if len(scored) > 1 else 0
         given = {answer.item for answer in self.answers}
-        for at, (answer, (item, code)) in enumerate(zip(new, entries, strict=True)):
+        for at, answer in enumerate(new):
             if answer.item in given:
                 raise InputError(f"item {answer.item} is answered twice.")
             given.add(answer.item)
-            items, responses = np.array([item], np.int32), np.array([code], np.int8)
+            one = items[at : at + 1], responses[at : at + 1]
             if at < first_needed:
-                cohort.record(items, responses)
+                cohort.record(*one)
             else:
-                step.absorb(design, cohort, items, responses)
+                step.absorb(design, cohort, *one)
             cohort.seconds[0] += answer.seconds
         return Session(design, self.seed, self.examinee, self.seen, cohort, self.answers + new)
 
+    def _in_time(self, answer: Answer) -> Answer:
+        self._entry(answer)
+        if answer.seconds > (self.design.delivery.item_seconds or math.inf):
+            return answer._replace(response=None, outcome="timed_out")
+        return answer
+
+    def _entries(self, answers: Sequence[Answer]) -> tuple[Ints, Ints, Mask | None]:
+        """Bank positions, the categories to score under the design's policy, and any in doubt."""
+        entries = np.array(list(map(self._entry, answers)), np.int32).reshape(-1, 2)
+        items, responses = entries[:, 0].copy(), entries[:, 1].astype(np.int8)
+        return items, *self.design.unanswered.scored(self.design.marking, items, responses)
+
     def _entry(self, answer: Answer) -> tuple[int, int]:
-        """The bank position, and the category to score under the design's policy."""
         bank, (item, response, outcome, seconds) = self.design.bank, answer
         position = bank.position(item)
         if not 0 <= seconds < math.inf:
             raise InputError(f"item {item}: seconds is {seconds}, but must be 0 or more.")
-        if outcome in ("skipped", "timed_out") and response is None:
-            wrong = getattr(self.design.unanswered, outcome) == "wrong" and bank.scored[position]
-            return position, 0 if wrong else UNANSWERED
+        if outcome in OUTCOMES and response is None:
+            return position, OUTCOMES[outcome]
         if outcome != "answered" or response not in range(bank.categories[position]):
             top = bank.categories[position] - 1
             raise InputError(f"item {item}: {response!r} is not a category from 0 to {top}.")
@@ -259,6 +299,7 @@ class Session(Viewable):
 
 
 _UNCOUNTED = (
-    "This design caps exposure, which needs counts that sessions share: pass "
-    "exposure=design.exposure_counts() to start, and call session.count_in when each test ends."
+    "[exposure] max_rate needs counts that sessions share. Make counts = design.exposure_counts() "
+    "once, pass exposure=counts to each session, and call session.count_in(counts) when it ends. "
+    'Or set method = "sympson-hetter", which needs none.'
 )

@@ -1,6 +1,5 @@
 """Running many tests, a block at a time."""
 
-import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor
 from functools import partial
@@ -10,6 +9,7 @@ import numpy as np
 from ogive.arrays import Floats, Ints
 from ogive.cohort import Cohort
 from ogive.engine import step
+from ogive.engine.decisions import Ending
 from ogive.engine.design import Design
 from ogive.engine.examinees import Examinees
 from ogive.engine.shipping import Parcel
@@ -24,21 +24,26 @@ _LARGEST_BLOCK = 4096
 def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> Study:
     """Take everyone through their test together, setting each aside as it ends."""
     theta = examinees.true_theta()
-    allowed, answer = examinees.behaviour(design.bank, theta)
+    allowed, answer, doubtful = examinees.behaviour(design, theta)
     cohort = step.begin(design, examinees.keys(), examinees.prior, allowed, chances)
     parts: list[Study] = []
     tracer = Tracer(theta)
+    # In a replay it is the person's answers that run out, and not the bank.
+    unfinished = (*step.CUT_SHORT, *["bank_exhausted"] * (examinees.recorded is not None))
+    finishes = np.array([reason not in unfinished for reason in design.stop_reasons])
 
     def outcome(ended: Cohort, reasons: Ints) -> Study:
+        found, (items, responses) = step.estimates(design, ended, design.final), ended.filled
+        skips = None if doubtful is None else doubtful[ended.rows[:, None], items]
         return Study(
             design,
             examinees.seed,
             examinees.recorded is not None,
             examinees.numbers.start + ended.rows,
             theta[ended.rows],
-            step.conclude(design, ended),
-            ended.items[:, : ended.length],
-            ended.responses[:, : ended.length],
+            design.scores(ended, design.final, found, Ending(finishes[reasons], skips)),
+            items,
+            responses,
             reasons,
             design.exposure.band_of(ended.theta),
             ended.notes,
@@ -73,9 +78,6 @@ def run_blocks(
 
     `workers` is how many tasks the executor runs at once, if that is not this machine's cores.
     """
-    if design.stop.seconds and design.durations is None:
-        message = "The time limit is not simulated: set [stop] seconds_per_item to include it."
-        warnings.warn(message, stacklevel=2)
     parcel, sharing = Parcel(design), workers or cores()
 
     def run(rows: range, chances: Floats | None) -> Iterator[Study]:

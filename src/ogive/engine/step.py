@@ -13,9 +13,8 @@ import numpy as np
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.draws import Keys, Purpose, uniforms
-from ogive.engine.scores import Scores
 from ogive.errors import InputError
-from ogive.estimation import Estimates
+from ogive.estimation import Estimates, Estimator
 from ogive.estimation.modes import posterior_mode
 from ogive.estimation.outcome import AT_BOUND, OK, UNIDENTIFIED
 from ogive.items import UNANSWERED
@@ -32,6 +31,8 @@ if TYPE_CHECKING:
     from ogive.engine.design import Design
 
 GOES_ON = -1
+#: The design's own stop reasons that leave a test unfinished.
+CUT_SHORT = ("time_limit", "blueprint_infeasible")
 _NO_DRAWS = np.zeros(1)
 _USUAL_LENGTH = 60  # what grids are sized for when a test has no limit
 
@@ -222,9 +223,9 @@ def _rule_verdicts(design: "Design", cohort: Cohort, otherwise: Ints | None = No
     return reasons
 
 
-def conclude(design: "Design", cohort: Cohort, final: bool = True) -> Scores:
-    """The scores to report: by the final estimator, or else by the running one."""
-    estimator = design.final if final else design.estimate
-    if estimator is design.estimate and cohort.answered.min() > 0:
-        return design.scores(cohort, Estimates(cohort.theta, cohort.covariance, cohort.status))
-    return design.scores(cohort, estimator.estimate(cohort))
+def estimates(design: "Design", cohort: Cohort, estimator: Estimator) -> Estimates:
+    """As they are reported, by the design's running estimator or its final one."""
+    found = Estimates(cohort.theta, cohort.covariance, cohort.status)
+    if estimator is not design.estimate:
+        found = estimator.estimate(cohort)
+    return found.reported(cohort.answered > 0)

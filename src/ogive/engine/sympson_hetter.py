@@ -1,7 +1,5 @@
 """Calibrating Sympson-Hetter exposure control by repeated simulation."""
 
-import warnings
-
 import numpy as np
 
 from ogive.arrays import Floats
@@ -9,6 +7,7 @@ from ogive.engine.design import Design
 from ogive.engine.examinees import Examinees
 from ogive.engine.simulation import run_blocks
 from ogive.errors import InputError
+from ogive.stored import refuse_new
 
 _MOST_ROUNDS = 40
 _SEED = 1985
@@ -24,6 +23,8 @@ def sympson_hetter(design: Design, examinees: int = 10_000, seed: int = _SEED) -
     ids, chances = design.bank.ids, np.ones(len(design.bank))
     free = design.pool.copy()
     free[design.opening] = False
+    if design.stop.seconds and design.durations is None:
+        design = design.changed(stop={"seconds_per_item": 0})  # Whole tests expose the most.
     simulees = Examinees.of(design, examinees, seed=seed)
     for _ in range(_MOST_ROUNDS):
         acceptance = {ids[item]: float(chances[item]) for item in np.flatnonzero(chances < 1)}
@@ -35,8 +36,11 @@ def sympson_hetter(design: Design, examinees: int = 10_000, seed: int = _SEED) -
         if rates.max() <= cap + np.sqrt(cap * (1 - cap) / examinees):
             return acceptance
         chances = np.minimum(1, chances * cap / np.maximum(rates, 1e-12))
-    message = f"Sympson-Hetter calibration reached a top rate of {rates.max():.3f}, not {cap}."
-    warnings.warn(message, stacklevel=2)
+    refuse_new(
+        f"[exposure] max_rate is {cap}, but Sympson-Hetter calibration got no lower than "
+        f"{rates.max():.3f}, for item {ids[rates.argmax()]}. Raise max_rate, add items like it, "
+        "or state acceptance."
+    )
     return acceptance
 
 

@@ -1,6 +1,7 @@
 """The choice of estimator: the [estimate] table of a design."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
@@ -14,12 +15,19 @@ from ogive.estimation.modes import ModeSearch
 from ogive.estimation.outcome import Estimates
 from ogive.estimation.posterior import Posterior
 from ogive.estimation.uncertainty import jeffreys_curvature, sandwich
+from ogive.frozen import frozen
 from ogive.items import Bank
 from ogive.priors import Jeffreys, Prior
 from ogive.settings import Settings
 
 Method = Literal["eap", "map", "mle", "wle", "robust"]
 
+_ALL = get_args(Method)
+_METHODS_OF = {
+    "information": ("map", "mle", "wle"),
+    **dict.fromkeys(("quadrature", "points"), ("eap",)),
+    **dict.fromkeys(("weight", "tuning"), ("robust",)),
+}
 _POINTS = {"gauss-hermite": 21, "trapezoid": 33}
 _ROBUST = {"huber": (equations.HUBER, 1.0), "tukey": (equations.TUKEY, 4.0)}
 
@@ -43,6 +51,15 @@ class Estimator(Settings):
 
     def method_for(self, traits: int) -> Method:
         return self.method or ("eap" if traits <= 4 else "map")
+
+    def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Without the settings of a method, or a quadrature, that is being replaced."""
+        kept, changed = super().kept_under(changes), type(self).of(changes, "estimate")
+        if changed.method not in (None, self.method):
+            kept = {key: kept[key] for key in kept if changed.method in _METHODS_OF.get(key, _ALL)}
+        if "quadrature" in changes and changed.quadrature != self.quadrature:
+            kept.pop("points", None)
+        return kept
 
     def check(self, bank: Bank, prior: Prior) -> None:
         """Refuse what is undefined for this bank and prior, or would have no effect."""
@@ -83,9 +100,8 @@ class Estimator(Settings):
         limits = prior.bounds if bayesian else prior.normal.bounds
         if self.bounds is None:
             return limits
-        return np.array(
-            [np.maximum(limits[0], self.bounds[0]), np.minimum(limits[1], self.bounds[1])]
-        )
+        low, high = np.maximum(limits[0], self.bounds[0]), np.minimum(limits[1], self.bounds[1])
+        return frozen(np.array([low, high]))  # As a prior's are, or kernels would compile twice.
 
     def span(self, prior: Prior) -> tuple[float, float] | None:
         """The range of the trapezoid rule, if that is in use."""
@@ -112,6 +128,16 @@ class Estimator(Settings):
         if self.quadrature == "adaptive":
             return Posterior(patterns, self.limits(prior)).moments()
         return fixed.fixed_moments(patterns, self.grid_points, self.span(prior))
+
+    def interval(self, patterns: Patterns, found: Estimates, level: float) -> Floats:
+        """(n, traits, 2): for EAP the credible interval, else θ ± z·SE within the limits."""
+        prior = patterns.prior
+        limits, span = self.limits(prior), self.span(prior)
+        if self.method_for(prior.traits) != "eap":
+            return np.clip(found.interval(level), *limits[:, :, None])
+        limits = frozen(np.tile(np.array(span)[:, None], prior.traits)) if span else limits
+        ends = Posterior(patterns, limits).interval(level)
+        return np.where(found.exists[:, None, None], ends, np.nan)
 
     def _with_covariance(self, search: ModeSearch, found: Estimates) -> Estimates:
         patterns, observed = search.patterns, self.information == "observed"

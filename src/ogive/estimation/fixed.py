@@ -39,8 +39,8 @@ def fixed_moments(patterns: Patterns, points: int, span: tuple[float, float] | N
     prior = patterns.prior
     found = Estimates.blank(len(patterns), prior.traits)
     # Gauss-Hermite weights hold the prior already; the trapezoid's nodes stay where they are.
-    centres = np.zeros((1, prior.traits)) if span else prior.means
-    roots = np.eye(prior.traits)[None] if span else prior.normal.roots
+    centres = np.zeros((1, prior.traits)) if span else prior.means.copy()
+    roots = np.eye(prior.traits)[None] if span else prior.normal.roots.copy()
     precisions = prior.precisions * bool(span)
     nodes, log_weights = product_rule(prior.traits, points, span)
     setting = *patterns.arrays, prior.means, centres, roots, precisions

@@ -13,6 +13,7 @@ from ogive.estimation.algebra import invert, log_posterior_at
 from ogive.estimation.grid import information_on_grid, likelihood_on_grid, peaks_on_grid
 from ogive.estimation.outcome import AT_BOUND, OK, UNIDENTIFIED, Estimates
 from ogive.estimation.survey import fitted_peaks
+from ogive.frozen import frozen
 from ogive.items.models import floor_of
 from ogive.lazy import lazy
 from ogive.priors import Prior, finite_pair
@@ -106,7 +107,8 @@ class ModeSearch:
     @lazy
     def _prior(self) -> tuple[Floats, Floats]:
         prior = self.patterns.prior
-        return prior.means, np.zeros_like(prior.precisions) if self._flat else prior.precisions
+        # Read-only either way, or kernels would compile twice.
+        return prior.means, frozen(0 * prior.precisions) if self._flat else prior.precisions
 
     def _wide_reach(self) -> Floats:
         return np.full(len(self.patterns), 3 * self.patterns.prior.widest)

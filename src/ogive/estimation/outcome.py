@@ -1,13 +1,16 @@
 """What an estimator returns."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive.arrays import Floats, Ints, Mask
+from ogive.cohort import standard_errors
+from ogive.errors import InputError
 
-STATUSES = ("ok", "at_bound", "no_maximum", "unidentified", "not_converged")
-OK, AT_BOUND, NO_MAXIMUM, UNIDENTIFIED, NOT_CONVERGED = range(len(STATUSES))
+STATUSES = ("ok", "at_bound", "no_maximum", "unidentified", "not_converged", "no_answers")
+OK, AT_BOUND, NO_MAXIMUM, UNIDENTIFIED, NOT_CONVERGED, NO_ANSWERS = range(len(STATUSES))
 
 
 class Estimates(NamedTuple):
@@ -24,14 +27,32 @@ class Estimates(NamedTuple):
         covariance = np.full((people, traits, traits), np.nan)
         return cls(theta, covariance, np.full(people, NOT_CONVERGED, np.int8))
 
+    @property
+    def se(self) -> Floats:
+        return standard_errors(self.covariance)
+
+    def interval(self, level: float) -> Floats:
+        """(n, traits, 2): the estimate, less and plus its multiple of the SE."""
+        if not 0 < level < 1:
+            raise InputError(f"level is {level}, but must be between 0 and 1.")
+        margin = NormalDist().inv_cdf((1 + level) / 2) * self.se
+        return np.stack([self.theta - margin, self.theta + margin], axis=-1)
+
     def take(self, rows: Ints | slice) -> "Estimates":
         return Estimates(self.theta[rows], self.covariance[rows], self.status[rows])
 
     def put(self, rows: Ints | slice | int, found: "Estimates") -> None:
         self.theta[rows], self.covariance[rows], self.status[rows] = found
 
-    def reported(self) -> "Estimates":
-        """With NaN wherever the status says that there is no score."""
+    @property
+    def exists(self) -> Mask:
+        return self.status <= AT_BOUND
+
+    def reported(self, answered: Mask | None = None) -> "Estimates":
+        """With NaN wherever there is no score, as for whoever has not `answered`."""
+        if answered is not None and not answered.all():
+            status = np.where(answered, self.status, np.int8(NO_ANSWERS))
+            return self._replace(status=status).reported()
         missing = self.status > AT_BOUND
         if not missing.any():
             return self

@@ -13,7 +13,7 @@ from ogive.items.checks import MAX_CATEGORIES
 from ogive.items.coding import written
 from ogive.items.marking import Marking
 
-INVALID = -2
+INVALID = -128
 MOST_PROBLEMS = 1000
 
 #: So many answers with no 0 are refused: on rating scales, and on items that are right or wrong.
@@ -72,7 +72,7 @@ class Decoder:
                 return
 
     def lookup(self, vocabulary: Sequence[str]) -> Ints:
-        """(schemes, vocabulary): each code's category, or UNANSWERED, or INVALID."""
+        """(schemes, vocabulary): each code's category, a code for no answer, or INVALID."""
         words = list(map(written, vocabulary))
         table = [[codes.get(word, INVALID) for word in words] for codes in self._codes]
         return np.array(table, np.int8).reshape(len(self._codes), len(words))

@@ -46,8 +46,7 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
         if isinstance(tables.get("content"), dict):
             bank, tables["content"] = load_content(bank, tables["content"], folder)
         design = Design(bank, **tables)
-    design.reread = partial(read_design, Path(path).absolute(), dict(overrides or {}))
-    return design
+    return design.came_from(partial(read_design, Path(path).absolute(), dict(overrides or {})))
 
 
 def read_tables(

@@ -65,7 +65,7 @@ class LongReader:
         items, values = self._decode(frame, ids, people)
         extras = self._extras(frame, people)
         self.extras = list(extras)
-        order = np.flatnonzero(values >= 0)
+        order = np.flatnonzero((items >= 0) & (values != UNANSWERED))
         order = order[np.argsort(people[order], kind="stable")]
         offsets = np.append(0, np.bincount(people[order], minlength=len(ids)).cumsum())
         for span in spans(0, len(ids), _BATCH_PEOPLE):
@@ -119,14 +119,14 @@ class LongReader:
             decoder.fault(f"row {rows[people == ids.index('')][0]}: {self.person} is blank.")
         # A row with neither an item nor an answer stands for a person who answered nothing.
         is_blank = np.array([not label for label in labels])[places]
-        for at in _firsts(~known & ~(is_blank & (values == UNANSWERED)), places):
+        for at in _firsts(~known & ~(is_blank & (values < 0) & (values != INVALID)), places):
             label = labels[places[at]]
             hint = suggestion(label, self.item_ids) if len(decoder.faults) < _MOST_HINTS else ""
             cause = f"{label!r} is not in the bank.{hint}" if label else "is blank."
             decoder.fault(f"row {rows[at]}: item {cause}")
         for at in _firsts(known & (values == INVALID), items.astype(int) * len(vocabulary) + codes):
             decoder.refuse(rows[at], items[at], vocabulary[codes[at]])
-        answered = np.flatnonzero(known & (values >= 0))
+        answered = np.flatnonzero(known & (values != UNANSWERED) & (values != INVALID))
         pairs = pl.Series(people[answered].astype(int) * len(self.item_ids) + items[answered])
         for at in answered[~pairs.is_first_distinct().to_numpy()]:
             cause = f"{ids[people[at]]!r} has already answered item {self.item_ids[items[at]]}"

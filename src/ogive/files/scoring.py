@@ -15,9 +15,11 @@ from ogive.files.responses import ResponseStream
 from ogive.workers import in_order
 
 
-def score_file(design: Design, source: Source, path: Destination | None) -> Counter[str]:
-    """Write everyone's scores, and return how many have each status."""
-    statuses: Counter[str] = Counter()
+def score_file(
+    design: Design, source: Source, path: Destination | None
+) -> tuple[Counter[str], Counter[str]]:
+    """Write everyone's scores. Returns how many have each status, and each `no_decision`."""
+    statuses, undecided = Counter[str](), Counter[str]()
 
     def tables() -> Iterator[pl.DataFrame]:
         batches = ResponseStream(source, design.bank, design.responses)
@@ -25,10 +27,12 @@ def score_file(design: Design, source: Source, path: Destination | None) -> Coun
         for scores in in_order(design.score, batches, ahead=2):
             table = scores_table(scores)
             statuses.update(dict(table["status"].value_counts().rows()))
+            if design.decider:
+                undecided.update(dict(table["no_decision"].drop_nulls().value_counts().rows()))
             yield table
 
     write_batches(tables(), path)
-    return statuses
+    return statuses, undecided
 
 
 def scores_table(scores: Scores) -> pl.DataFrame:
@@ -37,6 +41,8 @@ def scores_table(scores: Scores) -> pl.DataFrame:
     # Looking the names up here is far quicker than converting NumPy's text.
     status = pl.Series(STATUSES).gather(scores.status_codes)
     columns = {"id": pl.Series(ids)} | scores.columns() | {"status": status}
+    for name in columns.keys() & {"decision", "no_decision"}:
+        columns[name] = pl.Series(columns[name], dtype=pl.String).replace("", None)
     clashes = [name for name in scores.extras if name.lower() in columns]
     if clashes:
         caution(f"the responses' own {listing(clashes)} is written with the prefix given_.")

@@ -2,9 +2,18 @@
 
 from ogive.items.bank import Bank
 from ogive.items.checks import BankError, Problem
-from ogive.items.responses import UNANSWERED, DenseResponses, Responses, SparseResponses
+from ogive.items.responses import (
+    SKIPPED,
+    TIMED_OUT,
+    UNANSWERED,
+    DenseResponses,
+    Responses,
+    SparseResponses,
+)
 
 __all__ = [
+    "SKIPPED",
+    "TIMED_OUT",
     "UNANSWERED",
     "Bank",
     "BankError",

@@ -26,7 +26,7 @@ _KEPT_TABLES = 16
 
 
 class Bank(Viewable):
-    """Items in slope-intercept form, with D folded in. Treat it as frozen.
+    """Items in slope-intercept form, with D folded in. It is frozen.
 
     `slopes` is (items, traits). `intercepts` and `weights` are (items, highest category), padded
     with NaN. `attributes` maps a lower-case name to one value an item, None where blank; it also
@@ -115,7 +115,7 @@ class Bank(Viewable):
         return self._positions[item]
 
     def positions(self, items: Iterable[str]) -> Ints:
-        return np.array([self.position(item) for item in items], dtype=np.int32)
+        return np.array([self.position(item) for item in listed_ids(items)], dtype=np.int32)
 
     def attribute(self, name: str) -> tuple[Any, ...]:
         if name.lower() not in self.attributes:
@@ -138,7 +138,15 @@ class Bank(Viewable):
 
     def select(self, items: Iterable[str]) -> "Bank":
         """The bank of just these items, in this order."""
-        at = self.positions(items)
+        return self._taken(self.positions(items), self.attributes)
+
+    def with_attributes(self, attributes: Mapping[str, Sequence[Any]]) -> "Bank":
+        """This bank with further attributes, each of which has a value for every item."""
+        if any(len(values) != len(self) for values in attributes.values()):
+            raise InputError(f"every attribute must hold {len(self)} items.")
+        return self._taken(np.arange(len(self)), {**self.attributes, **attributes})
+
+    def _taken(self, at: Ints, attributes: Mapping[str, Sequence[Any]]) -> "Bank":
         return Bank(
             self.slopes[at],
             self.intercepts[at],
@@ -148,7 +156,7 @@ class Bank(Viewable):
             weights=self.weights[at],
             lower=self.lower[at],
             upper=self.upper[at],
-            attributes={name: [row[i] for i in at] for name, row in self.attributes.items()},
+            attributes={name: [row[i] for i in at] for name, row in attributes.items()},
             D=self.D,
         )
 
@@ -276,6 +284,11 @@ class Bank(Viewable):
     def _project(self, theta: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         points, shape = self._points(theta)
         return tables.projections(self.slopes, points), (*shape, len(self))
+
+
+def listed_ids(items: Iterable[str]) -> tuple[str, ...]:
+    """A lone id stands for itself, and not for its characters."""
+    return (items,) if isinstance(items, str) else tuple(items)
 
 
 def trait_columns(prefix: str, traits: Sequence[str]) -> list[str]:

@@ -11,13 +11,16 @@ from pydantic import NonNegativeInt, field_validator, model_validator
 
 from ogive.errors import InputError, suggestion
 from ogive.items.checks import MAX_CATEGORIES
-from ogive.items.responses import UNANSWERED
+from ogive.items.responses import SKIPPED, TIMED_OUT, UNANSWERED
 from ogive.settings import Settings
 
 Code = int | str
 
 #: What R, pandas, SPSS, SAS and databases write where there is no value.
 BLANKS = frozenset({"", ".", "na", "n/a", "nan", "null"})
+
+#: What the service's exports hold where a blank or a code would be misread.
+OUTCOMES = {"skipped": SKIPPED, "timed_out": TIMED_OUT}
 
 TRUTH_VALUES = {"true": "1", "false": "0"}
 
@@ -59,6 +62,8 @@ class Coding(Settings):
     extras: tuple[str, ...] = ()
     #: Codes for no answer, beyond `BLANKS`.
     missing: tuple[Code, ...] = ()
+    #: Codes for an item that was given and not answered. Any of `BLANKS` stands for them all.
+    skipped: tuple[Code, ...] = ()
     lowest: int = 0
     #: The top code of items whose categories no bank gives.
     highest: int | None = None
@@ -74,7 +79,7 @@ class Coding(Settings):
     #: For some items, the category of each code.
     recode: dict[str, dict[str, NonNegativeInt]] = {}  # noqa: RUF012
 
-    @field_validator("extras", "missing", "reversed", "unkeyed", mode="before")
+    @field_validator("extras", "missing", "skipped", "reversed", "unkeyed", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return (given,) if isinstance(given, int | str) else given
@@ -117,7 +122,15 @@ class Coding(Settings):
     @cached_property
     def unanswered(self) -> frozenset[str]:
         """The spellings that mean no answer."""
-        return BLANKS | set(map(spelling, self.missing))
+        return frozenset(self.absences)
+
+    @cached_property
+    def absences(self) -> dict[str, int]:
+        """Each of those with its kind: UNANSWERED or SKIPPED."""
+        skipped = set(map(spelling, self.skipped))
+        skipped |= BLANKS if skipped & BLANKS else set()
+        absent = dict.fromkeys([*BLANKS, *map(spelling, self.missing)], UNANSWERED)
+        return absent | dict.fromkeys(skipped, SKIPPED)
 
     @cached_property
     def keys(self) -> dict[str, tuple[str, ...]]:
@@ -162,7 +175,7 @@ class Coding(Settings):
 
     def accepted(self, codes: dict[str, int]) -> dict[str, int]:
         """These `codes` and those for no answer, each in every way that it may be `written`."""
-        table = codes | dict.fromkeys(self.unanswered, UNANSWERED)
+        table = OUTCOMES | codes | self.absences
         return table | {word: table[n] for word, n in TRUTH_VALUES.items() if n in table}
 
 

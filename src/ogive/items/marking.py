@@ -11,10 +11,9 @@ from ogive.arrays import Mask
 from ogive.errors import InputError
 from ogive.items.bank import Bank
 from ogive.items.checks import MAX_CATEGORIES
-from ogive.items.coding import TRUTH_VALUES, Code, Coding, as_code, is_number, written
+from ogive.items.coding import OUTCOMES, TRUTH_VALUES, Code, Coding, as_code, is_number, written
 from ogive.items.keys import Keys
 from ogive.items.questions import option_texts
-from ogive.items.responses import UNANSWERED
 from ogive.lazy import lazy
 
 _MOST_HINTS = 20
@@ -49,6 +48,14 @@ class Marking:
         """Which of the bank's items have a key."""
         return np.array(list(map(self.has_key, self.bank.ids if self.bank else ())), bool)
 
+    @lazy
+    def scales(self) -> Mask:
+        """Which are plainly rating scales: no key, and an option for each of several categories."""
+        bank = self.bank
+        assert bank is not None
+        counts = [len(option_texts(bank, item)) for item in bank.ids]
+        return ~self.keyed & (bank.categories == counts) & (bank.categories > 2)  # type: ignore[no-any-return]
+
     def takes_choices(self, item: str) -> bool:
         """Whether the item's recorded answers are choices for its key to mark, and not marks."""
         coding = self.coding
@@ -75,13 +82,13 @@ class Marking:
         if item not in self._accepted:
             coding, codes = self.coding, self.codes(item)
             if self.takes_choices(item) or self._offers_truth(item):
-                self._accepted[item] = codes | dict.fromkeys(coding.unanswered, UNANSWERED)
+                self._accepted[item] = OUTCOMES | codes | coding.absences
             else:
                 self._accepted[item] = coding.accepted(codes)
         return self._accepted[item]
 
     def category(self, item: str, code: object) -> int:
-        """The category that one recorded code stands for, or UNANSWERED for a missing code."""
+        """The category that one recorded code stands for, which is negative for no answer."""
         category = self.accepted(item).get(written(code))
         if category is None:
             raise InputError(f"item {item}: {self.complaint(item, code)}")

@@ -16,14 +16,15 @@ from ogive.workers import in_order, spans
 if TYPE_CHECKING:
     from ogive.items.bank import Bank
 
-UNANSWERED = -1
+#: In place of a category: no answer; and no answer to an item that is known to have been given.
+UNANSWERED, SKIPPED, TIMED_OUT = -1, -2, -3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Responses(ABC):
     """Valid categories, counted from 0, on the items `item_ids`: a bank's, where there is one.
 
-    `ids` and each of `extras` hold one value a person.
+    Any negative value is no answer. `ids` and each of `extras` hold one value a person.
     """
 
     item_ids: Sequence[str]
@@ -45,7 +46,7 @@ class Responses(ABC):
     def part(self, people: range) -> "Responses":
         """These people's answers alone, without their ids or extras."""
         items, values = self.block(people)
-        filled = values >= 0
+        filled = values != UNANSWERED
         offsets = np.append(0, filled.sum(axis=1).cumsum())
         return SparseResponses(
             item_ids=self.item_ids, offsets=offsets, items=items[filled], values=values[filled]
@@ -55,7 +56,7 @@ class Responses(ABC):
         """These people's answers, a column an item."""
         items, values = self.block(people)
         matrix = np.full((len(people), len(self.item_ids)), UNANSWERED, np.int8)
-        rows, columns = np.nonzero(values >= 0)
+        rows, columns = np.nonzero(values != UNANSWERED)
         matrix[rows, items[rows, columns]] = values[rows, columns]
         return matrix
 

@@ -79,11 +79,15 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Classification:
-    """`confusion[true][decided]` counts examinees. The `undecided` count against `accuracy`."""
+    """`confusion[true][decided]` counts examinees. The `undecided` count against `accuracy`.
+
+    `no_decision` counts them by reason.
+    """
 
     accuracy: float
     accuracy_mcse: float
     undecided: int
+    no_decision: dict[str, int]
     decisions: dict[str, int]
     confusion: dict[str, dict[str, int]] | None
 

@@ -5,10 +5,12 @@ from ogive.engine.session import Session
 
 
 def path_of(session: Session) -> Scores:
-    """The running estimator's scores before any answer, and after each."""
+    """Where the test started from, and the running estimator's scores after each answer."""
     design = session.design
     who = {"prior": session.cohort.prior, "exposure": design.exposure_counts()}
     steps = [Session.blank(design, session.seed, **who)]  # type: ignore[arg-type]
     for answer in session.answers:
         steps.append(steps[-1].with_answers([answer]))
-    return Scores.join([step.scores for step in steps])
+    scores = Scores.join([step.scores for step in steps])
+    scores.theta[:1], scores.covariance[:1], _ = steps[0].position
+    return scores

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from ogive.engine.decisions import NO_DECISION
 from ogive.estimation import STATUSES
 from ogive.estimation.outcome import AT_BOUND
 from ogive.items.bank import UNNAMED_TRAIT
@@ -69,8 +70,9 @@ def cautions(summary: Summary) -> Iterator[str]:
         yield f"no score for {some(summary.unscored)}: {causes}. Errors and SEs leave them out."
     if bounded := summary.statuses.get(STATUSES[AT_BOUND]):
         yield f"the score rests on a bound for {some(bounded)}."
-    if summary.classification and summary.classification.undecided:
-        yield f"no decision for {some(summary.classification.undecided)}."
+    if summary.classification:
+        for reason, count in summary.classification.no_decision.items():
+            yield f"no decision for {some(count)}: {NO_DECISION[reason]}."
     if stuck := summary.stop_reasons.get("blueprint_infeasible"):
         yield f"the blueprint could not be met for {some(stuck)}."
     for event, note in summary.notes.items():

@@ -245,6 +245,7 @@ def _classification(tally: Tally) -> Classification:
         accuracy=float(accuracy),
         accuracy_mcse=float(mcse(accuracy, accuracy, table.sum())),
         undecided=int(table[:, -1].sum()),
+        no_decision=dict(sorted(tally.undecided.items())),
         decisions=by_class(table.sum(axis=0).tolist()),
         confusion=confusion if tally.compared_with else None,
     )

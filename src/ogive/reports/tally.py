@@ -39,13 +39,15 @@ def band_edges(scale: Prior) -> Floats:
 
 def classes_of(study: Study) -> tuple[Ints, Ints]:
     """Each examinee's true class and decided class; one past the last class where there is none."""
-    stop, traits = study.design.stop, study.design.bank.traits
-    ability = study.true_theta[:, traits.index(stop.trait) if stop.trait else 0]
+    stop, classifier = study.design.stop, study.design.classifier
+    assert classifier is not None
     none = len(stop.classes)
     decided = np.full(len(study), none)
     for position, label in enumerate(stop.classes):
         decided[study.scores.report["decision"] == label] = position
-    return np.where(np.isnan(ability), none, np.searchsorted(stop.cuts, ability, "right")), decided
+    ability = study.true_theta[:, classifier.trait]
+    true = np.searchsorted(classifier.cuts, ability, "right")
+    return np.where(np.isnan(ability), none, true), decided
 
 
 class Tally:
@@ -63,6 +65,7 @@ class Tally:
         self.statuses = np.zeros(len(STATUSES), np.int64)
         self.reasons = np.zeros(len(design.stop_reasons), np.int64)
         self.confusion = np.zeros((len(design.stop.classes) + 1,) * 2, np.int64)
+        self.undecided: Counter[str] = Counter()
         self.content = ContentTally(design)
         self.noted_examinees: Counter[str] = Counter()
         self.noted_times: Counter[str] = Counter()
@@ -85,6 +88,8 @@ class Tally:
             true, decided = classes_of(study)
             np.add.at(self.confusion, (true, decided), 1)
             correct = true == decided
+            reasons = study.scores.report["no_decision"]
+            self.undecided.update(reasons[reasons != ""].tolist())
         items = np.ascontiguousarray(study.items)
         found = study.true_theta, study.theta, study.se, correct, items
         _add_examinees(*found, self.edges, self.sums, self.given, self.lengths)

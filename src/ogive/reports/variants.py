@@ -13,39 +13,27 @@ from ogive.engine.study import Study
 from ogive.errors import InputError, suggestion
 from ogive.files.designs import Tables, override
 from ogive.files.problems import within
-from ogive.rules.stopping import PRESETS
 
 Changes = Mapping[str, Any]
 
 _PILOT = 2000
-_CLASSIFYING = {"cuts", "labels", "trait", "classify", "alpha", "beta", "delta"}
+_CLASSIFYING = {"cuts", "cuts_on", "labels", "trait", "classify", "alpha", "beta", "delta"}
 
 
 def changed(design: Design, changes: Changes) -> Design:
     """The design with some dotted settings changed, and the rest as they were in effect."""
     tables: Tables = {}
     for name, value in changes.items():
-        table, dot, _ = name.partition(".")
-        if table not in TABLES or not dot:
-            hint = suggestion(table, TABLES) if dot else " Name a table and a key, as in stop.se."
+        table, _, key = name.partition(".")
+        if table not in TABLES or not key:
+            hint = suggestion(table, TABLES) if key else " Name a table and a key, as in stop.se."
             raise InputError(f"{name} is not a setting of a design.{hint}")
-        if table not in tables:
-            tables[table] = _in_effect(design, table)
+        outer, is_nested, _ = key.partition(".")
+        if is_nested:
+            entries = design.settings().get(table, {}).get(outer, {})
+            tables.setdefault(table, {}).setdefault(outer, entries)
         override(tables, name, value)
-    if "stop.preset" in changes:
-        # What the old preset filled in would hide the new one.
-        for key, value in PRESETS.get(design.stop.preset or "", {}).items():
-            if f"stop.{key}" not in changes and tables["stop"][key] in (value, (value,)):
-                del tables["stop"][key]
-    return design.replace(**tables) if tables else design
-
-
-def _in_effect(design: Design, table: str) -> dict[str, Any]:
-    if table not in ("select", "stop"):
-        return design.settings().get(table, {})
-    # These may hold a user's own rule, and [stop] has defaults that apply only if it is absent.
-    settings = getattr(design, table)
-    return {key: getattr(settings, key) for key in settings.model_fields_set}
+    return design.changed(**tables)
 
 
 def sweep(

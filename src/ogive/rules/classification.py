@@ -1,6 +1,7 @@
 """Placing examinees among cut scores, and stopping once that is settled."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort, Patterns
+from ogive.estimation import Estimates
 from ogive.rules.base import StoppingRule
 
 
 @dataclass(frozen=True, eq=False)
-class ByInterval(StoppingRule):
-    """Settled when the 1 - alpha interval around one trait's estimate holds no cut."""
+class Classifier(StoppingRule):
+    """Places one trait among `cuts`, which are abilities."""
 
     cuts: Floats
     trait: int
@@ -21,34 +23,45 @@ class ByInterval(StoppingRule):
     reason = "classified"
 
     def met(self, cohort: Cohort) -> Mask:
-        margin = NormalDist().inv_cdf(1 - self.alpha / 2) * cohort.se[:, self.trait]
-        distance = np.abs(cohort.theta[:, self.trait, None] - self.cuts).min(axis=1)
-        return (distance >= margin) & cohort.estimated  # type: ignore[no-any-return]
+        return self.settled(cohort, Estimates(cohort.theta, cohort.covariance, cohort.status))
+
+    @abstractmethod
+    def settled(self, patterns: Patterns, found: Estimates) -> Mask:
+        """Whose class is sure enough to stop at."""
+
+    @abstractmethod
+    def decide(self, patterns: Patterns, theta: Floats) -> Ints:
+        """How many cuts each examinee reaches, or -1 with nothing to go by."""
+
+
+class ByInterval(Classifier):
+    """Settled when the 1 - alpha interval around one trait's estimate holds no cut."""
+
+    def settled(self, patterns: Patterns, found: Estimates) -> Mask:
+        margin = NormalDist().inv_cdf(1 - self.alpha / 2) * found.se[:, self.trait]
+        distance = np.abs(found.theta[:, self.trait, None] - self.cuts).min(axis=1)
+        return (distance >= margin) & found.exists  # type: ignore[no-any-return]
 
     def decide(self, patterns: Patterns, theta: Floats) -> Ints:
-        """How many cuts each examinee reaches, or -1 with no score to go by."""
         ability = theta[:, self.trait]
         return np.where(np.isnan(ability), -1, np.searchsorted(self.cuts, ability, "right"))
 
 
 @dataclass(frozen=True, eq=False)
-class BySprt(StoppingRule):
+class BySprt(Classifier):
     """Wald's test of cut - delta against cut + delta, settled at both cuts around one class.
 
     `alpha` limits wrong passes and `beta` wrong fails.
     """
 
-    cuts: Floats
     delta: float
-    alpha: float
     beta: float
-    reason = "classified"
 
-    def met(self, cohort: Cohort) -> Mask:
-        return self._settled(self._log_ratios(cohort)).any(axis=1)  # type: ignore[return-value]
+    def settled(self, patterns: Patterns, found: Estimates) -> Mask:
+        return self._settled(self._log_ratios(patterns)).any(axis=1)  # type: ignore[return-value]
 
     def decide(self, patterns: Patterns, theta: Floats) -> Ints:
-        """The settled class; for a test cut short, by the side of each midpoint."""
+        """The settled class; if there is none, by the side of each midpoint."""
         ratios = self._log_ratios(patterns)
         settled, leaning = self._settled(ratios), (ratios > np.mean(self._limits)).sum(axis=1)
         decision = np.where(settled.any(axis=1), settled.argmax(axis=1), leaning)
@@ -73,8 +86,5 @@ class BySprt(StoppingRule):
             return np.pad(np.moveaxis(high - low, 0, -1), ((0, 0), (0, 1), (0, 0)))
 
         table = patterns.bank.derived((BySprt, self.cuts.tobytes(), self.delta), tabulate)
-        items, responses = (
-            patterns.items[:, : patterns.length],
-            patterns.responses[:, : patterns.length],
-        )
+        items, responses = patterns.filled
         return table[items, np.where(patterns.bank.scored[items], responses, -1)].sum(axis=1)  # type: ignore[no-any-return]

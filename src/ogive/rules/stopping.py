@@ -1,17 +1,25 @@
 """The [stop] table, and the rules that it turns on."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainSerializer, PositiveFloat, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PlainSerializer,
+    PositiveFloat,
+    model_validator,
+)
 
 from ogive.arrays import Floats, Mask
 from ogive.cohort import Cohort, standard_errors
 from ogive.errors import InputError, suggestion
 from ogive.items import Bank
 from ogive.rules.base import StoppingRule, load_rule, rule_name
-from ogive.rules.classification import ByInterval, BySprt
+from ogive.rules.classification import ByInterval, BySprt, Classifier
 from ogive.rules.optimal import Information, variance_reduction
 from ogive.settings import Count, PerTrait, Settings, Whole, listed
 
@@ -20,6 +28,7 @@ PRESETS: dict[str, dict[str, float]] = {
     "promis-adult-recommended": {"min_items": 4, "max_items": 8, "se": 0.3, "se_change": 0.01},
     "promis-paediatric": {"min_items": 5, "max_items": 12, "se": 0.4},
 }
+PRESET_CRITERION = "posterior-information"
 
 Target = Annotated[float, Field(gt=0, allow_inf_nan=True)]  # inf: any SE will do
 ErrorRate = Annotated[float, Field(gt=0, lt=0.5)]
@@ -37,8 +46,9 @@ class Stop(Settings):
     min_information: PositiveFloat | None = None
     min_gain: PositiveFloat | None = None
     seconds: PositiveFloat | None = None
-    seconds_per_item: PositiveFloat | str | None = None
+    seconds_per_item: NonNegativeFloat | str | None = None
     cuts: PerTrait = ()
+    cuts_on: Literal["theta", "score"] = "theta"
     labels: tuple[str, ...] | None = None
     trait: str | None = None
     classify: Literal["interval", "sprt"] = "interval"
@@ -60,7 +70,7 @@ class Stop(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         sprt = self.classify == "sprt"
-        about_cuts = self.model_fields_set & {"labels", "trait", "classify", "alpha"}
+        about_cuts = self.model_fields_set & {"cuts_on", "labels", "trait", "classify", "alpha"}
         if self.min_items > (self.max_items or self.min_items):
             raise ValueError(f"min_items is {self.min_items}, but max_items is {self.max_items}.")
         if about_cuts and not self.cuts:
@@ -73,11 +83,11 @@ class Stop(Settings):
             raise ValueError("classify = 'sprt' needs delta, and only it takes delta and beta.")
         return self
 
-    def build(self, bank: Bank) -> list[StoppingRule]:
+    def build(self, bank: Bank, classifier: Classifier | None) -> list[StoppingRule]:
         """The rules that wait for `min_items`, in the order in which they give their reasons."""
         traits = len(bank.traits)
         rules: list[StoppingRule | None] = [
-            self.classifier(bank),
+            classifier,
             Precise(self.targets(traits)) if self.se else None,
             SettledEstimate(self.theta_change) if self.theta_change else None,
             SettledError(self.se_change) if self.se_change else None,
@@ -86,6 +96,14 @@ class Stop(Settings):
             *(load_rule(rule, StoppingRule) for rule in self.rules),
         ]
         return [rule for rule in rules if rule]
+
+    def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Without what a preset that is being replaced filled in."""
+        kept = super().kept_under(changes)
+        filled = PRESETS.get(self.preset or "", {}) if "preset" in changes else {}
+        return {
+            k: v for k, v in kept.items() if k not in filled or v not in (filled[k], (filled[k],))
+        }
 
     def targets(self, traits: int) -> Floats:
         """Each trait's target SE."""
@@ -100,23 +118,37 @@ class Stop(Settings):
         usual = ("below", "above") if len(self.cuts) == 1 else range(len(self.cuts) + 1)
         return self.labels or tuple(map(str, usual))
 
-    def classifier(self, bank: Bank) -> ByInterval | BySprt | None:
+    def classifier(
+        self, bank: Bank, scale: Callable[[int], tuple[float, float] | None]
+    ) -> Classifier | None:
+        """`scale` gives the mean and SD of a trait's reported scale, if it has one."""
         if not self.cuts:
             return None
-        cuts, several = np.array(self.cuts), len(bank.traits) > 1
+        several = len(bank.traits) > 1
         if self.delta and several:
             raise InputError("the SPRT is defined for one trait; use classify = 'interval'.")
         if (several or self.trait) and self.trait not in bank.traits:
             raise InputError(f"trait must say which to classify: {', '.join(bank.traits)}.")
+        trait = bank.traits.index(self.trait) if self.trait else 0
+        if not (line := scale(trait) if self.cuts_on == "score" else (0.0, 1.0)):
+            raise InputError('cuts_on = "score" needs [report] scale, or its mean and sd.')
+        cuts = (np.array(self.cuts) - line[0]) / line[1]
         if self.delta:
-            return BySprt(cuts, self.delta, self.alpha, self.beta or self.alpha)
-        return ByInterval(cuts, bank.traits.index(self.trait) if self.trait else 0, self.alpha)
+            return BySprt(cuts, trait, self.alpha, self.delta / line[1], self.beta or self.alpha)
+        return ByInterval(cuts, trait, self.alpha)
+
+    def as_abilities(self, classifier: Classifier | None) -> dict[str, Any]:
+        """The changes that state the same cuts without a reported scale."""
+        if classifier is None or self.cuts_on == "theta":
+            return {}
+        delta = classifier.delta if isinstance(classifier, BySprt) else None
+        return {"cuts_on": "theta", "cuts": classifier.cuts, "delta": delta}
 
     def durations(self, bank: Bank) -> Floats | None:
         """The seconds that a simulee spends on each item, if the design says."""
-        if not isinstance(self.seconds_per_item, str):
-            return np.full(len(bank), self.seconds_per_item) if self.seconds_per_item else None
-        return bank.numbers(self.seconds_per_item, 0, np.inf)
+        if isinstance(self.seconds_per_item, str):
+            return bank.numbers(self.seconds_per_item, 0, np.inf)
+        return None if self.seconds_per_item is None else np.full(len(bank), self.seconds_per_item)
 
 
 @dataclass(frozen=True, eq=False)

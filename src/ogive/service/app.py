@@ -15,11 +15,12 @@ from ogive import __version__
 from ogive.errors import InputError
 from ogive.service.database import FAULTS, cause_of
 from ogive.service.gate import Gate, audience, refused
-from ogive.service.messages import Problem
+from ogive.service.messages import PATTERNS, Problem
 from ogive.service.metrics import Metrics
 from ogive.service.proctor import Proctor
 from ogive.service.routes import designs, results, sessions, taker
 from ogive.service.static import PAGES, Assets, page
+from ogive.settings import complaint
 
 _PROBLEM = {"application/json": {"schema": Problem.model_json_schema()}}
 _BAD_INPUT, _UNAVAILABLE = 422, 503
@@ -87,12 +88,12 @@ async def _bad_input(request: Request, error: Exception) -> Response:
     first = error.errors()[0]
     if first["type"] == "json_invalid" or isinstance(first["input"], bytes):
         return refused(_BAD_INPUT, "the body must be JSON, sent as application/json.")
-    # Pydantic adds the member of a union that it tried, which means nothing to a caller.
-    steps = [str(step)[:60] for step in first["loc"] if step not in ("int", "constrained-str")]
-    cause = first["msg"]
-    if first["type"] == "string_pattern_mismatch" and steps[-1] != "version":
-        cause = "must be one line of text, and not blank"
-    return refused(_BAD_INPUT, f"{'.'.join(steps[1:] or steps)}: {cause}.")
+    part = first["loc"][0]
+    given = {"body": error.body, "query": request.query_params, "path": request.path_params}[part]
+    errors = [each | {"loc": each["loc"][1:]} for each in error.errors() if each["loc"][0] == part]
+    if not errors[0]["loc"]:
+        return refused(_BAD_INPUT, "the body must be a JSON object.")
+    return refused(_BAD_INPUT, complaint(errors, given, PATTERNS))
 
 
 async def _no_database(request: Request, error: Exception) -> Response:

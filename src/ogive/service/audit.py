@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from ogive.engine.design import Design
-from ogive.engine.session import Answer, Session
+from ogive.engine.session import Answer
 from ogive.errors import InputError
 from ogive.items.questions import option_texts
 from ogive.service.database import Database
@@ -15,6 +15,7 @@ from ogive.service.proctor import Proctor
 from ogive.service.refusals import Conflict
 from ogive.service.schema import rescores
 from ogive.service.sitting import Entry, Estimate, Sitting
+from ogive.service.turn import blank_session
 
 
 class Rescore(NamedTuple):
@@ -26,10 +27,12 @@ class Rescore(NamedTuple):
     left_out: list[str]
 
 
-def score(design: Design, answers: Iterable[Any], group: str | None = None) -> Estimate:
-    """The final score of some `Answer`s, or (item, code) pairs."""
-    blank = Session.blank(design, 0, group=group, exposure=design.exposure_counts())
-    return Estimate.of(blank.with_answers(map(blank.as_answer, answers)).end())
+def score(
+    design: Design, answers: Iterable[Any], group: str | None = None, reason: str | None = None
+) -> Estimate:
+    """The final score of some `Answer`s, or (item, code) pairs, and why they ended if known."""
+    blank = blank_session(design, group)
+    return Estimate.of(blank.with_answers(map(blank.as_answer, answers)).end(reason or "ended"))
 
 
 def replay(original: Design, design: Design, sitting: Sitting) -> tuple[Estimate, list[str]]:
@@ -37,7 +40,7 @@ def replay(original: Design, design: Design, sitting: Sitting) -> tuple[Estimate
     known = set(design.bank.ids)
     answers = [_remarked(original, design, entry) for entry in sitting.log if entry.item in known]
     left_out = [entry.item for entry in sitting.log if entry.item not in known]
-    return score(design, answers, sitting.prior_group), left_out
+    return score(design, answers, sitting.prior_group, sitting.stop_reason), left_out
 
 
 def _remarked(original: Design, design: Design, entry: Entry) -> Any:

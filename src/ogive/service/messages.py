@@ -14,6 +14,7 @@ MOST_LINKS = 5000
 #: One line that is not blank.
 LINE = r"^[^\x00-\x1f\x7f]*[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$"
 HASH = "^[0-9a-f]{64}$"
+PATTERNS = {LINE: "one line of text, and not blank", HASH: "all 64 characters of a version"}
 
 Label = Annotated[str, Field(max_length=200, pattern=LINE)]
 ItemId = Annotated[str, Field(max_length=1000)]

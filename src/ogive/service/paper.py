@@ -69,7 +69,7 @@ def _question(design: Design, sitting: Sitting) -> dict[str, Any]:
 
 
 def _result(design: Design, estimate: Estimate) -> dict[str, Any]:
-    """On the design's reporting scale, if it has one."""
+    """On the design's reporting scale, if it has one. `lacking` names a phrase of the page."""
     bank, report = design.bank, estimate.report
 
     def reported(prefix: str, otherwise: list[float | None]) -> list[float | None]:
@@ -82,4 +82,8 @@ def _result(design: Design, estimate: Estimate) -> dict[str, Any]:
         "percentile": reported("percentile", [None] * len(bank.traits)),
     }
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return {"traits": rows, "decision": report.get("decision") or None}
+    result = {"traits": rows, "decision": report.get("decision") or None}
+    if estimate.theta[0] is None:
+        lacking = "no_answers" if estimate.status == "no_answers" else "no_score"
+        return result | {"traits": [], "lacking": lacking}
+    return result | {"lacking": "no_decision"} if report.get("no_decision") else result

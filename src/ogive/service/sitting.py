@@ -6,7 +6,6 @@ from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from ogive.engine.session import Outcome, Session
-from ogive.estimation import STATUSES
 from ogive.items.coding import Code
 
 State = Literal["waiting", "running", "finished"]
@@ -22,17 +21,11 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, session: Session) -> "Estimate":
-        cohort = session.cohort
-        if session.stop_reason or not (cohort.answered[0] and cohort.estimated[0]):
-            theta, se, status = session.theta, session.se, session.status
-        else:
-            # The session's own would work out the report, which can cost more than the step.
-            theta, se, status = cohort.theta[0], cohort.se[0], STATUSES[cohort.status[0]]
-        report = session.report if session.stop_reason else {}
+        found, report = session.estimates, session.report if session.stop_reason else {}
         return cls(
-            list(map(_finite, theta.tolist())),
-            list(map(_finite, se.tolist())),
-            status,
+            list(map(_finite, found.theta[0].tolist())),
+            list(map(_finite, found.se[0].tolist())),
+            session.status,
             {name: _finite(value) for name, value in report.items()},
         )
 
@@ -40,7 +33,7 @@ class Estimate(NamedTuple):
 class Entry(NamedTuple):
     """One answer, and the estimate after it. It is stored by position: add fields at the end.
 
-    `response` is in the design's codes, and is the lowest if no answer counts as a wrong one.
+    `response` is in the design's codes. With no answer, it is what an export should hold.
     `option` is what was chosen on the taker's page, counted from 1.
     """
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ogive.engine.design import Design
 from ogive.engine.session import Answer, Session
-from ogive.items.coding import Code
+from ogive.items.coding import OUTCOMES, Code
 from ogive.rules.exposure import ExposureCounts
 from ogive.service.exposure import redrawn
 from ogive.service.sitting import Entry, Estimate, Sitting
@@ -76,9 +78,8 @@ class Turn:
         if design.exposure.follows_counts:
             session = redrawn(session, self._others())
         session = session.record(answer._replace(seconds=seconds))
-        if answer.response is None:
-            counts_as = session.cohort.responses[0, session.cohort.length - 1]
-            code = design.marking.code(item, counts_as) if counts_as >= 0 else None
+        if (answer := session.answers[-1]).response is None:
+            code, option = _code_for_none(design, answer), None
         estimate = self._become(session)
         entry = Entry(item, code, option, answer.outcome, seconds, self.now, estimate)
         self._set(log=(*self.sitting.log, entry))
@@ -91,6 +92,7 @@ class Turn:
             self._become(self.session.end(reason))
             self._set(item=unanswered)
         else:
+            self._set(estimate=Estimate.of(blank_session(self.design).end(reason)))
             self._finish(reason)
 
     def replace_token(self, token_hash: str) -> None:
@@ -115,6 +117,24 @@ class Turn:
 
     def _set(self, **changes: Any) -> None:
         self.sitting = self.sitting.but(**changes)
+
+
+def blank_session(design: Design, group: str | None = None) -> Session:
+    """One that is only to be scored, and will choose no item."""
+    return Session.blank(design, 0, group=group, exposure=design.exposure_counts())
+
+
+def _code_for_none(design: Design, answer: Answer) -> Code | None:
+    """What scores, in a file, as this unanswered item did."""
+    marking, entry = design.marking, [OUTCOMES[answer.outcome]]
+    items = design.bank.positions(answer.item)
+    [category], doubtful = design.unanswered.scored(marking, items, np.array(entry))
+    if category >= 0:
+        # A wrong choice that was never made might be right under a corrected key.
+        return (
+            answer.outcome if marking.takes_choices(answer.item) else marking.code(answer.item, 0)
+        )
+    return answer.outcome if design.decider and doubtful is not None and doubtful[0] else None
 
 
 def item_seconds_left(design: Design, sitting: Sitting, now: float) -> float | None:

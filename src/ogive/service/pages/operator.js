@@ -122,13 +122,18 @@ function showSessions({ sessions, next }) {
   fill("sessions", sessions, (session) => {
     const state = session.state + (session.stop_reason ? ` (${session.stop_reason})` : "");
     const started = session.started_at ? new Date(session.started_at).toLocaleString() : "";
-    return row(session.examinee, state, session.items, estimate(session), started, actions(session));
+    const outcome = [estimate(session), decision(session.report)];
+    return row(session.examinee, state, session.items, ...outcome, started, actions(session));
   });
 }
 
-function estimate({ traits, theta, se, status, items }) {
-  if (!items) return "";
-  if (theta[0] === null) return status;
+function decision({ decision, no_decision: reason }) {
+  return reason ? `none: ${reason.replaceAll("_", " ")}` : (decision ?? "");
+}
+
+function estimate({ traits, theta, se, status, items, state }) {
+  if (!theta || (!items && state !== "finished")) return "";
+  if (theta[0] === null) return status.replaceAll("_", " ");
   const label = (at) => (traits.length > 1 ? `${traits[at]} ` : "");
   return theta.map((value, at) => `${label(at)}${value.toFixed(2)} (${se[at]?.toFixed(2) ?? "∞"})`).join(", ");
 }

@@ -122,11 +122,13 @@ function showQuestion({ number, passage, text, options }, test) {
 function showEnd(result) {
   byId("farewell").textContent = phrase(paper.time_up ? "time_up" : "finished");
   byId("decision").hidden = !result?.decision;
-  byId("scores").hidden = !result;
-  if (result) {
+  byId("lacking").hidden = !result?.lacking;
+  byId("scores").hidden = !result?.traits.length;
+  if (result?.decision) {
     byId("decision").append(`${phrase("decision")}: `, element("strong", {}, result.decision));
-    showScores(result.traits);
   }
+  if (result?.lacking) byId("lacking").textContent = phrase(result.lacking);
+  if (result?.traits.length) showScores(result.traits);
   byId("farewell").focus();
 }
 
