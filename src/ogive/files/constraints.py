@@ -67,9 +67,7 @@ def with_attributes(bank: Bank, path: Path) -> Bank:
     for name, values in added.items():
         if bank.attributes.get(name, values) != values:
             raise InputError(f"{path.name} and the bank disagree about {name}. Keep one of them.")
-    described = bank.select(bank.ids)
-    described.attributes |= added
-    return described
+    return bank.with_attributes(added)
 
 
 def read_passages(path: Path, id_column: str | None = None) -> dict[str, Record]:

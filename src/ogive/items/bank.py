@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Floats, Ints, Mask
 from ogive.errors import InputError, suggestion
+from ogive.frozen import Frozen
 from ogive.items import models as family
 from ogive.items import tables
 from ogive.items.checks import MAX_CATEGORIES, BankError, check_size, item_problems
@@ -25,7 +26,7 @@ UNNAMED_TRAIT = "theta"
 _KEPT_TABLES = 16
 
 
-class Bank(Viewable):
+class Bank(Frozen, Viewable):
     """Items in slope-intercept form, with D folded in. It is frozen.
 
     `slopes` is (items, traits). `intercepts` and `weights` are (items, highest category), padded
@@ -77,6 +78,7 @@ class Bank(Viewable):
         families = np.array([family.FAMILIES[model] for model in self.models])
         self.curves = family.pack(families, self.intercepts, self.weights, self.lower, self.upper)
         self._derived: dict[Hashable, Any] = {}
+        self._freeze()
 
     def __len__(self) -> int:
         return len(self.ids)
