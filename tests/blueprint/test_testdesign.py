@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ogive
+from ogive.engine.questions import question_faults
 from ogive.files.constraints import read_constraints
 
 ITEMS = """ID,STID,AREA,LEVEL,GRADE,AUDIO,WORDS
@@ -114,6 +115,12 @@ def test_items_with_no_passage_stand_alone(tmp_path):
         ["Include", "Stimulus", "STINDEX == 1", "", ""],
     ]
     assert given(design_of(tmp_path, *rows, more='passages = "passages.csv"')) == "cdef"
+
+
+def test_a_question_that_stands_alone_needs_no_passage_text():
+    attributes = {"text": ["One?", "Two?"], "passage": ["N/A", "P1"]}
+    [fault] = question_faults(ogive.Design(ogive.Bank([1, 1], [0, 0], attributes=attributes)))
+    assert "'P1'" in fault
 
 
 def test_a_design_that_is_reopened_keeps_its_passage_called_na(tmp_path):

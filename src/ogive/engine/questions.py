@@ -6,8 +6,7 @@ from itertools import compress
 from ogive.engine.design import Design
 from ogive.errors import InputError
 from ogive.items.questions import check_options_differ, question_text
-from ogive.rules.blueprint.attributes import Column
-from ogive.rules.blueprint.passages import USUAL_NAMES
+from ogive.rules.blueprint.passages import USUAL_NAMES, passage_column
 
 
 def question_faults(design: Design) -> Iterator[str]:
@@ -33,6 +32,6 @@ def _passages(design: Design) -> dict[str, str]:
     """The passage that each item names, whether or not the design says anything of it."""
     bank, stated = design.bank, design.content.passage_attribute
     for name in [stated] if stated else bank.attributes.keys() & USUAL_NAMES:
-        column = Column(name, bank.attribute(name))
+        column = passage_column(bank, name)
         return dict(compress(zip(bank.ids, column.text.tolist(), strict=True), column.known))
     return {}

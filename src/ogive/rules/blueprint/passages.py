@@ -1,6 +1,6 @@
 """Passages: which items belong to which, and what is known about each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,14 @@ def no_passages(bank: Bank) -> tuple[Ints, Attributes]:
 def item_attributes(bank: Bank, passage_attribute: str | None, as_in_r: bool) -> Attributes:
     """The bank's attributes, in which an item that stands alone has a missing passage."""
     names = {*USUAL_NAMES, (passage_attribute or "").lower()} & bank.attributes.keys()
-    passages = {name: _passage_ids(bank.attributes[name]) for name in names}
+    passages = {name: passage_column(bank, name).text.tolist() for name in names}
     return Attributes("item", bank.ids, {**bank.attributes, **passages}, as_in_r)
 
 
-def _passage_ids(values: Sequence[Any]) -> list[Any]:
+def passage_column(bank: Bank, name: str) -> Column:
+    """The attribute that names each item's passage. It is missing for one that stands alone."""
     none = (None, "") if is_reopening() else (None, "", "N/A")
-    return ["NA" if value in none else value for value in values]
+    return Column(name, ["NA" if value in none else value for value in bank.attribute(name)])
 
 
 def passages_in(
@@ -44,7 +45,7 @@ def passages_in(
         if len(found) != 1:
             raise InputError("set passage_attribute to the attribute that names an item's passage.")
         name = found[0]
-    column = Column(name, _passage_ids(bank.attribute(name)))
+    column = passage_column(bank, name)
     for item in np.flatnonzero(column.known & ~bank.scored):
         raise InputError(
             f"trial item {bank.ids[item]} has a {name}, but trial items come between passages. "
