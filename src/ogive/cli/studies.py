@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from typer import Context, Option
 from ogive import extras
 from ogive.cli.terminal import plain, tell
 from ogive.errors import InputError
+from ogive.files import toml_text
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design
@@ -67,9 +67,11 @@ def setting_value(text: str) -> Any:
     """As TOML reads it. A bare word is text, and .3 is 0.3."""
     toml = re.sub(r"^(-?)\.(?=\d+$)", r"\g<1>0.", text)
     try:
-        return tomllib.loads(f"value = {toml}")["value"]
-    except tomllib.TOMLDecodeError:
+        return toml_text.parse(f"value = {toml}")["value"]
+    except toml_text.NotToml:
         return text
+    except InputError as error:
+        raise InputError(f"the value {text[:20]}…: {error}") from None
 
 
 def settings_in(texts: list[str] | None) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def reading(text: str) -> Iterator[dict[str, Any]]:
         yield saved
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, zlib.error) as error:
         raise InputError(f"the saved session is damaged: {error!r}.") from None
 
 

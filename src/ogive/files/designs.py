@@ -1,7 +1,6 @@
 """Design files: TOML with a [bank] table, and then the tables that `Design` takes."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import PositiveFloat
 
 from ogive.engine.design import Design
 from ogive.errors import InputError
+from ogive.files import toml_text
 from ogive.files.banks import read_bank
 from ogive.files.constraints import load_content
 from ogive.files.keys import load_key
@@ -55,11 +55,7 @@ def read_tables(
     """A design file's [bank] table, and its other tables as they are written."""
     text = read_text(path)
     with within(os.fspath(path)):
-        try:
-            tables = tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
-            backslash = " Write paths with / or in 'single quotes'." if "\\" in text else ""
-            raise InputError(f"this is not valid TOML: {error}.{backslash}") from None
+        tables = toml_text.parse(text)
         if (version := tables.pop("version", VERSION)) != VERSION:
             raise InputError(f"version is {version!r}, but this Ogive reads version {VERSION}.")
         for name, value in (overrides or {}).items():
@@ -70,6 +66,8 @@ def read_tables(
 def override(tables: Tables, name: str, value: Any) -> None:
     """Set one dotted setting in place."""
     *parents, key = name.split(".")
+    if len(parents) >= toml_text.DEEPEST:
+        raise InputError(f"{name[:40]}… cannot be set: {toml_text.TOO_DEEP}")
     for parent in parents:
         tables = tables.setdefault(parent, {})
         if not isinstance(tables, dict):

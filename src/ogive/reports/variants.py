@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from ogive.files.designs import Tables, override
 from ogive.files.problems import within
 
 Changes = Mapping[str, Any]
+
+#: A comparison holds a batch of tests for each design, and reports on every pair of them.
+MOST_DESIGNS = 500
 
 _PILOT = 2000
 _CLASSIFYING = {"cuts", "cuts_on", "labels", "trait", "classify", "alpha", "beta", "delta"}
@@ -43,6 +47,12 @@ def sweep(
     for name, values in vary.items():
         if isinstance(values, str) or not isinstance(values, Iterable) or not len(values):
             raise InputError(f"{name} is to vary over {values!r}, but needs a list of values.")
+    if (count := len(designs) * prod(map(len, vary.values()))) > MOST_DESIGNS:
+        many = f"{count:,}" if count < 10**12 else "over a trillion"
+        raise InputError(
+            f"the comparison has {many} designs, and the limit is {MOST_DESIGNS}. Vary fewer "
+            "settings at a time: runs with the same seed meet the same simulees."
+        )
     variants: dict[str, Design] = {}
     for (base, make), values in product(designs.items(), product(*vary.values())):
         changes = dict(zip(vary, values, strict=True))
