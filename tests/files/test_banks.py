@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("error")
         ("id,a,b\nx,1,0\nx,1,1", "row 3 (item x): id is used by an earlier item"),
         ("id,a,b\nx,1,0\nTotal,1,0", "row 3: 'Total' looks like a summary"),
         ("id,a,b\nx,1,2,0.5", "row 2: '0.5' is in column 4, which has no header"),
-        ("a,b,c,d\n1,0,0.6,0.5", "c is 0.6, but must be below upper"),
+        ("a,b,c,d\n1,0,0.7,0.6", "c is 0.7, but must be below upper"),
         ("alphaj,betaj1,betaj2\n1,1,0", "betaj2 is out of order"),
         ("alphaj,deltaj1,deltaj2,deltaj3\n1,1,,0", "deltaj3 follows a blank one"),
         ("id,model,a,b\nx,gradded,1,0", "model 'gradded' is unknown. Did you mean 'graded'?"),
@@ -59,7 +59,20 @@ def test_a_fault_is_named_in_the_files_own_terms(save, text, message):
 
 @pytest.mark.parametrize(
     "header",
-    ["guess", "slope", "disc", "a1", "a_se", "b_se", "b_2", "lowr", "difficulty", "irt_c", "c1"],
+    [
+        "guess",
+        "slope",
+        "disc",
+        "a2",
+        "Gussng2",
+        "a_se",
+        "b_se",
+        "b_2",
+        "lowr",
+        "difficulty",
+        "irt_c",
+        "c1",
+    ],
 )
 def test_a_column_like_a_parameter_never_becomes_an_attribute(header):
     with pytest.raises(InputError, match="looks like a parameter"):
@@ -88,7 +101,7 @@ def test_settings_are_checked():
 
 def test_attributes_stay_as_written():
     text = b"id,b,Code,discipline,difficulty,region,se_b\nx,0,007,maths,easy,NA,0.1\ny,0,1.10,,,EU,"
-    assert read_bank(text).attributes == {
+    assert read_bank(text, model="rasch").attributes == {
         "code": ("007", "1.10"),
         "discipline": ("maths", None),
         "difficulty": ("easy", None),

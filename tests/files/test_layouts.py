@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
-from ogive import InputError
+from ogive import Design, InputError, Normal, read_design, score
 from ogive.files.banks import read_bank, study_bank
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -64,6 +64,11 @@ LAYOUTS = [
         [THREE_PL, GRADED, GPCM],
     ),
     ("mirt-irt", ",a,b,g,u\nx,2,0.5,0.2,0.9", [FOUR_PL]),
+    ("mirt-irt", ",a1,b,g,u\nx,2,0.5,0.2,0.9", [FOUR_PL]),
+    ("ltm", '"","Gussng","Dffclt","Dscrmn"\n"x",0.2,0.5,2', [THREE_PL]),
+    ("ltm", "id,Gussng,b,Dscrmn\nx,0.2,0.5,2", [THREE_PL]),
+    ("ltm-grm", ",Extrmt1,Extrmt2,Dscrmn\nx,-1,0.5,2", [GRADED]),
+    ("ltm-gpcm", ",Catgr.1,Catgr.2,Dscrmn\nx,1,-0.5,2", [GPCM]),
     ("catr", "a,b,c,d\n2,0.5,0.2,0.9", [FOUR_PL]),
     ("catr", "id,a,b,c\nx,2,0.5,0.2", [THREE_PL]),
     ("catr", '"a"\t"b"\t"c"\t"d"\n"1"\t2\t0.5\t0.2\t0.9\n"2"\t2\t0.5\t0\t1', [FOUR_PL, TWO_PL]),
@@ -134,8 +139,9 @@ def test_D_scales_slopes_and_intercepts_alike():
     expected = [binary(1.702 * 2 * (THETA - 0.5))]
     assert_gives(read_bank({"a": [2], "b": [0.5]}, D=1.702), expected)
     assert_gives(read_bank({"a": [2], "intercept": [-1]}, D=1.702), expected)
-    with pytest.warns(UserWarning, match="mirt parameters assume 1"):
+    with pytest.raises(InputError, match="mirt parameters assume 1, so leave D out"):
         read_bank(b"a1,d,g,u\n2,-1,0,1", D=1.702)
+    assert_gives(read_bank(b"alpha1,c1,alpha2,c2\n1.2,0.3,-0.8,-1", D=1.702), [NOMINAL])
 
 
 def test_several_traits():
@@ -181,8 +187,84 @@ def test_a_bare_matrix_is_a_b_c_d():
         read_bank(np.ones((3, 5)))
 
 
-def test_doubtful_values_are_warned_of():
-    with pytest.warns(UserWarning, match="slipping was read as the upper asymptote"):
-        read_bank(b"discrimination,difficulty,guessing,slipping\n1,0,0,0.05")
-    with pytest.warns(UserWarning, match="group G is not standard normal"):
-        read_bank(b"1\tx\t1\t1\t2\t2\t-1\t2\n0\tG\t1\t1\t0\t0.4\t1.3\n")
+@pytest.mark.parametrize(
+    ("row", "settings", "expected"),
+    [
+        ([2, -1, 0.5], {"model": "graded"}, GRADED),
+        ([2, -1, 0.5, np.nan, np.nan], {"layout": "catr", "model": "GRM"}, GRADED),
+        ([2, -1, 0.5], {"layout": "catr-grm"}, GRADED),
+        ([2, 0.25, 1.25, -0.25], {"layout": "catr-mgrm"}, GRADED),
+        ([2, 1, -0.5], {"model": "gpcm"}, GPCM),
+        ([2, 1, -0.5], {"layout": "catr-gpcm"}, GPCM),
+        ([1, -0.5], {"model": "pcm"}, PCM),
+        ([1, -0.5], {"layout": "catr-pcm"}, PCM),
+        ([0.25, 0.75, -0.75], {"layout": "catr-rsm"}, PCM),
+        ([1.2, 0.3, -0.8, -1], {"model": "nominal"}, NOMINAL),
+    ],
+)
+def test_a_bare_matrix_follows_its_model_or_layout(row, settings, expected):
+    for source in (np.array([row]), ",".join(map(str, row)).replace("nan", "NA").encode()):
+        assert_gives(read_bank(source, **settings), [expected])
+
+
+@pytest.mark.parametrize(
+    "settings", [{"model": "partial_credit"}, {"model": "graded", "layout": "mirt"}]
+)
+def test_a_bare_matrix_whose_slopes_cannot_be_told_is_refused(settings):
+    with pytest.raises(InputError, match="Name the columns, or set layout"):
+        read_bank(np.array([[2, 1, 0.5, 0.7]]), **settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "model"),
+    [
+        ("itemtype,a1,d\nideal,1,-1", None),
+        ("itemtype,a1,d1,d2\nsequential,1,1,-1", None),
+        ("model,itemtype,a1,d1,d2\n,Tutz,1,1,-1", None),
+        ("a1,d1,d2\n1,1,-1", "sequential"),
+        ("a1,d\n1,-1", "ideal"),
+        ("model,a,b1,b2\ngrsm,1,0,1", None),
+    ],
+)
+def test_a_model_that_only_shares_a_header_is_refused_with_no_other_offered(text, model):
+    with pytest.raises(InputError, match="cannot be read: its parameters mean something else"):
+        read_bank(text.encode(), model=model)
+
+
+def test_a_stated_model_is_not_overruled_by_mirts_columns():
+    with pytest.raises(InputError, match="itemtype does not match the row's columns"):
+        read_bank(b"itemtype,a1,d1,d2\ngpcm,1,1,-1")
+
+
+def test_check_says_what_was_assumed(ogive, save):
+    output = ogive("check", save(",a1,d1,d2\nx,2,2,-1"))[1]
+    assert "Assumed      graded items, as nothing names their model; not mirt's ideal" in output
+    assert "Assumed" not in ogive("check", save(",itemtype,a1,d1,d2\nx,graded,2,2,-1"))[1]
+    assert "Assumed      slopes of 1" in ogive("check", save("model,b\nrasch,0"))[1]
+
+
+FLEXMIRT = "1\tx\t1\t1\t2\t2\t-1\t2\n0\tG\t1\t1\t"
+
+
+@pytest.mark.parametrize("group", ["0\t0.8\t1.5", "1\t3\t6.0\t0.8\t1.5\t0.2\t0.5\t0.3"])
+def test_a_flexmirt_files_group_is_the_prior_unless_one_is_given(save, group):
+    bank = read_bank(save(FLEXMIRT + group, "x-prm.txt"))
+    theta = np.linspace(-12, 12, 4001)
+
+    def mean_given_right(mean, variance):
+        weights = np.exp(-((theta - mean) ** 2) / variance / 2) * expit(2 * theta - 1)
+        return pytest.approx(theta @ weights / weights.sum(), abs=1e-4)
+
+    design = read_design(save('[bank]\nfile = "x-prm.txt"', "design.toml"))
+    for source in (bank, design, Design(bank.select(["x"]), **design.settings())):
+        assert score(source, [1]).theta[0, 0] == mean_given_right(0.8, 1.5)
+    assert score(bank, [1], prior=Normal(0, 1)).theta[0, 0] == mean_given_right(0, 1)
+    assert score(Design(bank, prior={"mean": 0}), [1]).theta[0, 0] == mean_given_right(0, 1)
+
+
+def test_a_flexmirt_group_in_several_traits():
+    bank = read_bank(b"1\tx\t1\t2\t2\t2\t0\t1\t1\n0\tG\t1\t2\t0\t0\t1\t1\t0.5\t2")
+    prior = Design(bank).prior
+    assert (prior.mean.tolist(), prior.covariance.tolist()) == ([0, 1], [[1, 0.5], [0.5, 2]])
+    with pytest.raises(InputError, match="group G does not give a mean and a covariance"):
+        read_bank(f"{FLEXMIRT}0\t0.8\t1.5\t2".encode())

@@ -32,7 +32,7 @@ def numbers(path):
     ],
 )
 def test_every_bank_loads(real, name, layout, items, models):
-    bank, found, _ = study_bank(real / name)
+    bank, found, *_ = study_bank(real / name)
     assert (found.name, len(bank), set(bank.models)) == (layout, items, models)
 
 

@@ -1,11 +1,12 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from ogive import InputError
+from ogive import Design, InputError, score
 from ogive.files.banks import read_bank
 from ogive.files.output import write_table
 from ogive.files.problems import Problems
@@ -162,19 +163,49 @@ def test_many_ratings_with_no_zero_are_refused_whatever_stands_beside_them(layou
     assert matrix(people, lowest=0, **coding)[0][2] == 1
 
 
+def test_the_column_that_picks_a_prior_is_known_not_to_be_an_item():
+    design = Design(BANK, prior={"by": "site", "groups": {"1": {"mean": 1}}})
+    assert score(design, b"id,site,M01\np,1,0").extras == {"site": ["1"]}
+
+
+def test_items_may_be_headed_by_numbers():
+    folder = Path(__file__).with_name("cases") / "numeric_header"
+    likert = read_responses(folder / "likert.csv", coding={"lowest": 1})
+    assert (len(likert), likert.item_ids, likert.extras["Name"][0]) == (300, list("12345"), "p0")
+    assert likert.values[0].tolist() == [3, 2, 3, 4, 2]
+    from_r = read_responses(folder / "answers.csv")
+    assert (from_r.item_ids, from_r.ids[:2]) == (list("123456"), ["m0", "m1"])
+    assert from_r.values[0].tolist() == [0, 1, 1, 1, 0, 1]
+    bank = read_bank({"b": [0, 0]})
+    assert matrix(b'"","1","2"\n"1",0,1\n"2",1,1\n"3",1,0', bank) == [[0, 1], [1, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("ids", [None, ["1", "2", "3"], ["x", "y", "z"]])
+def test_numbers_that_could_be_a_header_or_answers_are_refused(ids):
+    bank = ids and read_bank({"id": ids, "model": "graded", "b1": 0, "b2": 1})
+    with pytest.raises(InputError, match="could be a header or a person's answers"):
+        matrix(b"Pupil,1,2,3\np,3,3,1", bank, lowest=1)
+    assert matrix(b"Pupil,1,2,3\np,3,3,1", bank, lowest=1, layout="headerless")[0] == [0, 1, 2]
+
+
 def test_a_perfect_paper_is_not_taken_for_codes_that_start_at_one():
     assert matrix(b"id,M01,M02\np,1,1") == [[1, 1, -1]]
     with pytest.raises(InputError, match="no 0 among 500 answers"):
         matrix({"M01": [1] * 250, "M02": 1})
 
 
-def test_what_looks_undeclared_is_warned_of():
+def test_what_looks_undeclared_is_not_passed_over():
     with pytest.warns(UserWarning, match="set lowest = 1"):
         matrix(b"id,L01\np,1\nq,2")
-    with pytest.warns(UserWarning, match="anxious matched no item"):
+    with pytest.raises(InputError, match=r"'anxious' could hold answers.*lacks M02, L01"):
         matrix(b"id,M01,anxious\np,0,1")
-    with pytest.warns(UserWarning, match="empty rows were not counted"):
+    with pytest.raises(InputError, match="'second' could hold answers"):
+        matrix(b"id,M01,second\np,A,B", key={"M01": "A", "M02": "B"})
+    with pytest.raises(InputError, match="row 3 is empty, and people have no ids"):
         matrix(b"M01,M02\n0,1\n,\n1,1")
+    with pytest.warns(UserWarning, match="no answers for '2'"):
+        assert len(matrix(b"M01,M02\n0,1\nNA,\n1,1")) == 3
+    assert matrix(b"id,examinee,group,M01\np,1,2,0") == [[0, -1, -1]]
     assert matrix(b"id,M01,M17,anxious\np,0,1,1", extras=["m1*", "anxious"]) == [[0, -1, -1]]
 
 

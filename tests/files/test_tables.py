@@ -1,9 +1,6 @@
 """A file gives the clean file's result however it was saved."""
 
-import io
-
 import pytest
-from xlsxwriter import Workbook
 
 from ogive import InputError
 from ogive.files.banks import read_bank
@@ -116,6 +113,11 @@ def test_a_row_that_stops_short_is_warned_of():
         read_bank(b"id,a,b,lower\nx,1,0,0.2\ny,1,0")
 
 
+def test_a_gap_between_spaces_cannot_be_placed(save):
+    with pytest.raises(InputError, match=r"row 3 has 3 of 4 cells\. Write NA"):
+        read_bank(save("id a b lower\nx 1 0 0.2\ny   1 0.2", "bank.txt"))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -136,35 +138,3 @@ def test_a_path_that_cannot_be_read_is_refused(tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
         with pytest.raises(InputError, match="cannot be read"):
             read_table(path)
-
-
-def workbook(**sheets):
-    stream = io.BytesIO()
-    with Workbook(stream) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for at, row in enumerate(rows):
-                sheet.write_row(at + 1, 1, row)
-                if "=1/0" in row:
-                    sheet.write_formula(at + 1, 1 + row.index("=1/0"), "=1/0", None, "#DIV/0!")
-    return stream.getvalue()
-
-
-def test_a_workbook_keeps_its_digits_and_its_text():
-    rows = [["Pilot"], ["id", "a", "intercept"], ["007", 1.23456789012345, 1e-12], [8, 1, "0.5"]]
-    bank = read_bank(workbook(Notes=[["Read me"], ["first"]], Items=rows))
-    assert bank.ids == ("007", "8")
-    assert bank.slopes[0, 0] == 1.23456789012345
-    assert bank.intercepts[:, 0].tolist() == [1e-12, 0.5]
-
-
-def test_a_failed_formula_is_not_a_blank():
-    with pytest.raises(InputError, match=r"row 3 \(item x\): lower is '#ERROR!'"):
-        read_bank(workbook(Items=[["id", "b", "lower"], ["x", 0, "=1/0"]]))
-
-
-def test_one_of_several_likely_sheets_must_be_named(save):
-    path = save(workbook(Old=[["id", "b"], ["x", 0]], New=[["id", "b"], ["y", 0]]), "b.xlsx")
-    with pytest.raises(InputError, match=r"b\.xlsx#Old, .*b\.xlsx#New"):
-        read_bank(path)
-    assert read_bank(f"{path}#New").ids == ("y",)

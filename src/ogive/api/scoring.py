@@ -56,4 +56,4 @@ def answers_for(design: Design, source: Any) -> Responses:
     """Answers from any source, in the design's codes."""
     if isinstance(source, list | tuple):
         source = np.array(source, dtype=float, ndmin=2)
-    return read_responses(source, design.bank, design.responses)
+    return read_responses(source, design.bank, design.file_coding)

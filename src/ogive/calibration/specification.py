@@ -73,8 +73,8 @@ def _categories(item: str, model: str, counts: Ints, declared: int) -> int:
     if model in _BINARY and used[-1] > 1:
         raise InputError(
             f"item {item} has answers up to category {used[-1]}, but {model} takes only 0 and 1. "
-            "Choose the model graded or partial_credit, or declare the coding: a key for choices, "
-            "the lowest code, or the codes for no answer."
+            "If they are choices, give a key. If they are ratings or points, choose the model "
+            "graded or partial_credit. Declare any codes for no answer, and a lowest code above 0."
         )
     if not declared and len(used) > 2 and used[-1] - used[-2] > max(2, len(used) / 2):
         raise InputError(

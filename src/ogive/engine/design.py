@@ -84,6 +84,8 @@ class Design(Frozen):
             name: _parse(name, table) for name, table in tables.items() if table is not None
         }
         self._given = _with_earlier_defaults(self._stated) if self.reopened else self._stated
+        if bank.population and not self.reopened:
+            self._given = {"prior": _parse("prior", bank.population)} | self._given
         default = {"stop": Stop(se=(0.3,), max_items=30 * traits)}
         chosen: dict[str, Any] = {name: kind() for name, kind in TABLES.items()}
         chosen |= default | self._given
@@ -183,7 +185,7 @@ class Design(Frozen):
         """[final] follows [estimate], and [stop] has its defaults, only while it is absent."""
         if name in ("final", "estimate", "stop"):
             return getattr(self, name)  # type: ignore[no-any-return]
-        return self._stated.get(name) or TABLES[name]()
+        return (self._stated if self.reopened else self._given).get(name) or TABLES[name]()
 
     def came_from(self, read: Callable[[], "Design"]) -> Self:
         """Note how to read this design's files again, which `earlier` needs."""
@@ -209,7 +211,8 @@ class Design(Frozen):
     @lazy
     def fingerprint(self) -> str:
         """A hash of the bank, the settings, and which version's defaults fill in the rest."""
-        stated = {name: table.given() for name, table in self._stated.items()}
+        tables = self._stated if self.reopened else self._given
+        stated = {name: table.given() for name, table in tables.items()}
         text = self.bank.fingerprint + json.dumps(stated, sort_keys=True)
         return hashlib.sha256((text if self.reopened else f"{text}2").encode()).hexdigest()
 
@@ -229,6 +232,13 @@ class Design(Frozen):
             return self._stated_chances
         with reopening(self.reopened):
             return calibrated_chances(self)
+
+    @lazy
+    def file_coding(self) -> Coding:
+        """[responses], with the column that picks each person's prior known not to be an item."""
+        coding, by = self.responses, self.population.by
+        extras = {"extras": (*coding.extras, by)}
+        return Coding.of(coding.given() | extras, "responses") if by else coding
 
     @lazy
     def marking(self) -> Marking:

@@ -5,20 +5,30 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ogive.arrays import Floats, Mask
-from ogive.errors import InputError, suggestion
-from ogive.files.layouts import MODEL_NAMES
+from ogive.errors import InputError
+from ogive.files import cells
+from ogive.files.models import MODEL_NAMES, WITHOUT_SLOPES, unknown_model
 from ogive.files.parameters import Parameters
-from ogive.files.problems import caution, within
+from ogive.files.problems import listing, within
+from ogive.files.tables import is_wording
 from ogive.items import Bank, BankError
 from ogive.items.checks import check_size
+from ogive.items.coding import BLANKS, spelling
+from ogive.stored import is_reopening, refuse_new
 
+_STEEPEST_USUAL_SLOPE = 10
 _FEWER_PARAMETERS = {"lower": ("rasch", "1pl", "2pl"), "upper": ("rasch", "1pl", "2pl", "3pl")}
 
 
 def assemble(
-    table: Parameters, attributes: Mapping[str, Sequence[Any]], model: str | None, D: float
+    table: Parameters,
+    attributes: Mapping[str, Sequence[Any]],
+    model: str | None,
+    D: float,
+    population: Mapping[str, Any] | None,
 ) -> Bank:
     """The bank, or `Problems` with every fault in the file's own rows and columns."""
     columns, traits = _slope_columns(table)
@@ -29,6 +39,8 @@ def assemble(
     difficulties, intercepts = _widened(difficulties, width), _widened(given_intercepts, width)
     by_difficulty = _any_given(difficulties)
     models = _models(table, model, _any_given(np.fmax(difficulties, intercepts)[:, 1:]))
+    if columns[0] not in table.numbers and len(columns) == 1:
+        _check_slopes_are_one(table, attributes, models)
     slopes = np.column_stack([table[column] for column in columns])
     if len(columns) == 1:
         absent = columns[0] not in table.numbers
@@ -44,6 +56,7 @@ def assemble(
     weights = _widened(table.series("weight"), width)
     unused = _any_given(weights) & (models != "nominal")
     table.refuse(unused, "weight1", "is given, but only nominal items have weights.")
+    _check_upper(table, table["upper"])
     used = np.flatnonzero(_any_given(np.fmax(intercepts, weights).T)).max(initial=0) + 1
     try:
         bank = Bank(
@@ -57,16 +70,11 @@ def assemble(
             upper=_asymptote(table, "upper", 1.0),
             attributes=attributes,
             D=D,
+            population=population,
         )
     except BankError as error:
         _translate(error, table, columns, traits, by_difficulty)
     table.raise_faults()
-    if (bank.upper <= 0.5).any():
-        caution(
-            f"{table.name}: {table.origins.get('upper', 'upper')} was read as the upper "
-            f"asymptote, but is {bank.upper.min():g} for item {bank.ids[bank.upper.argmin()]}. "
-            "Is it an intercept, or the chance of a slip?"
-        )
     return bank
 
 
@@ -87,13 +95,51 @@ def _slope_columns(table: Parameters) -> tuple[list[str], list[str] | None]:
     return ["a"], None
 
 
+def _check_slopes_are_one(
+    table: Parameters, attributes: Mapping[str, Sequence[Any]], models: Any
+) -> None:
+    """With no slope column, another column of numbers may be one under a name unknown to us."""
+    if (table.of_model(*WITHOUT_SLOPES) | np.isin(models, ("nominal", "trial"))).all():
+        return
+    if suspects := [name for name, row in attributes.items() if _could_be_slopes(name, row)]:
+        rasch = "pcm" if "partial_credit" in models else "rasch"
+        declare = "add a column a of ones" if "graded" in models else f'set model = "{rasch}"'
+        refuse_new(
+            f"{table.name} has no column of slopes, but {listing(suspects)} could be one. "
+            f"Rename it a if it is. If every slope is 1, {declare}."
+        )
+
+
+def _could_be_slopes(name: str, values: Sequence[Any]) -> bool:
+    """Small numbers that are not all whole, as those of grades and levels are."""
+    given = [str(value) for value in values if spelling(value) not in BLANKS]
+    if name.startswith("se_") or is_wording(name) or not all(map(cells.is_number, given)):
+        return False
+    numbers = pl.select(cells.number(pl.lit(pl.Series(given, dtype=pl.String)))).to_numpy()
+    return bool((numbers % 1).any() and 0 < np.median(numbers) < _STEEPEST_USUAL_SLOPE)
+
+
+def _check_upper(table: Parameters, upper: Floats) -> None:
+    """Other programs' `d` may be an intercept, and their `slipping` the chance of a slip."""
+    header = table.origins.get("upper", "upper")
+    if header.lower() not in ("upper", "u") and not is_reopening():
+        for at in np.flatnonzero((upper > 0) & (upper <= 0.5)).tolist():
+            table.fault(
+                at,
+                "upper",
+                f"is {upper[at]:g}, which is very low for an upper asymptote. Use the headers a, "
+                "b, lower and upper to say what is meant; upper is 1 minus the chance of a slip.",
+            )
+
+
 def _thresholds(table: Parameters, prefix: str) -> Floats:
     """A mixed bank may hold its binary items' `b` apart from the others' `b1`."""
     values, single = table.series(prefix), table[prefix]
     is_single = ~np.isnan(single)
     both = is_single & _any_given(values)
     other = table.origins.get(f"{prefix}1", "numbered ones")
-    table.refuse(both, prefix, f"is given as well as {other}. Keep one or the other.")
+    mend = "If the numbered ones are offsets from it, add it to each of them. Then leave it blank."
+    table.refuse(both, prefix, f"is given as well as {other}. {mend}")
     values[is_single, 0] = single[is_single]
     return values
 
@@ -112,6 +158,8 @@ def _models(table: Parameters, declared: str | None, polytomous: Mask) -> Any:
     if declared:
         family = MODEL_NAMES[declared]
         binary = ~np.isnan(np.fmax(table["b"], table["intercept"])) & polytomous.any()
+        # "pcm" says more than the "partial_credit" that a layout implies.
+        is_open |= (table.models == family) & (declared in ("pc", "pcm"))
         table.models[is_open & ~(binary & (family != "logistic"))] = declared
         if family not in {MODEL_NAMES.get(name or "logistic") for name in set(table.models)}:
             raise InputError(f"{table.name} gives each item's model, and none is {declared}.")
@@ -121,8 +169,7 @@ def _models(table: Parameters, declared: str | None, polytomous: Mask) -> Any:
             'Set model to "graded" or "partial_credit", or add a model column.'
         )
     for name in set(table.models) - set(MODEL_NAMES) - {""}:
-        cause = f"{name!r} is unknown.{suggestion(name, MODEL_NAMES)}"
-        table.refuse(table.models == name, "model", cause)
+        table.refuse(table.models == name, "model", unknown_model(name))
     return np.array([MODEL_NAMES.get(name or "logistic", name) for name in table.models])
 
 
@@ -132,7 +179,8 @@ def _check_difficulties(
     column = "b" if "b" in table.numbers else "b1"
     twice = given & _any_given(intercepts)
     table.refuse(twice, column, "is given as well as an intercept. Keep one or the other.")
-    table.refuse(given & (traits > 1), column, "needs one trait. With several, give intercepts.")
+    several = "needs one trait. With several, give the intercept in a·θ + intercept instead."
+    table.refuse(given & (traits > 1), column, several)
     table.refuse(
         given & (models == "nominal"), column, "is given, but nominal items need intercepts."
     )

@@ -2,12 +2,14 @@
 
 import math
 import re
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ogive.errors import InputError, suggestion
+from ogive.arrays import Mask
+from ogive.errors import InputError
 from ogive.files import bare_banks as bare
 from ogive.files import cells
 from ogive.files.answer_options import with_numbered_keys
@@ -15,9 +17,10 @@ from ogive.files.assembly import assemble
 from ogive.files.containers import Source
 from ogive.files.exports import bank_table, write_bank
 from ogive.files.grids import ROW
-from ogive.files.layouts import MODEL_NAMES, Layout
+from ogive.files.layouts import Layout
+from ogive.files.models import MODEL_NAMES, OTHER_MODELS, model_name, unknown_model
 from ogive.files.parameters import Parameters
-from ogive.files.problems import caution, within
+from ogive.files.problems import within
 from ogive.files.recognition import (
     MODEL_HEADERS,
     id_column,
@@ -28,6 +31,7 @@ from ogive.files.recognition import (
 from ogive.files.tables import Table, check_last_row, open_grid
 from ogive.items import Bank
 from ogive.items.checks import MAX_ITEMS, MAX_TRAITS, check_size
+from ogive.stored import is_reopening, refuse_new
 
 __all__ = ["BankReading", "bank_table", "read_bank", "study_bank", "write_bank"]
 
@@ -35,11 +39,12 @@ _OPTION_GAP = re.compile(r"(?<=^option)[ _.](?=\d+$)")
 
 
 class BankReading(NamedTuple):
-    """A bank, and how its source was understood."""
+    """A bank, and how its source was understood. `assumed` is what nothing stated."""
 
     bank: Bank
     layout: Layout
     container: str
+    assumed: str
 
 
 def read_bank(
@@ -59,32 +64,55 @@ def study_bank(
     """`read_bank`, with an account of how the source was read."""
     if not isinstance(D, int | float | np.number) or not 0 < D < math.inf:
         raise InputError(f"D is {D!r}, but must be a positive number, such as 1 or 1.702.")
-    model = model and _model_name(model)
+    model = model and model_name(model)
     if model and model not in MODEL_NAMES:
-        raise InputError(f"model {model!r} is unknown.{suggestion(model, MODEL_NAMES)}")
+        raise InputError(f"model {unknown_model(model)}")
     named_layouts(layout)
-    table = _open(source, layout and layout.lower())
+    table, population = _open(source, layout and layout.lower(), model)
     found = recognise(table, layout)
+    if found.model == "nominal" and not is_reopening():
+        D = 1.0  # catR takes one D for all its models, and leaves it out of this one.
     if D != 1 and not found.has_scaling:
-        caution(f"{table.name}: D = {D:g} was applied, though {found.name} parameters assume 1.")
+        refuse_new(
+            f"{table.name}: D is {D:g}, but {found.name} parameters assume 1, so leave D out. If "
+            "these do assume it, give them Ogive's headers: a, b or intercept, lower and upper."
+        )
     parameters, attributes = _split(table, found, float(D))
+    unstated = (parameters.models == "") & (model is None and not found.model)
     # Absurd values overflow on the way, and are then refused by the bank.
     with np.errstate(over="ignore", invalid="ignore"):
         if found.adapt:
             found.adapt(parameters)
         if found.model:
             parameters.models[parameters.models == ""] = found.model
-        bank = assemble(parameters, with_numbered_keys(parameters, attributes), model, float(D))
-    return BankReading(bank, found, table.description)
+        bank = assemble(
+            parameters, with_numbered_keys(parameters, attributes), model, float(D), population
+        )
+    assumed = _assumptions(bank, found, unstated, parameters)
+    return BankReading(bank, found, table.description, assumed)
 
 
-def _open(source: Source, layout: str | None) -> Table:
+def _assumptions(bank: Bank, layout: Layout, unstated: Mask, parameters: Parameters) -> str:
+    models = sorted(set(compress(bank.models, unstated)))
+    notes = [f"{' and '.join(models)} items, as nothing names their model"] if models else []
+    if layout.name.startswith("mirt") and {"logistic", "graded"} & set(models):
+        notes.append("not mirt's ideal or sequential ones, which have the same headers")
+    has_slopes = {*bank.models} - {"trial", "nominal"}
+    if has_slopes and not any(re.fullmatch(r"a[_\d].*|a", n) for n in parameters.numbers):
+        notes.append("slopes of 1")
+    return "; ".join(notes)
+
+
+def _open(
+    source: Source, layout: str | None, model: str | None
+) -> tuple[Table, dict[str, Any] | None]:
+    """The table of items, and their population if the source gives one."""
     grid = open_grid(source, is_bank_header, "the bank")
     if layout == "flexmirt" or (layout is None and bare.is_flexmirt(grid)):
-        return bare.flexmirt_table(grid)
-    if bare.is_matrix(grid) and (layout or grid.is_array):
-        return bare.matrix_table(grid, layout or "catr")
-    return Table.under_header(grid, is_bank_header)
+        return bare.read_flexmirt(grid)
+    if bare.is_matrix(grid) and (layout or grid.is_array or bare.is_polytomous(model)):
+        return bare.matrix_table(grid, layout, model), None
+    return Table.under_header(grid, is_bank_header), None
 
 
 def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str, list[Any]]]:
@@ -92,19 +120,21 @@ def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str
     headers = table.lower_case()
     claims = {header: name for h, header in headers.items() if (name := layout.claim(h))}
     _check_claims(table.name, claims)
+    id_header = id_column(table)
+    table.read_as_shown([id_header])
     frame = table.read(limit=MAX_ITEMS)
     if frame.height > MAX_ITEMS:
         raise InputError(f"{table.name} has more than {MAX_ITEMS:,} items, which is the limit.")
     if not frame.height:
         raise InputError(f"{table.name} has a header, but no items.")
-    id_header = id_column(table)
     model_header = next((headers[name] for name in MODEL_HEADERS if name in headers), None)
     numbers = [str(number + 1) for number in range(frame.height)]
     ids = numbers if id_header is None else frame[id_header].fill_null("").to_list()
     check_last_row(table.name, frame[ROW][-1], ids[-1])
     models = [""] * frame.height if model_header is None else frame[model_header].fill_null("")
-    parameters = Parameters(table.name, frame, ids, list(map(_model_name, models)))
+    parameters = Parameters(table.name, frame, ids, list(map(model_name, models)))
     parameters.origins["model"] = model_header or "model"
+    _refuse_other_models(parameters, headers)
     for header, name in claims.items():
         parameters.load(name, header)
     taken = {*claims, id_header, model_header, ""}
@@ -132,8 +162,14 @@ def _check_claims(place: str, claims: dict[str, str]) -> None:
         check_size(1, traits, categories)
 
 
-def _model_name(text: str) -> str:
-    return text.lower().replace(" ", "_").replace("-", "_")
+def _refuse_other_models(table: Parameters, headers: dict[str, str]) -> None:
+    """Before a layout takes each item's model from its columns, which these share with ours."""
+    named = [headers[name] for name in (*MODEL_HEADERS, "item_type") if name in headers]
+    for header in () if is_reopening() else named:
+        for at, name in enumerate(map(model_name, table.frame[header].fill_null(""))):
+            if OTHER_MODELS.fullmatch(name):
+                table.fault(at, header, unknown_model(name))
+    table.raise_faults()
 
 
 def _attribute(column: pl.Series, D: float) -> list[Any]:

@@ -29,13 +29,20 @@ def possible_answers(marking: Marking) -> frozenset[str]:
 
 def starts_with_answers(grid: Grid, names: ItemNames, answers: frozenset[str]) -> bool:
     """Whether the first row is a person's, in a grid where no name marks a header."""
-    first = grid.head[_title_rows(grid, answers)]
-    could_be_ids = len(set(first)) == len(first) > 1 and all(map(cells.is_number, first))
-    if could_be_ids and (not names.ids or all(names.find(cell) is not None for cell in first)):
-        raise InputError(
-            f"{grid.name}: the first row could be a header or a person's answers. "
-            'Set layout to "wide" or "headerless".'
-        )
+    title = _title_rows(grid, answers)
+    first = grid.head[title]
+    labels = [row[0] for row in grid.head[title + 1 :] if any(row)]
+    numbers = first if cells.is_number(first[0]) else first[1:]
+    if len(set(numbers)) == len(numbers) > 1 and all(map(cells.is_number, numbers)):
+        if not first[0] and _are_row_names(labels, answers):
+            return False  # R and pandas leave their header blank.
+        are_items = not names.ids or all(names.find(cell) is not None for cell in numbers)
+        if are_items or (len(numbers) > 2 and counts_up(numbers)):
+            raise InputError(
+                f"{grid.name}: the first row could be a header or a person's answers. Set "
+                '[responses] layout (--responses-layout) to "wide" if it is a header, or else to '
+                '"headerless".'
+            )
     return all(_could_be_answer(cell, answers) for cell in first[1:] or first)
 
 
@@ -74,6 +81,12 @@ def _title_rows(grid: Grid, answers: frozenset[str]) -> int:
         if any(row[1:]) or (any(row) and _could_be_answer(row[0], answers)):
             return at
     return next((at for at, row in enumerate(grid.head) if any(row)), 0)
+
+
+def _are_row_names(labels: list[str], answers: frozenset[str]) -> bool:
+    are_distinct = all(labels) and len(set(labels)) == len(labels)
+    are_counted = len(labels) > 2 and counts_up(labels)
+    return are_distinct and (are_counted or not answers.issuperset(map(spelling, labels)))
 
 
 def _could_be_answer(cell: str, answers: frozenset[str]) -> bool:

@@ -58,6 +58,7 @@ class Checkup:
             with self._noting():
                 tables["responses"] = coding
                 design = read_design(path, overrides) if is_design else Design(bank, **tables)
+                coding = design.file_coding
                 self.lines += _reach_account(design, target)
                 # A bank that is only used to score a file needs keys for that file's items alone.
                 faults = design.marking_faults if is_design or not responses else ()
@@ -109,9 +110,11 @@ def _bank_account(reading: BankReading) -> dict[str, str]:
         "Read as": reading.container,
         "Layout": f"{reading.layout.name}: {reading.layout.meaning}",
         "Items": f"{len(bank):,}: {models}",
+        "Assumed": reading.assumed,
         "Categories": " or ".join(map(str, np.unique(bank.categories[bank.scored]))),
         "Traits": ", ".join(bank.traits),
         "D": f"{bank.D:g}",
+        "Population": ", ".join(f"{k} {v}" for k, v in (bank.population or {}).items()),
         "Attributes": listing(list(bank.attributes), 20),
         "Negative a": listing([bank.ids[at] for at in falling]),
     }

@@ -11,11 +11,16 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.files.grids import FrameGrid, Grid
+from ogive.files.limits import MOST_TABLE_GROWTH, check_growth, check_spread
 from ogive.files.text import File
 
 #: A path, bytes, an open file, a polars or pandas frame, an array, a dict of columns, or records.
 Source = Any
 
+GIVE_LONG = "Give one record for each answer, with person, item and response."
+
+#: What a row of Parquet is counted as, beyond a byte for each cell.
+_ROW_BYTES = 16
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -47,6 +52,7 @@ def is_file(source: Source) -> bool:
 
 def from_records(records: Sequence[Mapping[str, Any]], name: str) -> pl.DataFrame:
     fields = dict.fromkeys(field for record in records for field in record)
+    check_spread(name, len(records), len(fields), sum(map(len, records)), GIVE_LONG)
     return from_columns(((f, [record.get(f) for record in records]) for f in fields), name)
 
 
@@ -63,10 +69,7 @@ def _file_grids(source: Source) -> Sequence[Grid]:
 
         return sheet_grids(file, sheet)
     if signature == b"PAR1" and not file.start(5)[4:].decode("latin-1").isprintable():
-        try:
-            return [FrameGrid(pl.scan_parquet(file.content, glob=False), file.name, "Parquet")]
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(f"{file.name} is not a whole Parquet file: {error}") from None
+        return [_parquet_grid(file)]
     with file.text() as stream:
         is_json = stream.read(1000).lstrip().startswith(('{"', "{ ", "{\n", "{\r"))
     if is_json or file.name.lower().endswith((".jsonl", ".ndjson", ".json")):
@@ -76,6 +79,17 @@ def _file_grids(source: Source) -> Sequence[Grid]:
     from ogive.files.delimited import DelimitedGrid
 
     return [DelimitedGrid(file)]
+
+
+def _parquet_grid(file: File) -> Grid:
+    try:
+        frame = pl.scan_parquet(file.content, glob=False)
+        rows, width = frame.select(pl.len()).collect().item(), len(frame.collect_schema())
+        # A run of equal values takes no room, however long it is.
+        check_growth(file.name, file.size, rows * (width + _ROW_BYTES), MOST_TABLE_GROWTH)
+        return FrameGrid(frame, file.name, "Parquet", packed_size=file.size)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"{file.name} is not a whole Parquet file: {error}") from None
 
 
 def _from_pandas(frame: Any, name: str) -> pl.DataFrame:

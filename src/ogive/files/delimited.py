@@ -13,8 +13,10 @@ import polars as pl
 
 from ogive.errors import InputError
 from ogive.files.grids import ROW, Grid, head_rows, tidy
+from ogive.files.limits import check_spread
 from ogive.files.problems import caution
 from ogive.files.text import File
+from ogive.stored import refuse_new
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SPACED_SUFFIXES = (".txt", ".dat", ".prn")
@@ -74,6 +76,7 @@ class DelimitedGrid(Grid):
 
     def _parse(self, block: str, done: int, integers: Collection[int]) -> pl.DataFrame:
         raw = block.encode()
+        self._check_spread(raw.count(b"\n"), self._width, len(raw))
         if self._is_regular(raw):
             # Small integers parse twice as fast as text, but a block may hold other codes.
             for small in (integers, ()) if integers else ((),):
@@ -136,13 +139,20 @@ class DelimitedGrid(Grid):
     def _frame(self, rows: list[list[str]]) -> pl.DataFrame:
         width = max(self._width, *map(len, rows))
         self.check_width(width)
+        self._check_spread(len(rows), width, sum(map(len, rows)))
         padded = [row + [""] * (width - len(row)) for row in rows]
         return pl.DataFrame(padded, {str(at): pl.String for at in range(width)}, orient="row")
+
+    def _check_spread(self, rows: int, width: int, filled: int) -> None:
+        check_spread(self.name, rows, width, filled, "Delete its empty rows and stray separators.")
 
     def _note_short_rows(self, rows: Iterable[list[str]], done: int) -> None:
         for number, row in enumerate(rows, done + 1):
             if len(row) < self.expected_cells and any(map(str.strip, row)):
                 count = f"has {len(row)} of {self.expected_cells} cells"
+                if self.separator == " ":
+                    # Between spaces, a gap anywhere moves every later cell to the left.
+                    refuse_new(f"{self.name}, row {number} {count}. Write NA in each gap.")
                 caution(f"{self.name}, row {number} {count}; the rest were read as blank.")
                 return
 

@@ -37,6 +37,9 @@ def bank_table(bank: Bank, layout: str = "ogive") -> pl.DataFrame:
         columns = {header if column == "key" else column: row for column, row in columns.items()}
     if lost := [attribute for attribute in bank.attributes if attribute not in kept]:
         caution(f"the {name} layout has no place for {listing(lost)}, which was left out.")
+    if bank.population:
+        stated = " and ".join(f"{key} = {value}" for key, value in bank.population.items())
+        caution(f"no layout that Ogive writes holds a population. Give [prior] {stated}.")
     frame = pl.DataFrame(
         [_series(values).alias(str(at)) for at, values in enumerate(columns.values())]
     )

@@ -1,12 +1,14 @@
 """Rows of cells as a container holds them, before any of them is taken for the header."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from types import MappingProxyType
 
 import polars as pl
 
 from ogive.errors import InputError
 from ogive.files import cells
+from ogive.files.limits import MOST_TABLE_GROWTH, check_growth
 
 #: The column that holds each row's number, as a spreadsheet would show it.
 ROW = "\0row"
@@ -31,6 +33,9 @@ class Grid(ABC):
     is_array: bool = False
     #: Set this once the header is known, to be warned of a row that stops short.
     expected_cells: int = 0
+    #: Also set then: each column's name, and the columns to read as a spreadsheet shows them.
+    headers: Mapping[int, str] = MappingProxyType({})
+    wording: frozenset[int] = frozenset()
 
     @abstractmethod
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
@@ -42,12 +47,20 @@ class Grid(ABC):
 
 
 class FrameGrid(Grid):
-    """A frame, in memory or in a Parquet file. Unless `named`, its header is among its rows."""
+    """A frame, in memory or in a Parquet file. Unless `named`, its header is among its rows.
+
+    `packed_size` is that of its file, where that can hold far more text than it has bytes.
+    """
 
     def __init__(
-        self, frame: pl.DataFrame | pl.LazyFrame, name: str, description: str, named: bool = True
+        self,
+        frame: pl.DataFrame | pl.LazyFrame,
+        name: str,
+        description: str,
+        named: bool = True,
+        packed_size: int = 0,
     ) -> None:
-        self.name, self.description = name, description
+        self.name, self.description, self.packed_size = name, description, packed_size
         schema = frame.collect_schema()
         self.check_width(len(schema))
         for column, kind in schema.items():
@@ -72,6 +85,10 @@ class FrameGrid(Grid):
             rows = self._frame.slice(start, count).lazy().collect()
         except (pl.exceptions.PolarsError, OSError) as error:
             raise InputError(f"{self.name} cannot be read: {error}") from None
+        if self.packed_size:
+            # One long text can stand in any number of cells at no cost, until it is tidied.
+            size = sum(map(_text_bytes, rows))
+            check_growth(self.name, self.packed_size, size, MOST_TABLE_GROWTH)
         return tidy(pl.DataFrame([_plain(c, int(c.name) in integers) for c in rows]))
 
 
@@ -92,6 +109,13 @@ def tidy(frame: pl.DataFrame, csv_text: str | None = None) -> pl.DataFrame:
         text = cells.unescaped(text)
     filled = pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)).name.keep()
     return frame.with_columns(text).with_columns(filled)
+
+
+def _text_bytes(column: pl.Series) -> int:
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return 0
+    texts = column.str if column.dtype == pl.String else column.cat
+    return int(texts.len_bytes().cast(pl.Int64).sum())
 
 
 def _plain(column: pl.Series, as_integers: bool) -> pl.Series:

@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import InputError
-from ogive.files.containers import from_columns, from_records
+from ogive.files.containers import GIVE_LONG, from_columns, from_records
 from ogive.files.grids import ROW, FrameGrid
+from ogive.files.limits import MOST_TABLE_GROWTH, check_growth, check_spread
 from ogive.files.text import File
 
 _CHARACTERS_AT_ONCE = 2**21
 _NESTED = "responses"
+_CELL_BYTES = 16
 
 
 class JsonLinesGrid(FrameGrid):
@@ -24,10 +26,13 @@ class JsonLinesGrid(FrameGrid):
             frames, done = [], 0
             while lines := stream.readlines(_CHARACTERS_AT_ONCE):
                 numbered = [(n, line) for n, line in enumerate(lines, done + 1) if line.strip()]
-                frames += [_frame(numbered, file.name)] if numbered else []
+                frames += [_frame(numbered, file)] if numbered else []
                 done += len(lines)
         if not frames:
             raise InputError(f"{file.name} is empty.")
+        fields = {field for frame in frames for field in frame.columns}
+        rows, filled = sum(map(len, frames)), sum(sum(frame.count().row(0)) for frame in frames)
+        check_spread(file.name, rows, len(fields), filled, GIVE_LONG)
         frame = pl.concat(frames, how="diagonal")
         self._lines = frame[ROW].cast(pl.UInt32)
         super().__init__(frame.drop(ROW), file.name, "JSON Lines")
@@ -36,13 +41,18 @@ class JsonLinesGrid(FrameGrid):
         return self._lines.slice(start, count)
 
 
-def _frame(lines: list[tuple[int, str]], name: str) -> pl.DataFrame:
+def _frame(lines: list[tuple[int, str]], file: File) -> pl.DataFrame:
+    name = file.name
     records = [_parse(line, f"{name}, row {number}") | {ROW: number} for number, line in lines]
     if not any(_NESTED in record for record in records):
         return from_records(records, name)
     # A person with no answers still gets a row.
     answers: list[Any] = [record.pop(_NESTED, None) or {None: None} for record in records]
-    people = from_records(records, name)[np.repeat(range(len(records)), list(map(len, answers)))]
+    people, counts = from_records(records, name), list(map(len, answers))
+    # Each answer gets its own copy of what describes the person.
+    sizes = people.select(pl.sum_horizontal(pl.all().str.len_bytes().fill_null(0) + _CELL_BYTES))
+    check_growth(name, file.size, int(sizes.to_series().to_numpy() @ counts), MOST_TABLE_GROWTH)
+    people = people[np.repeat(range(len(records)), counts)]
     items, responses = chain(*answers), chain(*(given.values() for given in answers))
     return people.with_columns(from_columns([("item", items), ("response", responses)], name))
 

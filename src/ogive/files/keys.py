@@ -8,8 +8,10 @@ from ogive.files.problems import listing, within
 from ogive.files.recognition import id_column
 from ogive.files.tables import open_table
 from ogive.items.coding import Coding
+from ogive.items.keys import OR
+from ogive.stored import is_reopening
 
-_KEY_HEADERS = ("key", "answer", "correct")
+_KEY_HEADERS = ("key", "answer", "correct", "key_number", "key_letter", "key_text")
 
 
 def load_key(coding: Coding, folder: Path = Path()) -> Coding:
@@ -23,9 +25,11 @@ def load_key(coding: Coding, folder: Path = Path()) -> Coding:
     table = open_table(
         folder / coding.key, lambda cell: cell.lower() in ("id", "item", *_KEY_HEADERS)
     )
-    headers, frame = table.lower_case(), table.read()
+    headers = table.lower_case()
     items = id_column(table)
     rights = next((headers[name] for name in _KEY_HEADERS if name in headers), None)
+    table.read_as_shown([items, rights] if rights else table.columns)
+    frame = table.read()
     if items is not None and rights:
         pairs = list(zip(frame[items], frame[rights], strict=True))
     elif frame.height == 1:
@@ -36,6 +40,7 @@ def load_key(coding: Coding, folder: Path = Path()) -> Coding:
     key: dict[str, tuple[str, ...]] = {}
     for item, right in pairs:
         if right is not None:
-            key[item or ""] = (*key.get(item or "", ()), right)
+            choices = [right] if is_reopening() else right.split(OR)
+            key[item or ""] = (*key.get(item or "", ()), *map(str.strip, choices))
     with within(table.name):
         return Coding.of(coding.given() | {"key": key}, "responses")

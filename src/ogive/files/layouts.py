@@ -7,20 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Floats, Mask
+from ogive.files.models import MODEL_NAMES
 from ogive.files.parameters import Parameters
-
-#: What files call each model.
-MODEL_NAMES = {
-    name: model
-    for model, names in {
-        "logistic": "logistic 1pl 2pl 3pl 4pl rasch",
-        "graded": "graded gr grm",
-        "partial_credit": "partial_credit pc pcm gpc gpcm",
-        "nominal": "nominal nrm",
-        "trial": "trial",
-    }.items()
-    for name in names.split()
-}
+from ogive.stored import is_reopening
 
 _K = r"([1-9]\d*)"
 
@@ -58,6 +47,7 @@ class Layout:
 def _mirt(table: Parameters) -> None:
     """Each row's model shows in which cells it fills. Category 0 becomes the baseline."""
     intercepts, weights = table.series("intercept", 0), table.series("weight", 0)
+    stated = np.array([MODEL_NAMES.get(name, name) for name in table.models])
     softmax = ~np.isnan(intercepts[:, 0])
     weighted = ~np.isnan(weights).all(axis=1)
     table.refuse(weighted & ~softmax, "intercept0", "is blank, but the item has ak columns.")
@@ -72,6 +62,11 @@ def _mirt(table: Parameters) -> None:
         nominal = weighted & ~(counting.all(axis=1) & same_length)
         table.models[nominal] = "nominal"
         table.put_series("weight", _only(nominal, weights))
+    several = ~np.isnan(intercepts[:, 2:]).all(axis=1)
+    agrees = np.where(softmax, np.isin(stated, ("partial_credit", "nominal")), stated == "graded")
+    if not is_reopening():
+        cause = "does not match the row's columns: d1, d2, … are graded, and with d0 are not."
+        table.refuse(several & (stated != "") & ~agrees, "model", cause)
 
 
 def _modified_graded(table: Parameters) -> None:
@@ -171,6 +166,7 @@ FLEXMIRT = Layout(
     has_scaling=False,
 )
 _ASYMPTOTES = {"g": "lower", "u": "upper"}
+_LTM_SLOPE = {"dscrmn|a": "a"}
 
 #: In the order in which they are tried. Where two claim a header, they mean the same by it.
 LAYOUTS = (
@@ -187,8 +183,8 @@ LAYOUTS = (
     Layout(
         "mirt-irt",
         "R mirt's IRTpars, where g and u are the asymptotes",
-        {rf"a|b{_K}?": r"\g<0>"} | _ASYMPTOTES,
-        needs=r"a b\d*",
+        {"a1?": "a", rf"b{_K}?": r"\g<0>"} | _ASYMPTOTES,
+        needs=r"a1? b\d*",
         has_scaling=False,
     ),
     Layout(
@@ -202,6 +198,29 @@ LAYOUTS = (
         "jsCAT's, where slipping is the upper asymptote",
         {"discrimination": "a", "difficulty": "b", "guessing": "lower", "slipping": "upper"},
         needs="difficulty",
+    ),
+    Layout(
+        "ltm",
+        "ltm's binary items",
+        _LTM_SLOPE | {"dffclt|b": "b", "gussng": "lower"},
+        needs="dscrmn|dffclt|gussng dffclt|b",
+        has_scaling=False,
+    ),
+    Layout(
+        "ltm-grm",
+        "ltm's graded response model",
+        _LTM_SLOPE | {rf"extrmt{_K}": r"b\1"},
+        needs="extrmt1",
+        model="graded",
+        has_scaling=False,
+    ),
+    Layout(
+        "ltm-gpcm",
+        "ltm's partial credit model",
+        _LTM_SLOPE | {rf"catgr[ _.]?{_K}": r"b\1"},
+        needs="catgr.?1",
+        model="partial_credit",
+        has_scaling=False,
     ),
     Layout(
         "catr-grm",

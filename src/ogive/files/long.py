@@ -50,6 +50,9 @@ class LongReader:
                 "Rename the one to be scored response."
             )
         self.person, self._item, self._answer = self._candidates[0], items[0], answers[0]
+        table.read_as_shown([self.person, self._item])
+        if coding.recorded == "texts":
+            table.read_as_shown([self._answer])
         taken = (self.person, self._item, self._answer, "")
         self.extras = [name for name in table.columns if name not in taken]
         self.item_ids: Sequence[str] = bank.ids if bank else ()

@@ -15,6 +15,8 @@ _WHO = "person examinee subject respondent student participant candidate taker u
 PERSON_HEADERS = ("id", *(who + end for who in _WHO.split() for end in ("id", "")))
 ITEM_HEADERS = ("item", "itemid", "question", "questionid")
 ANSWER_HEADERS = ("response", "resp", "answer", "score", "correct", "value")
+#: Columns that are taken to describe the person, unless the bank has such an item.
+CARRIED_HEADERS = ("group", "name")
 
 _MOST_COMPARISONS = 200_000
 

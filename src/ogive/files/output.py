@@ -40,7 +40,7 @@ def write_batches(batches: Iterable[Columns], path: Destination | None) -> None:
         if suffix == ".xlsx":
             _write_workbook(pl.concat(frames), stream)
         elif suffix == ".parquet":
-            _write_parquet(frames, stream)
+            _write_parquet(frames, stream, Path(stream.name).parent)
         else:
             for at, frame in enumerate(frames):
                 _write_delimited(frame, stream, _SEPARATORS[suffix], header=not at)
@@ -136,15 +136,16 @@ def _write_delimited(frame: pl.DataFrame, stream: IO[bytes], separator: str, hea
         safe.write_csv(stream, separator=separator, include_header=False, quote_style="never")
 
 
-def _write_parquet(frames: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
-    from pyarrow.parquet import ParquetWriter
-
-    tables = (frame.to_arrow() for frame in frames)
-    first = next(tables)
-    with ParquetWriter(stream, first.schema, compression="zstd") as writer:
-        writer.write_table(first)
-        for table in tables:
-            writer.write_table(table)
+def _write_parquet(frames: Iterable[pl.DataFrame], stream: IO[bytes], beside: Path) -> None:
+    """Polars cannot add to a Parquet file, so the parts wait on disk to be streamed into one."""
+    with drafts.draft_in(beside, is_folder=True) as folder:
+        folder.chmod(0o700)
+        parts = []
+        for at, frame in enumerate(frames):
+            parts.append(folder / str(at))
+            with drafts.lock:
+                frame.write_ipc(parts[-1], compression="lz4")
+        pl.scan_ipc(parts, glob=False).sink_parquet(stream)
 
 
 def _write_workbook(frame: pl.DataFrame, stream: IO[bytes]) -> None:

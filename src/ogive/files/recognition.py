@@ -20,6 +20,7 @@ _SYMBOL = re.compile(
 )
 _WORD = re.compile(
     r"(guess|slope|disc|diff|slip|thresh|intercept|lower|upper|asymptote|loading|easiness|pseudo).*"
+    r"|dscrmn.*|dffclt.*|gussng.*|extrmt.*|catgr.*"
     r"|(alpha|beta|gamma|delta|lambda|tau|step|location|scaling)j?([^a-z].*)?|weight[ _.]?\d+|bj"
 )
 _SPELT_OUT = ("lower", "upper", "intercept", "model")
@@ -27,11 +28,23 @@ _RENAMINGS = {
     r"([ab]\d*|intercept\d*|lower|upper)[ _.](se|sd|err\w*|std\w*)": r"se_\1",
     r"(b|intercept|weight)[ _.](\d+)": r"\1\2",
     r"(thresh\w*?|step)[ _.]?(\d+)": r"b\2",
-    r"c|g|guess.*": "lower",
+    r"c|g|guess.*|gussng": "lower",
     r"u": "upper",
-    r"slope|disc.*": "a",
-    r"diff.*|location": "b",
+    r"slope|disc.*|dscrmn": "a",
+    r"diff.*|dffclt|location": "b",
 }
+#: Programs use the same words for different things, so advice to rename says what is meant.
+_MEANINGS = {
+    "a": "the slope in a·(θ − b)",
+    "b": "on the scale of ability, as in a·(θ − b)",
+    "intercept": "added to a·θ",
+    "weight": "a nominal category's multiplier of a·θ",
+    "lower": "the chance of a right answer at the lowest ability",
+    "upper": "the chance of a right answer at the highest ability",
+    "model": "the item's model",
+    "se": "a standard error",
+}
+_OWN_NAMES = "P = lower + (upper − lower) / (1 + e^−z), where z = a·(θ − b) or a·θ + intercept."
 _OTHER_NAMES = {"catsim": "catr", "firestar": "promis", "py-irt": "ogive", "catr-pcm": "catr-gpcm"}
 
 
@@ -75,7 +88,7 @@ def recognise(table: Table, name: str | None) -> Layout:
         raise InputError(
             f"{table.name}: no column holds item parameters; the header is "
             f"{listing(table.columns)}. A bank needs a header such as id, a, b. "
-            'For a bare matrix of a, b, c, d, set layout = "catr".'
+            'For a bare matrix, set layout: "catr" if it holds a, b, c, d.'
         )
     if complete := [each for each in fitting if not each.lacks(headers)]:
         return complete[0]
@@ -85,7 +98,18 @@ def recognise(table: Table, name: str | None) -> Layout:
         choices = " or ".join(f'"{each.name}" ({each.meaning})' for each in fitting)
         raise InputError(
             f"{table.name}: the columns {listing(parameters)} do not settle the layout. "
-            f"Add those that are missing, or set layout to {choices}."
+            f"Add those that are missing, or set layout to {choices}. "
+            f"If they mean something else, rename them: {_OWN_NAMES}"
+        )
+    if {"a1", "b1", "c"} <= set(parameters):
+        raise InputError(
+            f"{table.name}: R mirt gives the header a1, b1, …, c to several models (gpcmIRT, rsm "
+            "and grsm), in each of which it means something else. None of them can be read."
+        )
+    if {"a1", "a2"} <= set(parameters) and {"b", "b1"} & set(parameters):
+        raise InputError(
+            f"{table.name}: difficulties need one trait, but there are slopes for several. "
+            "Give intercepts in their place: in R mirt, leave IRTpars off."
         )
     nearest = min(candidates, key=lambda each: len(unclaimed[each.name]))
     stray = unclaimed[nearest.name][0]
@@ -115,13 +139,16 @@ def _is_parameter(header: str, sample: list[str]) -> bool:
 
 
 def _mend(header: str, layout: Layout, parameters: list[str]) -> str:
-    if header == "d":
-        return "Rename it intercept or upper, whichever it is. The constant D is a setting."
+    if header == "d" or header.startswith("scaling"):
+        return (
+            "If it is the scaling constant, delete it and give the setting D. "
+            f"Otherwise use Ogive's headers throughout: {_OWN_NAMES}"
+        )
     renamings = (m.expand(to) for p, to in _RENAMINGS.items() if (m := re.fullmatch(p, header)))
     better = next(renamings, None) or next(iter(get_close_matches(header, _SPELT_OUT, 1)), None)
     if better and better not in parameters and (layout is OGIVE or better.startswith("se_")):
-        return f"Rename it {better} if that is what it holds."
+        return f"Rename it {better} if it is {_MEANINGS[re.split(r'[_0-9]', better)[0]]}."
     return (
-        "Ogive's own parameters are a, b, intercept, lower and upper. "
-        f"To keep it as an attribute, rename it, say, old_{header}."
+        f"If the items' probabilities depend on it, use Ogive's headers throughout: {_OWN_NAMES} "
+        f"Only if they do not, keep it as an attribute called, say, note_{header}."
     )

@@ -14,6 +14,7 @@ from ogive.files.keys import load_key
 from ogive.files.long import LongReader
 from ogive.files.matching import (
     ANSWER_HEADERS,
+    CARRIED_HEADERS,
     ITEM_HEADERS,
     PERSON_HEADERS,
     ItemNames,
@@ -26,7 +27,7 @@ from ogive.items import Bank, DenseResponses, Responses, SparseResponses
 from ogive.items.coding import Coding, spelling
 from ogive.items.marking import Marking
 
-_USUAL_HEADERS = {*PERSON_HEADERS, *ITEM_HEADERS, *ANSWER_HEADERS}
+_USUAL_HEADERS = {*PERSON_HEADERS, *ITEM_HEADERS, *ANSWER_HEADERS, *CARRIED_HEADERS}
 
 
 class ResponseStream:
@@ -52,7 +53,10 @@ class ResponseStream:
         else:
             table = Table.under_header(grid, self._is_header)
             self.layout = "long" if self._is_long(table) else "wide"
-        self.reader = (LongReader if self.layout == "long" else WideReader)(table, marking)
+        is_long = self.layout == "long"
+        self.reader = (
+            LongReader(table, marking) if is_long else WideReader(table, marking, self._answers)
+        )
 
     def __iter__(self) -> Iterator[Responses]:
         is_empty = True

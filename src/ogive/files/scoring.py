@@ -22,7 +22,7 @@ def score_file(
     statuses, undecided = Counter[str](), Counter[str]()
 
     def tables() -> Iterator[pl.DataFrame]:
-        batches = ResponseStream(source, design.bank, design.responses)
+        batches = ResponseStream(source, design.bank, design.file_coding)
         # One batch is scored while the next is read and the last is written.
         for scores in in_order(design.score, batches, ahead=2):
             table = scores_table(scores)

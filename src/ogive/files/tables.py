@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low
 
@@ -20,7 +20,7 @@ Expected = Callable[[str], bool]
 #: What R and pandas call a column of row names.
 ROW_NAMES = ("", "unnamed: 0", "x", "...1", "__index_level_0__")
 
-_WORDING = re.compile(r"(.*_)?id|text|option\d+|key(_text)?", re.IGNORECASE)
+_WORDING = re.compile(r"(.*_)?id|text|option[ _.]?\d+|key(_text)?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -42,6 +42,8 @@ class Table:
                 self._places[name] = at
         self.columns = list(self._places)
         grid.expected_cells = max(self._places.values(), default=-1) + 1
+        grid.headers = {at: name for name, at in self._places.items()}
+        self.read_as_shown(name for name in self.columns if is_wording(name))
 
     @classmethod
     def under_header(cls, grid: Grid, expected: Expected) -> "Table":
@@ -60,6 +62,10 @@ class Table:
     def description(self) -> str:
         below_title = f", with its header in row {self._skip}" if self._skip > 1 else ""
         return self._grid.description + below_title
+
+    def read_as_shown(self, columns: Iterable[str | None]) -> None:
+        """Take these columns of a workbook as it shows them, 25% and not 0.25."""
+        self._grid.wording |= {self._places[name] for name in columns if name is not None}
 
     def sample(self, column: str) -> list[str]:
         """The filled cells near the top of a column."""
@@ -102,7 +108,10 @@ class Table:
         return _with_plain_numbers(_without_empty_rows(pl.concat(parts)), self._grid.separator)
 
     def _unnamed(self, rows: pl.DataFrame, column: str) -> InputError:
-        mend = "Name the column, or put quotes round a cell that holds the separator."
+        mend = (
+            "Put quotes round any cell that holds the separator, as a decimal comma may. Or else "
+            "give the header a name for each column, starting with any column of row names."
+        )
         return InputError(
             f"{self.name}, row {rows[ROW][0]}: {rows[column][0]!r} is in column "
             f"{int(column) + 1}, which has no header. {mend}"
@@ -111,6 +120,11 @@ class Table:
 
 def is_id(name: str) -> bool:
     return name.lower() == "id"
+
+
+def is_wording(name: str) -> bool:
+    """Whether a column holds names or text to show, even where that is made of digits."""
+    return name.lower() in ROW_NAMES or _WORDING.fullmatch(name) is not None
 
 
 def counts_up(labels: Sequence[str]) -> bool:
@@ -202,7 +216,7 @@ def _with_plain_numbers(frame: pl.DataFrame, separator: str) -> pl.DataFrame:
 
 
 def _holds_numbers(column: pl.Series) -> bool:
-    if column.name.lower() in ROW_NAMES or _WORDING.fullmatch(column.name):
+    if is_wording(column.name):
         return False
     numbers = column.str.contains(f"^{cells.NUMBER}$")
     return numbers.any() and (numbers | (column == "NA")).all()

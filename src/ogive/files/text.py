@@ -38,6 +38,11 @@ class File:
         with self._reading(), self._open() as stream:
             return stream.read(size)
 
+    @property
+    def size(self) -> int:
+        with self._reading(), self._open() as stream:
+            return stream.seek(0, os.SEEK_END)
+
     @cached_property
     def encoding(self) -> str:
         sample, candidates = self.start(_SAMPLE_BYTES), _UNICODE + _WINDOWS

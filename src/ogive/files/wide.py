@@ -1,6 +1,6 @@
 """Responses with a row a person and a column an item."""
 
-import re
+import string
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,8 +10,8 @@ from ogive.arrays import Ints
 from ogive.errors import InputError
 from ogive.files.decoding import INVALID, MOST_PROBLEMS, Decoder, factorise
 from ogive.files.grids import ROW
-from ogive.files.matching import ItemNames, is_declared_extra, person_columns
-from ogive.files.problems import Problems, caution, listing
+from ogive.files.matching import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
+from ogive.files.problems import Problems, listing
 from ogive.files.tables import Table, check_last_row
 from ogive.items import UNANSWERED, DenseResponses, Responses, SparseResponses
 from ogive.items.coding import BLANKS, Coding, spelling
@@ -27,7 +27,8 @@ _SPARSE_SHARE = 8
 class WideReader:
     """Iterating reads the table afresh, a batch at a time."""
 
-    def __init__(self, table: Table, marking: Marking) -> None:
+    def __init__(self, table: Table, marking: Marking, answers: frozenset[str]) -> None:
+        """`answers` are the spellings that some item could have as an answer."""
         bank, coding = marking.bank, marking.coding
         self.table, self._marking, self._coding = table, marking, coding
         names = ItemNames(bank.ids if bank else _item_columns(table, coding))
@@ -37,17 +38,19 @@ class WideReader:
         others = [column for column in table.columns if column not in self._positions]
         self.person = next(iter(person_columns(table, others, coding)), None)
         self.extras = [column for column in others if column not in (self.person, "")]
-        self._column_faults = list(self._check_columns(names))
+        table.read_as_shown([self.person, *(self._positions if coding.recorded == "texts" else ())])
+        self._column_faults = list(self._check_columns(names, answers))
 
     def __iter__(self) -> Iterator[Responses]:
         decoder = Decoder(self.table.name, self.item_ids, self._positions.values(), self._marking)
         decoder.faults += self._column_faults
-        people, hashes, first_row, last = 0, [], None, None
+        people, hashes, first_row, last = 0, [], 0, None
         for last in self.table.batches(integers=self._positions):
-            first_row = first_row or last[ROW][0]
             values = self._decode(last, decoder)
             if self.person is None:
                 ids = pl.int_range(people + 1, people + last.height + 1, eager=True).cast(pl.String)
+                first_row = first_row or last[ROW][0]
+                self._check_numbering(last[ROW], first_row + people)
             else:
                 ids = last[self.person]
                 hashes.append(ids.drop_nulls().hash().to_numpy())
@@ -60,11 +63,9 @@ class WideReader:
         if last is not None and self.person is not None:
             check_last_row(self.table.name, last[ROW][-1], last[self.person][-1])
             self._check_repeats(self.person, np.concatenate(hashes), decoder)
-        elif last is not None and last[ROW][-1] - first_row >= people:
-            caution(f"{self.table.name}: empty rows were not counted in numbering the people.")
         decoder.finish()
 
-    def _check_columns(self, names: ItemNames) -> Iterator[str]:
+    def _check_columns(self, names: ItemNames, answers: frozenset[str]) -> Iterator[str]:
         place, seen = self.table.name, dict[int, str]()
         if not self._positions:
             raise InputError(
@@ -81,16 +82,25 @@ class WideReader:
                 f"{place}: column {column!r} looks like an item, but is not in the bank.{hint} "
                 "If it is not meant to be scored, list it in extras."
             )
-        coded = [name for name in undeclared if name not in lookalikes and self._is_coded(name)]
-        if coded and len(seen) < len(self.item_ids):
-            caution(
-                f"{place}: {listing(coded)} matched no item and was not scored. "
-                "List it in extras if that is right."
-            )
+        known = {*lookalikes, *person_columns(self.table, undeclared, Coding())}
+        for column in undeclared[:MOST_PROBLEMS] if len(seen) < len(self.item_ids) else ():
+            is_known = column in known or column.lower() in CARRIED_HEADERS
+            if not is_known and _holds_answers(self.table.sample(column), answers):
+                absent = [item for at, item in enumerate(self.item_ids) if at not in seen]
+                yield (
+                    f"{place}: column {column!r} could hold answers, but matches no item. If it "
+                    f"does, head it with the item's id (the file lacks {listing(absent)}). "
+                    "If not, list it in extras."
+                )
 
-    def _is_coded(self, column: str) -> bool:
-        sample = self.table.sample(column)
-        return bool(sample) and all(re.fullmatch(r"\d|NA", cell) for cell in sample)
+    def _check_numbering(self, rows: pl.Series, first_row: int) -> None:
+        """People with no ids are known by their place, which an empty row leaves in doubt."""
+        expected = first_row + np.arange(len(rows))
+        for row in expected[rows.to_numpy() != expected][:1]:
+            raise InputError(
+                f"{self.table.name}, row {row} is empty, and people have no ids. Write NA in it "
+                "if it is someone who answered nothing, and delete it if not."
+            )
 
     def _decode(self, batch: pl.DataFrame, decoder: Decoder) -> Ints:
         """(the file's items, people): categories."""
@@ -112,7 +122,7 @@ class WideReader:
         extras = {name: batch[name].to_list() for name in self.extras}
         positions = np.array(list(self._positions.values()), np.int32)
         if len(positions) * _SPARSE_SHARE < len(self.item_ids):
-            answered = values.T >= 0
+            answered = values.T != UNANSWERED
             return SparseResponses(
                 item_ids=self.item_ids,
                 ids=ids.to_list(),
@@ -145,16 +155,23 @@ class WideReader:
 def _item_columns(table: Table, coding: Coding) -> list[str]:
     """With no bank, every column is an item unless it is declared or named otherwise."""
     aside = {*person_columns(table, table.columns, coding), ""}
-    kept = (name for name in table.columns if name not in aside and name.lower() != "group")
+    kept = (
+        name for name in table.columns if name not in aside and name.lower() not in CARRIED_HEADERS
+    )
     items = [name for name in kept if not is_declared_extra(name, coding)]
     worded = {*coding.keys, *coding.recode}
     wordy = [name for name in items if name not in worded and _is_wordy(table.sample(name))]
     if wordy:
-        mend = "List it in extras if it is not an item, or give it a key."
+        mend = "List it in extras if it is not an item. Give choices a key, and ratings a recode."
         raise Problems(
             [f"{table.name}: column {name!r} holds no numbers. {mend}" for name in wordy]
         )
     return items
+
+
+def _holds_answers(sample: list[str], answers: frozenset[str]) -> bool:
+    words = set(map(spelling, set(sample))) - BLANKS
+    return bool(words) and words <= answers.union(string.digits)
 
 
 def _is_wordy(sample: list[str]) -> bool:

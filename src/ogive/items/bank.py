@@ -32,6 +32,7 @@ class Bank(Frozen, Viewable):
     `slopes` is (items, traits). `intercepts` and `weights` are (items, highest category), padded
     with NaN. `attributes` maps a lower-case name to one value an item, None where blank; it also
     holds `text`, `option1`…, `key` and `se_…`. `D` records the constant that was folded in.
+    `population` is the [prior] of a design that has none, where the bank's file gave one.
 
     Functions of ability take one point or an array of them, and put its leading axes first. With
     one trait, the trait axis may be left out.
@@ -50,6 +51,7 @@ class Bank(Frozen, Viewable):
         upper: ArrayLike = 1.0,
         attributes: Mapping[str, Sequence[Any]] | None = None,
         D: float = 1.0,
+        population: Mapping[str, Any] | None = None,
     ) -> None:
         self.slopes, self.intercepts = _columns(slopes), _columns(intercepts)
         count, k = self.slopes.shape
@@ -59,7 +61,7 @@ class Bank(Frozen, Viewable):
         self.traits = tuple(traits or ([UNNAMED_TRAIT] if k == 1 else numbered))
         self.models = (models,) * count if isinstance(models, str) else tuple(models)
         self.attributes = {name.lower(): tuple(row) for name, row in (attributes or {}).items()}
-        self.D = float(D)
+        self.D, self.population = float(D), population
         per_item = (self.intercepts, self.ids, self.models, *self.attributes.values())
         if any(len(values) != count for values in per_item) or len(set(self.traits)) != k:
             raise InputError(f"every column must hold {count} items, and {k} traits need names.")
@@ -160,6 +162,7 @@ class Bank(Frozen, Viewable):
             upper=self.upper[at],
             attributes={name: [row[i] for i in at] for name, row in attributes.items()},
             D=self.D,
+            population=self.population,
         )
 
     def derived(self, key: Hashable, build: Callable[[], T]) -> T:

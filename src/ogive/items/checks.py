@@ -94,7 +94,7 @@ def _shape_problems(bank: "Bank") -> Iterator[Problem]:
         yield from _each(unweighted, f"weight{c + 1}", mismatch)
         if c:
             yield from _each(given[:, c] & ~given[:, c - 1], column, "follows a blank one.")
-            extra = "is given, but a logistic item has two categories. Is the item graded?"
+            extra = "is given, but a logistic item has two categories. Give the item's model."
             yield from _each(given[:, c] & logistic & (c == 1), column, extra)
             unordered = (models == "graded") & (intercept >= bank.intercepts[:, c - 1])
             cause = "is out of order: each category of a graded item must be harder than the last."

@@ -126,7 +126,7 @@ class Contest:
                     raise InputError(f"its traits must be {', '.join(first.bank.traits)} too.")
                 if name in self._people or not name:
                     raise InputError("each design needs a name of its own.")
-            source = design.bank, design.responses
+            source = design.bank, design.file_coding
             recorded = None if responses is None else read_responses(responses, *source)
             people = self._people[name] = Examinees.of(design, responses=recorded, **who)
             # Designs may assume different priors, but all meet the first one's simulees.

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ogive.arrays import Ints
@@ -15,7 +14,7 @@ from ogive.engine.study import Study
 from ogive.items.checks import MAX_CATEGORIES
 
 Bytes = NDArray[np.uint8]
-_SPACE = ord(" ")
+_SPACE, _NEWLINE = b" \n"
 
 
 def transcripts(study: Study) -> dict[str, pl.Series]:
@@ -41,18 +40,15 @@ def _spellings(words: Sequence[str]) -> tuple[Bytes, Ints]:
 
 def _joined(codes: Ints, lengths: Ints, letters: Bytes, sizes: Ints) -> pl.Series:
     # Polars' own join of lists takes half as long as the simulation itself.
-    text = np.empty(lengths.sum() * (letters.shape[1] + 1), np.uint8)
-    ends = np.zeros(len(codes) + 1, np.int64)
-    _spell(np.ascontiguousarray(codes, np.int32), lengths, letters, sizes, text, ends)
-    buffers = pa.py_buffer(ends), pa.py_buffer(text[: ends[-1]])
-    return pl.Series(pa.LargeStringArray.from_buffers(len(codes), *buffers))
+    text = np.empty(lengths.sum() * (letters.shape[1] + 1) + len(codes), np.uint8)
+    end = _spell(np.ascontiguousarray(codes, np.int32), lengths, letters, sizes, text)
+    lines = pl.Series([str(text[:end].data, "utf-8")]).str.split("\n")
+    return lines.explode().head(len(codes))
 
 
 @leaf
-def _spell(
-    codes: Ints, lengths: Ints, letters: Bytes, sizes: Ints, text: Bytes, ends: Ints
-) -> None:
-    """Code -1 stands for the last word."""
+def _spell(codes: Ints, lengths: Ints, letters: Bytes, sizes: Ints, text: Bytes) -> int:
+    """Write a line for each row, and return where they end. Code -1 stands for the last word."""
     at = np.uint64(0)
     for row in range(len(codes)):
         for position in range(lengths[row]):
@@ -63,4 +59,6 @@ def _spell(
             for letter in range(sizes[word]):
                 text[at] = letters[word, letter]
                 at += np.uint64(1)
-        ends[row + 1] = at
+        text[at] = _NEWLINE
+        at += np.uint64(1)
+    return int(at)
