@@ -84,8 +84,10 @@ def test_an_earlier_run_is_left_as_it_was(tmp_path, command, stop):
     (out / "summary.json").write_text("earlier")
     arguments = [*command, tmp_path / "bank.csv", "-n", 10**8, "--out", out, "--no-report"]
     with running("-m", "ogive", *arguments) as process:
+        deadline = time.monotonic() + 120  # It may have to compile first.
         while not any(file.stat().st_size for file in out.glob("*/*")):
             assert process.poll() is None, process.stderr.read()
+            assert time.monotonic() < deadline, "no rows were written"
             time.sleep(0.02)
         assert interrupted(process, stop) == (128 + stop, "Interrupted.")
     assert {file.name: file.read_text() for file in out.iterdir()} == {"summary.json": "earlier"}
