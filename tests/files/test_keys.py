@@ -103,11 +103,24 @@ def test_a_key_needs_only_the_files_items_and_may_list_others():
     assert matrix(design, "id,Item01,Item02\np,2,0") == [[1, 0]]
 
 
-def test_a_forgotten_key_is_refused_and_a_real_mix_is_declared(ogive):
+def test_a_key_file_may_give_several_choices_in_a_cell_but_not_none_at_all(save):
+    bank, answers = read_bank({"id": ["x"], "b": 0}), b"id,x\np,A\nq,B\nr,C"
+    found = read_responses(answers, bank, {"key": save("id,key\nx,A|C")})
+    assert found.values.ravel().tolist() == [1, 0, 1]
+    with pytest.raises(InputError, match="gives no item a key"):
+        read_responses(answers, bank, {"key": save("id,key\nx,\ny,")})
+
+
+def test_a_forgotten_key_is_refused_and_a_real_mix_is_declared(ogive, save):
     status, _, errors = ogive("check", CASES / "forgotten.csv")
     assert status == 2
     assert "item M2 has no key" in errors
     assert ogive("check", CASES / "forgotten.csv", "--unkeyed", "M2")[0] == 0
+    design = save(f"[bank]\nfile = '{CASES / 'forgotten.csv'}'", "design.toml")
+    database = design.with_name("sessions.db")
+    for command in (["take"], ["serve", "--database", database]):
+        status, _, errors = ogive(*command, design)
+        assert (status, "item M2 has no key" in errors, database.exists()) == (2, True, False)
     bank = read_bank(CASES / "forgotten.csv")
     with pytest.raises(InputError, match="item M2 has no key"):
         Design(bank).start()

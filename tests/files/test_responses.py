@@ -176,6 +176,8 @@ def test_items_may_be_headed_by_numbers():
     from_r = read_responses(folder / "answers.csv")
     assert (from_r.item_ids, from_r.ids[:2]) == (list("123456"), ["m0", "m1"])
     assert from_r.values[0].tolist() == [0, 1, 1, 1, 0, 1]
+    with pytest.raises(InputError, match="'Total' looks like a summary"):
+        read_responses(b"Name,1,2\nAnn,0,1\nBo,1,1\nTotal,1,2")
     bank = read_bank({"b": [0, 0]})
     assert matrix(b'"","1","2"\n"1",0,1\n"2",1,1\n"3",1,0', bank) == [[0, 1], [1, 1], [1, 0]]
 

@@ -1,18 +1,20 @@
 """Reading the `key` column of a bank that carries its items' options."""
 
 import string
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
-from ogive.errors import InputError
 from ogive.files.parameters import Parameters
 from ogive.items.coding import TRUTH_VALUES, spelling
 from ogive.items.keys import OR
 from ogive.items.questions import option_columns
-from ogive.stored import is_reopening
+from ogive.stored import is_reopening, refuse_new
 
 Attributes = Mapping[str, Sequence[Any]]
 Options = Mapping[int, str]
+KeyedRow = tuple[int, str, Options]
 #: Each keyed row's right options as a bank holds them, or None where the key names none.
 Reading = dict[int, str | None]
 
@@ -26,12 +28,14 @@ def with_numbered_keys(table: Parameters, attributes: Attributes) -> Attributes:
     header = next((name for name in headers if name in attributes), None)
     if header is None or not option_columns(attributes):
         return attributes
-    keys, readings = list(attributes[header]), _readings(attributes[header], attributes)
-    if header != "key":
-        readings = {kind: found for kind, found in readings.items() if header.endswith(kind)}
+    keys = list(attributes[header])
+    kinds = [kind for kind in _KINDS if header in ("key", f"key_{kind}")]
+    keyed = _keyed_rows(keys, attributes)
+    whole = _whole_readings(keyed, kinds)
+    readings = whole or {kind: dict(_read(keyed, kind)) for kind in kinds}
     best = min(readings, key=lambda kind: list(readings[kind].values()).count(None))
-    if (other := _rival(readings, best)) and not is_reopening():
-        raise InputError(
+    for other in (kind for kind in whole if whole[kind] != whole[best]):
+        refuse_new(
             f"{table.name}: each key could be the right option's {best} or its {other}. "
             f"Rename the column key_{best} or key_{other}."
         )
@@ -46,24 +50,25 @@ def with_numbered_keys(table: Parameters, attributes: Attributes) -> Attributes:
 
 def key_header(attributes: Attributes) -> str:
     """The header under which a bank's keys read back as they are."""
-    is_open = _rival(_readings(attributes["key"], attributes), "number")
+    whole = _whole_readings(_keyed_rows(attributes["key"], attributes), _KINDS)
+    is_open = any(reading != whole.get("number", reading) for reading in whole.values())
     return "key_number" if is_open else "key"
 
 
-def _readings(keys: Sequence[Any], attributes: Attributes) -> dict[str, Reading]:
+def _keyed_rows(keys: Sequence[Any], attributes: Attributes) -> list[KeyedRow]:
     columns = option_columns(attributes)
     offered = ({n: str(r[at]) for n, r in columns.items() if r[at]} for at in range(len(keys)))
-    keyed = {at: options for at, options in enumerate(offered) if options and keys[at]}
-    return {
-        kind: {at: _named(str(keys[at]), options, find) for at, options in keyed.items()}
-        for kind, find in _KINDS.items()
-    }
+    return [(at, str(keys[at]), each) for at, each in enumerate(offered) if each and keys[at]]
 
 
-def _rival(readings: dict[str, Reading], best: str) -> str | None:
-    """Another kind that every key could be, and that would make other options right."""
-    whole = (kind for kind, found in readings.items() if None not in found.values())
-    return next((kind for kind in whole if readings[kind] != readings[best]), None)
+def _read(rows: list[KeyedRow], kind: str) -> Iterator[tuple[int, str | None]]:
+    return ((at, _named(key, options, _KINDS[kind])) for at, key, options in rows)
+
+
+def _whole_readings(rows: list[KeyedRow], kinds: Iterable[str]) -> dict[str, Reading]:
+    """The readings by those kinds that every key could be."""
+    found = {kind: dict(takewhile(itemgetter(1), _read(rows, kind))) for kind in kinds}
+    return {kind: reading for kind, reading in found.items() if len(reading) == len(rows)}
 
 
 def _named(key: str, options: Options, find: Callable[[str, Options], list[int]]) -> str | None:
@@ -77,7 +82,8 @@ def _named(key: str, options: Options, find: Callable[[str, Options], list[int]]
 
 
 def _by_number(key: str, options: Options) -> list[int]:
-    return [number for number in options if str(number) == spelling(key)]
+    word = spelling(key)
+    return [number for number in options if str(number) == word]
 
 
 def _by_text(key: str, options: Options) -> list[int]:

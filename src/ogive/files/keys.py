@@ -9,7 +9,7 @@ from ogive.files.recognition import id_column
 from ogive.files.tables import open_table
 from ogive.items.coding import Coding
 from ogive.items.keys import OR
-from ogive.stored import is_reopening
+from ogive.stored import is_reopening, refuse_new
 
 _KEY_HEADERS = ("key", "answer", "correct", "key_number", "key_letter", "key_text")
 
@@ -42,5 +42,7 @@ def load_key(coding: Coding, folder: Path = Path()) -> Coding:
         if right is not None:
             choices = [right] if is_reopening() else right.split(OR)
             key[item or ""] = (*key.get(item or "", ()), *map(str.strip, choices))
+    if not key:
+        refuse_new(f"{table.name} gives no item a key.")
     with within(table.name):
         return Coding.of(coding.given() | {"key": key}, "responses")

@@ -8,6 +8,7 @@ from ogive.files import cells
 from ogive.files.layouts import LAYOUTS, OGIVE, Layout
 from ogive.files.problems import listing
 from ogive.files.tables import Table, counts_up
+from ogive.stored import is_reopening
 
 #: Headers of the items' ids, of names that may serve as ids, and of their models, best first.
 ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id")
@@ -20,9 +21,9 @@ _SYMBOL = re.compile(
 )
 _WORD = re.compile(
     r"(guess|slope|disc|diff|slip|thresh|intercept|lower|upper|asymptote|loading|easiness|pseudo).*"
-    r"|dscrmn.*|dffclt.*|gussng.*|extrmt.*|catgr.*"
     r"|(alpha|beta|gamma|delta|lambda|tau|step|location|scaling)j?([^a-z].*)?|weight[ _.]?\d+|bj"
 )
+_LTM_WORD = re.compile(r"dscrmn|dffclt|gussng|extrmt|catgr")
 _SPELT_OUT = ("lower", "upper", "intercept", "model")
 _RENAMINGS = {
     r"([ab]\d*|intercept\d*|lower|upper)[ _.](se|sd|err\w*|std\w*)": r"se_\1",
@@ -135,7 +136,8 @@ def _is_parameter(header: str, sample: list[str]) -> bool:
         return any(re.fullmatch(r"\dpl|graded|partial.credit|trial", s.lower()) for s in sample)
     # A word may also head an ordinary attribute, as `discipline` or an easy/hard `difficulty`.
     has_numbers = any(re.match(cells.NUMBER, cell) for cell in sample)
-    return has_numbers and bool(misspelt or _WORD.fullmatch(header))
+    is_ltms = _LTM_WORD.match(header) and not is_reopening()
+    return has_numbers and bool(misspelt or is_ltms or _WORD.fullmatch(header))
 
 
 def _mend(header: str, layout: Layout, parameters: list[str]) -> str:

@@ -60,8 +60,10 @@ class WideReader:
             decoder.observe_silent(ids.filter(values.max(axis=0) == UNANSWERED))
             if not decoder.faults:
                 yield self._responses(last, ids, values)
+        if last is not None:
+            label = self.table.columns[0] if self.person is None else self.person
+            check_last_row(self.table.name, last[ROW][-1], str(last[label][-1]))
         if last is not None and self.person is not None:
-            check_last_row(self.table.name, last[ROW][-1], last[self.person][-1])
             self._check_repeats(self.person, np.concatenate(hashes), decoder)
         decoder.finish()
 

@@ -76,7 +76,8 @@ def _naming_problems(bank: "Bank") -> Iterator[Problem]:
 
 def _slope_problems(bank: "Bank") -> Iterator[Problem]:
     for column, a in zip(bank.per_trait("a"), bank.slopes.T, strict=True):
-        yield from _each(np.isnan(a), column, "is blank. Write 0 if the item does not measure it.")
+        mend = " Write 0 if the item does not measure that trait." * (len(bank.traits) > 1)
+        yield from _each(np.isnan(a), column, f"is blank.{mend}")
         too_steep = f"is {{:g}}, but must be within ±{MAX_SLOPE:g}."
         yield from _each(np.abs(a) > MAX_SLOPE, column, too_steep, a)
 

@@ -22,6 +22,7 @@ from fastapi import FastAPI
 
 from ogive.engine.design import Design
 from ogive.errors import InputError
+from ogive.files.problems import within
 from ogive.service import paper, views
 from ogive.service.access import hashed, stored_key
 from ogive.service.app import build_app
@@ -145,6 +146,8 @@ def _stop_with_parent() -> None:
 
 def _check(designs: Mapping[str, Design], options: Options) -> None:
     for name, design in designs.items():
+        with within(f"design {name}"):
+            design.check_marking()
         wants_page = options.links or design.delivery.given().keys() - {"item_seconds"}
         if wants_page and (obstacle := paper.obstacle(design)):
             raise InputError(f"design {name} cannot be shown on the taker's page: {obstacle}")
