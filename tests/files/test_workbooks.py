@@ -1,4 +1,4 @@
-"""The saved.* samples are LibreOffice's copies of formatted_options.xlsx, with a hidden sheet."""
+"""LibreOffice wrote the .ods and .xls samples; saved.* is formatted_options.xlsx and one sheet."""
 
 import io
 import re
@@ -42,9 +42,9 @@ def rewritten(book, change, part="xl/worksheets/sheet1.xml"):
 
 def test_a_workbook_keeps_its_digits_and_its_text():
     rows = [["Pilot"], ["id", "a", "intercept"], ["007", (1.23456789012345, "0.00"), 1e-12]]
-    rows += [[8, 1, "0.5"], [(9, '"Q"00'), (1, "0%"), 0]]
+    rows += [[1234567890123456, 1, "0.5"], [(9, '"Q"00'), (1, "0%"), 0]]
     bank = read_bank(workbook(Notes=[["Read me"], ["first"]], Items=rows))
-    assert bank.ids == ("007", "8", "Q09")
+    assert bank.ids == ("007", "1234567890123456", "Q09")
     assert bank.slopes[:, 0].tolist() == [1.23456789012345, 1, 1]
     assert bank.intercepts[:, 0].tolist() == [1e-12, 0.5, 0]
 
@@ -65,6 +65,11 @@ def test_errors_and_dates_in_other_formats_do_not_pass_for_numbers(name):
     assert read_table(f"{CASES / name}#Hidden").rows()[0][:3] == ("x", "#DIV/0!", "1.23456789")
     with pytest.raises(InputError, match=r"row 2 \(item x\): .* is '(#DIV|2024-05-01)"):
         read_bank(f"{CASES / name}#Hidden")
+
+
+@pytest.mark.parametrize("name", ["scripts.xlsx", "scripts.ods", "scripts.xls"])
+def test_raised_and_lowered_text_stays_so(name):
+    assert read_table(CASES / name)["text"].to_list() == ["10³ m", "H₂O", "2^(Q/2)", "bold word"]
 
 
 def test_a_stored_session_finds_its_bank_as_it_was_read_then():

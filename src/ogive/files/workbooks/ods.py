@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 import polars as pl
 
 from ogive.files.workbooks.archives import Archive
+from ogive.files.workbooks.scripts import scripted
 from ogive.files.workbooks.sheets import CELLS, Sheet
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (
@@ -16,6 +17,7 @@ _OFFICE, _STYLE, _TABLE, _TEXT = (
 )
 _LIBRE_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 _ROW, _CELL_TAGS = f"{_TABLE}table-row", (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
+_STYLES = f"{_OFFICE}automatic-styles/{_STYLE}style"
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 
 #: Its cells are wordy and do not say where they are, so honest files pack far tighter.
@@ -23,22 +25,28 @@ _MOST_GROWTH = 400
 #: What a cell is counted as, beyond its text, when a file asks for it to be repeated.
 _CELL_BYTES = 64
 
+#: "super" or "sub", by the name of each style that moves text off the line.
+Positions = dict[str, str]
+
 
 def sheets(archive: Archive) -> list[Sheet]:
     archive.most_growth = _MOST_GROWTH
     cells: dict[Element, list[tuple[Any, ...]]] = {}
     rows_read: dict[Element, int] = {}
+    positions: Positions = {}
     for root, is_whole in archive.growing("content.xml"):
         tables = root.findall(f"{_OFFICE}body/{_OFFICE}spreadsheet/{_TABLE}table")
+        if tables and not cells:  # Styles come first, so they are whole by now.
+            positions = _positions(root)
         for table in tables:
             for row in _finished_rows(table, is_whole or table is not tables[-1]):
                 first = rows_read.get(table, 0) + 1
                 rows_read[table] = first + _repeats(row, "rows") - 1
                 numbers = range(first, rows_read[table] + 1)
-                cells.setdefault(table, []).extend(_cells(archive, row, numbers))
+                cells.setdefault(table, []).extend(_cells(archive, row, numbers, positions))
     hidden = {
         style.get(f"{_STYLE}name")
-        for style in root.iterfind(f"{_OFFICE}automatic-styles/{_STYLE}style")
+        for style in root.iterfind(_STYLES)
         if any(part.get(f"{_TABLE}display") == "false" for part in style)
     }
     return [
@@ -62,20 +70,22 @@ def _finished_rows(parent: Element, is_whole: bool) -> Iterator[Element]:
     parent[:] = [] if is_whole else children[-1:]
 
 
-def _cells(archive: Archive, row: Element, numbers: range) -> Iterator[tuple[Any, ...]]:
+def _cells(
+    archive: Archive, row: Element, numbers: range, styles: Positions
+) -> Iterator[tuple[Any, ...]]:
     column = 1
     for cell in (cell for cell in row if cell.tag in _CELL_TAGS):
         columns = range(column, column := column + _repeats(cell, "columns"))
-        kind, value, shown = _content(archive, cell)
+        kind, value, shown = _content(archive, cell, styles)
         if value:
             if (copies := len(numbers) * len(columns)) > 1:
                 archive.count(copies * (_CELL_BYTES + len(value) + len(shown)))
             yield from ((r, c, kind, value, None, shown) for r in numbers for c in columns)
 
 
-def _content(archive: Archive, cell: Element) -> tuple[str, str, str]:
+def _content(archive: Archive, cell: Element, styles: Positions) -> tuple[str, str, str]:
     """A cell's kind, its value, and what it shows."""
-    shown = "\n".join(_text(archive, line) for line in cell.findall(f"{_TEXT}p"))
+    shown = "\n".join(_text(archive, line, styles) for line in cell.findall(f"{_TEXT}p"))
     kind = cell.get(f"{_OFFICE}value-type")
     if cell.get(_LIBRE_TYPE) == "error":
         return "error", shown, shown
@@ -89,11 +99,23 @@ def _content(archive: Archive, cell: Element) -> tuple[str, str, str]:
     return "text", stored or shown, shown
 
 
-def _text(archive: Archive, element: Element) -> str:
+def _text(archive: Archive, element: Element, styles: Positions) -> str:
     if element.tag in _SPACES:
         archive.count(count := max(int(element.get(f"{_TEXT}c", 1)), 1))
         return _SPACES[element.tag] * count
-    return (element.text or "") + "".join(_text(archive, e) + (e.tail or "") for e in element)
+    inner = "".join(_text(archive, part, styles) + (part.tail or "") for part in element)
+    return scripted((element.text or "") + inner, styles.get(element.get(f"{_TEXT}style-name", "")))
+
+
+def _positions(root: Element) -> Positions:
+    """A style gives its height as "super" or "sub", or as a percentage."""
+    found = {}
+    for style in root.iterfind(_STYLES):
+        for height in (part.get(f"{_STYLE}text-position", "0") for part in style):
+            if not height.startswith("0"):
+                is_low = height.startswith(("sub", "-"))
+                found[style.get(f"{_STYLE}name", "")] = "sub" if is_low else "super"
+    return found
 
 
 def _repeats(element: Element, what: str) -> int:

@@ -41,7 +41,11 @@ class SheetGrid(FrameGrid):
         parts = [_plain(part.filter(_VALUE != ""), sheet.from_1904) for part in sheet.cells()]
         cells = pl.concat([_plain(pl.DataFrame(schema=CELLS), False), *parts])
         self._first_column = cells.select(pl.col("column").min()).item() or 1
-        may_differ = (_KIND != "text") | (_SHOWN != _VALUE)
+        # A whole number in no format keeps all its digits: it may be a long id.
+        is_plain = (pl.coalesce(_FORMAT, _SHOWN, pl.lit("General")) == "General") & (
+            pl.col("number") % 1 == 0
+        )
+        may_differ = (_KIND != "text") & ~is_plain.fill_null(False) | (_SHOWN != _VALUE)
         self._as_stored = cells.filter(may_differ & (not is_reopening()))
         frame = self._spread(cells, name) if cells.height else pl.DataFrame()
         super().__init__(frame, name, f"the sheet {sheet.name!r}", named=False)

@@ -11,10 +11,12 @@ import polars as pl
 from ogive.files.limits import check_growth
 from ogive.files.text import File
 from ogive.files.workbooks.number_formats import built_in
+from ogive.files.workbooks.scripts import scripted
 from ogive.files.workbooks.sheets import CELLS, Sheet
 
 #: By xlrd's type of cell. Its dates are numbers, which their format marks.
 _KINDS = {1: "text", 2: "number", 3: "number", 4: "truth", 5: "error"}
+_POSITIONS = {1: "super", 2: "sub"}
 _FIRST_OWN_FORMAT = 164
 
 
@@ -47,9 +49,20 @@ def _cells(file: File, sheet: Any, formats: list[str]) -> Iterator[pl.DataFrame]
             if kind := _KINDS.get(code):
                 cell = sheet.cell(row, column)
                 value = error_text_from_code[cell.value] if kind == "error" else str(cell.value)
+                if runs := sheet.rich_text_runlist_map.get((row, column)):
+                    value = _scripted(value, runs, sheet.book.font_list)
                 cells.append((row + 1, column + 1, kind, value, formats[cell.xf_index], None))
     check_growth(file.name, file.size, sum(len(cell[3]) for cell in cells))
     yield pl.DataFrame(cells, CELLS, orient="row")
+
+
+def _scripted(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:
+    """Each run gives where it starts, and its font."""
+    ends = [*(start for start, _ in runs[1:]), len(text)]
+    return text[: runs[0][0]] + "".join(
+        scripted(text[start:end], _POSITIONS.get(fonts[font].escapement))
+        for (start, font), end in zip(runs, ends, strict=True)
+    )
 
 
 @contextmanager

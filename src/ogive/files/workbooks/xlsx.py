@@ -11,6 +11,7 @@ import polars as pl
 
 from ogive.files.workbooks.archives import Archive, finished_children
 from ogive.files.workbooks.number_formats import built_in
+from ogive.files.workbooks.scripts import scripted
 from ogive.files.workbooks.sheets import CELLS, Sheet
 
 _CELLS_AT_ONCE = 2**16
@@ -64,7 +65,9 @@ def _text(string: Element) -> str:
     space = string.tag.removesuffix("si").removesuffix("is")
     text = string.findtext(f"{space}t") or ""
     for run in string.findall(f"{space}r"):
-        text += run.findtext(f"{space}t") or ""
+        height = run.find(f"{space}rPr/{space}vertAlign")
+        position = None if height is None else height.get("val", "").removesuffix("script")
+        text += scripted(run.findtext(f"{space}t") or "", position)
     return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
 
 
