@@ -123,10 +123,19 @@ def test_a_sweep_changes_its_own_setting_only():
         assert summary.design.delivery.wording == {"next": "On", "skip": "Pass"}
 
 
+def test_an_override_changes_its_own_setting_only(tmp_path):
+    ogive.write_bank(BANK, tmp_path / "bank.csv")
+    ogive.write_design(Design(BANK, estimate={"method": "mle"}), tmp_path / "design.toml")
+    design = ogive.read_design(tmp_path / "design.toml", {"final.bounds": [-5, 5], "stop.se": 0.1})
+    assert (design.final.method, design.final.bounds) == ("mle", (-5, 5))
+    assert (design.stop.max_items, design.stop.se) == (30, (0.1,))
+
+
 def test_one_seen_id_is_not_split_into_characters():
     bank = ogive.Bank([1] * 12, [0] * 12)
     design = Design(bank, stop={"max_items": 12})
     given = [answer.item for answer in design.run(lambda _: 1, seen="12").answers]
     assert sorted(map(int, given)) == list(range(1, 12))
-    assert set(ogive.simulate(design, seen=["12"]).items[0]) == set(range(11))
+    with pytest.raises(InputError, match="each entry being a list"):
+        ogive.simulate(design, seen=["12"])
     assert bank.select("12").ids == ("12",)

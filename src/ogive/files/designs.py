@@ -20,6 +20,7 @@ from ogive.files.problems import within
 from ogive.files.text import read_text
 from ogive.items.coding import Coding
 from ogive.settings import Settings
+from ogive.stored import is_reopening
 
 VERSION = 1
 
@@ -38,6 +39,10 @@ class BankFile(Settings):
 def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Design:
     """The design in a file. `overrides` replaces single settings, as in {"stop.se": 0.25}."""
     source, tables = read_tables(path, overrides)
+    # These have settings in effect while they are absent, which an override must not lose.
+    written = toml_text.parse(read_text(path)) if overrides and not is_reopening() else tables
+    absent = {"final", "stop"} - written.keys()
+    later = {name: tables.pop(name) for name in absent & tables.keys()}
     folder = Path(path).parent
     bank = read_bank(folder / source.file, D=source.D, layout=source.layout, model=source.model)
     with within(os.fspath(path)):
@@ -45,7 +50,7 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
             tables["responses"] = load_key(Coding.of(tables["responses"], "responses"), folder)
         if isinstance(tables.get("content"), dict):
             bank, tables["content"] = load_content(bank, tables["content"], folder)
-        design = Design(bank, **tables)
+        design = Design(bank, **tables).changed(**later)
     return design.came_from(partial(read_design, Path(path).absolute(), dict(overrides or {})))
 
 
@@ -59,7 +64,7 @@ def read_tables(
         if (version := tables.pop("version", VERSION)) != VERSION:
             raise InputError(f"version is {version!r}, but this Ogive reads version {VERSION}.")
         for name, value in (overrides or {}).items():
-            override(tables, name, value)
+            override(tables, str(name), value)
         return BankFile.of(tables.pop("bank", None), "bank"), tables
 
 
