@@ -183,6 +183,6 @@ def _finite(name: str, values: ArrayLike, dimensions: int) -> Floats:
         array = np.array(values, dtype=float, order="C", ndmin=dimensions)
     except (TypeError, ValueError):
         raise InputError(f"{name} must hold numbers, in rows of equal length.") from None
-    if array.ndim > dimensions + 1 or not np.isfinite(array).all():
+    if not array.size or array.ndim > dimensions + 1 or not np.isfinite(array).all():
         raise InputError(f"{name} must hold finite numbers, with one entry or row a trait.")
     return array

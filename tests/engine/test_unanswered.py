@@ -127,12 +127,12 @@ def test_a_skip_that_could_not_have_mattered_costs_no_decision():
 @pytest.mark.parametrize("layout", ["wide", "long"])
 @pytest.mark.parametrize(("code", "declared"), [(8, [8]), (None, ["NA"])])
 def test_a_file_can_say_which_gaps_are_skips(layout, code, declared):
-    bank = oracle.random_bank(1, 20, kinds=["2pl"], attributes={"key": ["A"] * 20})
+    bank = oracle.random_bank(1, 30, kinds=["2pl"], attributes={"key": ["A"] * 30})
     table = pl.DataFrame({"id": ["x"]} | dict(zip(bank.ids, [[1], [1], [code]], strict=False)))
     if layout == "long":
         table = table.unpivot(index="id", variable_name="item", value_name="response")
     for coding, counts_as in (({"skipped": declared}, 0), ({"missing": [8]}, np.nan)):
-        expected = eap(bank, [1, 1, counts_as] + [np.nan] * 17)
+        expected = eap(bank, [1, 1, counts_as] + [np.nan] * 27)
         assert ogive.score(bank, table, coding=coding).theta[0] == pytest.approx(expected, abs=1e-4)
 
 

@@ -18,6 +18,7 @@ from tests.oracle import random_bank
 DESIGNS = {
     "eap": (1, {"report": {"percentile": True, "person_fit": True}}),
     "mle": (1, {"estimate": {"method": "mle"}, "final": {"method": "wle"}}),
+    "cuts": (1, {"stop": {"cuts": [0.2], "max_items": 15}, "report": {"interval": 0.9}}),
     "several": (2, {"estimate": {"method": "map"}, "final": {"method": "eap"}}),
 }
 
@@ -51,7 +52,9 @@ def answer_wildly(design):
 
 if __name__ == "__main__":
     traits, tables = DESIGNS[sys.argv[1]]
-    design = ogive.Design(random_bank(1, 60, traits, steep=3), stop={"max_items": 15}, **tables)
+    design = ogive.Design(
+        random_bank(1, 60, traits, steep=3), **{"stop": {"max_items": 15}} | tables
+    )
     warm(design)
     before = loaded()
     answer_wildly(design)

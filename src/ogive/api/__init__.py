@@ -3,6 +3,7 @@
 from ogive.api.calibrating import calibrate, estimate_prior, write_calibration
 from ogive.api.scoring import posterior, score
 from ogive.api.studies import compare, simulate, simulate_blocks, write_report
+from ogive.arguments import check_exports
 from ogive.cohort import Cohort
 from ogive.engine.design import Design
 from ogive.engine.explain import explain
@@ -60,3 +61,5 @@ __all__ = [
     "write_design",
     "write_report",
 ]
+
+check_exports(globals())

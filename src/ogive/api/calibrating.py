@@ -29,7 +29,7 @@ def calibrate(
     traits: Mapping[str, Sequence[str]] | None = None,
     items: Any = None,
     anchors: Any = None,
-    refit: Iterable[str] = (),
+    refit: str | Iterable[str] = (),
     group: str | Sequence[Any] | None = None,
     coding: Table = None,
     **method: Any,

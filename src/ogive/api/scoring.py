@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from ogive.cohort import Patterns
 from ogive.engine.design import Design, Table
 from ogive.engine.scores import Scores
 from ogive.estimation import Posterior
 from ogive.files.responses import read_responses
 from ogive.items import Bank, Responses
+from ogive.items.responses import numbers_in
 from ogive.priors import Prior
 
 
@@ -55,5 +54,5 @@ def posterior(bank: Bank | Design, responses: Any, prior: Prior | None = None) -
 def answers_for(design: Design, source: Any) -> Responses:
     """Answers from any source, in the design's codes."""
     if isinstance(source, list | tuple):
-        source = np.array(source, dtype=float, ndmin=2)
+        source = numbers_in(source)
     return read_responses(source, design.bank, design.file_coding)

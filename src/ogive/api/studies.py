@@ -65,7 +65,7 @@ def compare(
     designs: Design | Sequence[Design] | Mapping[str, Design],
     examinees: int | None = None,
     *,
-    vary: Mapping[str, Sequence[Any]] | None = None,
+    vary: Mapping[str, Any] | None = None,
     baseline: bool | int = False,
     rmse: float | None = None,
     **study: Any,

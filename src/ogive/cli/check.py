@@ -26,6 +26,7 @@ def check(
     id: options.IdColumn = None,
     extras: options.Extras = None,
     missing: options.Missing = None,
+    skipped: options.Skipped = None,
     lowest: options.Lowest = None,
     reversed: options.Reversed = None,
     key: options.Key = None,

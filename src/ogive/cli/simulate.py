@@ -27,6 +27,7 @@ def simulate(
     id: options.IdColumn = None,
     extras: options.Extras = None,
     missing: options.Missing = None,
+    skipped: options.Skipped = None,
     lowest: options.Lowest = None,
 ) -> None:
     """Test simulated examinees under a design, or replay recorded answers."""

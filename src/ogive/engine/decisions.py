@@ -59,29 +59,35 @@ class Decider:
     def columns(self, patterns: Patterns, found: Estimates, ending: Ending) -> Columns:
         """`decision`, and where that is blank, `no_decision` to say why."""
         design, classes = self.design, self._classes(patterns, found)
-        reasons = np.where(classes < 0, _NO_SCORE, _DECIDED)
-        reasons[patterns.count_answers() < min(design.stop.min_items, design.longest)] = _TOO_FEW
+        reasons, answered = np.where(classes < 0, _NO_SCORE, _DECIDED), patterns.count_answers()
+        reasons[answered < min(design.stop.min_items, design.longest)] = _TOO_FEW
         reasons[found.status == NO_ANSWERS] = _NO_ANSWERS
-        finished, doubtful = np.broadcast_to(ending.finished, len(patterns)), ending.doubtful
+        finished, doubtful = ending.finished | (answered >= design.longest), ending.doubtful
         in_doubt = ~finished if doubtful is None else ~finished | doubtful.any(axis=1)
         if len(rows := np.flatnonzero(in_doubt & (reasons == _DECIDED))):
             own = Ending(finished[rows], None if doubtful is None else doubtful[rows])
-            reasons[rows] = self._objections(patterns.take(rows), classes[rows], own)
+            reasons[rows] = self._objections(
+                patterns.take(rows), found.take(rows), classes[rows], own
+            )
         labels = np.array([*design.stop.classes, ""])
         return {
             "decision": labels[np.where(reasons, -1, classes)],
             "no_decision": _REASONS[reasons],
         }
 
-    def _objections(self, patterns: Patterns, classes: Ints, ending: Ending) -> Ints:
+    def _objections(
+        self, patterns: Patterns, found: Estimates, classes: Ints, ending: Ending
+    ) -> Ints:
         """Why each class cannot be given, if what was not answered could have changed it."""
         design, answered, lowest = self.design, patterns.count_answers(), patterns
         skips = np.zeros_like(answered) if ending.doubtful is None else ending.doubtful.sum(axis=1)
         if skips.any():
             (items, responses), (_, worst) = patterns.filled, self._extreme(0, _DOWN)
             lowest = patterns.of(items, np.where(ending.doubtful, worst[items], responses))  # type: ignore[arg-type]
-        # If a rule ended the test, it went by the answers without those in doubt.
-        over = self._would_stop(lowest, answered + skips)
+        # Any rule that ended the test ignored those skips, so ask again with them counted.
+        is_running = lowest is patterns and design.final is design.estimate
+        running = found if is_running else design.estimate.estimate(lowest)
+        over = self._would_stop(lowest, running, answered + skips)
         left = np.where(over, 0, design.longest - answered - skips)
         # With no min_items, nothing says that a few answers are enough to be placed low either.
         above = np.where(~ending.finished & (design.stop.min_items == 0), left, 0)
@@ -101,10 +107,9 @@ class Decider:
                     stands[rows] = (other >= 0) & ((other - classes[rows]) * side <= 0)
         return np.where(stands, _DECIDED, np.where(skips, _SKIPPED, _CUT_SHORT))
 
-    def _would_stop(self, patterns: Patterns, given: Ints) -> Mask:
+    def _would_stop(self, patterns: Patterns, running: Estimates, given: Ints) -> Mask:
         """Whose test the design would have ended, by the rules that need no order of answers."""
-        design, running = self.design, self.design.estimate.estimate(patterns)
-        met = self.classifier.settled(patterns, running)
+        design, met = self.design, self.classifier.settled(patterns, running)
         if design.stop.se:
             targets = design.stop.targets(patterns.prior.traits)
             met |= (running.se <= targets).all(axis=1) & running.exists

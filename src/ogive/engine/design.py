@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
+from ogive.arguments import checked
 from ogive.arrays import Floats, Mask
 from ogive.cohort import Patterns
 from ogive.engine.decisions import Decider, Ending
@@ -77,6 +78,7 @@ class Design(Frozen):
     delivery: Delivery
     _reread: "Callable[[], Design] | None" = None
 
+    @checked
     def __init__(self, bank: Bank, /, **tables: Table | Prior) -> None:
         self.bank, traits = bank, len(bank.traits)
         self.reopened = is_reopening()
@@ -92,10 +94,8 @@ class Design(Frozen):
         for name in ("estimate", "final"):
             method = chosen[name].method_for(traits)
             chosen[name] = chosen[name].model_copy(update={"method": method})
-        if chosen["stop"].preset and not chosen["select"].given().keys() & {
-            "criterion",
-            "use_prior",
-        }:
+        names_criterion = chosen["select"].given().keys() & {"criterion", "use_prior"}
+        if chosen["stop"].preset and not names_criterion:
             chosen["select"] = chosen["select"].model_copy(update={"criterion": PRESET_CRITERION})
         self.population: Population = chosen.pop("prior")
         self.final: Estimator = chosen["final" if "final" in self._given else "estimate"]
@@ -171,14 +171,14 @@ class Design(Frozen):
 
     def changed(self, **tables: Table) -> "Design":
         """This design with single settings changed, and the rest as they were in effect."""
-        merged = {}
+        merged: dict[str, Any] = {}
         for name, changes in tables.items():
             if isinstance(changes, Settings):
                 changes = changes.kept_under({})
-            if changes and isinstance(changes, Mapping) and name in TABLES:
-                changes = self._in_effect(name).changed(changes)
-            if changes is not None and changes != {}:
-                merged[name] = changes
+            if not isinstance(changes, Mapping) or name not in TABLES:
+                merged |= {} if changes is None else {name: changes}  # for `replace` to judge
+            elif changes:
+                merged[name] = self._in_effect(name).changed(changes)
         return self.replace(**merged) if merged else self
 
     def _in_effect(self, name: str) -> Settings:
@@ -300,6 +300,7 @@ class Design(Frozen):
             raise InputError(f"the responses have no column {self.population.by!r} for [prior] by.")
         return columns[self.population.by.lower()]
 
+    @checked
     def score(self, responses: Responses, prior: Prior | None = None) -> Scores:
         """Score recorded answers with the final estimator."""
         if tuple(responses.item_ids) != self.bank.ids:

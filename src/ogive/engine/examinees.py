@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive.arguments import checked
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.compiled import kernel
@@ -57,6 +58,7 @@ class Examinees:
     seen: Sequence[Iterable[str]] | None = None
 
     @classmethod
+    @checked
     def of(
         cls,
         design: "Design",
@@ -78,7 +80,8 @@ class Examinees:
         traits = len(design.bank.traits)
         abilities = None if theta is None else abilities_from(theta, traits)
         sizes = {len(given) for given in (abilities, responses, groups, seen) if given is not None}
-        sizes |= {size for size in (examinees, prior.people if prior else None) if size is not None}
+        described = (examinees, *(each.people for each in (prior, population) if each))
+        sizes |= {size for size in described if size is not None}
         if len(sizes) != 1:
             raise InputError("give examinees, theta or responses, for one number of people.")
         if not isinstance(count := sizes.pop(), int | np.integer) or not 0 < count <= 10**10:
@@ -147,6 +150,8 @@ class Examinees:
 def abilities_from(theta: ArrayLike, traits: int) -> Floats:
     abilities = np.array(theta, dtype=float, order="C", ndmin=1)
     abilities = abilities[:, None] if abilities.ndim == traits == 1 else np.atleast_2d(abilities)
+    if not abilities.size:
+        raise InputError("theta is empty, but must hold at least one ability.")
     if abilities.shape[1:] != (traits,) or not np.isfinite(abilities).all():
         raise InputError(f"theta must be finite, with a row an examinee and {traits} columns.")
     return abilities

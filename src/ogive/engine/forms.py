@@ -22,8 +22,6 @@ def assemble(design: Design, theta: ArrayLike, length: int | None = None) -> tup
     if not isinstance(length, int | np.integer) or not 1 <= length <= stock:
         raise InputError(f"length is {length!r}, but must be a whole number from 1 to {stock}.")
     points = abilities_from(theta, len(bank.traits))
-    if not len(points):
-        raise InputError("theta is empty, but must hold at least one ability.")
     parts = np.array_split(points, 1 + len(points) * len(bank) // 2**20)
     weights = np.sum([bank.information_weights(part).sum(0) for part in parts], 0) / len(points)
     aim = design.select.aim(len(bank.traits))

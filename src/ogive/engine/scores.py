@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.arguments import checked
 from ogive.arrays import Floats, Ints, Labels
 from ogive.cohort import standard_errors
 from ogive.engine.report import Columns
@@ -44,6 +45,7 @@ class Scores(Viewable):
     def status(self) -> Labels:
         return np.array(STATUSES)[self.status_codes]
 
+    @checked
     def interval(self, level: float = 0.95) -> Floats:
         """(n, traits, 2): the estimate, less and plus its multiple of the SE."""
         return Estimates(self.theta, self.covariance, self.status_codes).interval(level)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from ogive.arguments import checked, shown
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.draws import check_seed, examinee_keys
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from ogive.engine.design import Design
 
 Outcome = Literal["answered", "skipped", "timed_out"]
+
+_NUMBER = (float, int, np.floating, np.integer)
 
 
 class Answer(NamedTuple):
@@ -59,12 +62,14 @@ class Session(Viewable):
     stop_reason: str | None = None
 
     @classmethod
+    @checked
     def start(cls, design: "Design", seed: int | None = None, **who: Any) -> "Session":
         """Begin a test. `who` takes the keywords of `blank`."""
         design.check_marking()
         return cls.blank(design, seed, **who)._advanced()
 
     @classmethod
+    @checked
     def blank(
         cls,
         design: "Design",
@@ -72,8 +77,8 @@ class Session(Viewable):
         *,
         examinee: int = 0,
         prior: Prior | None = None,
-        group: str | None = None,
-        seen: Iterable[str] = (),
+        group: str | float | None = None,
+        seen: str | Iterable[str] = (),
         exposure: ExposureCounts | None = None,
     ) -> "Session":
         """A session that has not yet chosen an item.
@@ -89,12 +94,15 @@ class Session(Viewable):
         if design.exposure.follows_counts:
             if exposure is None and design.exposure.max_rate != 1:
                 raise InputError(_UNCOUNTED)
-            chances = design.exposure.chances(exposure or design.exposure_counts(), 1)
+            counts = exposure or design.exposure_counts()
+            counts.check(design.exposure, design.bank)
+            chances = design.exposure.chances(counts, 1)
         prior = design.prior_for(1, prior, None if group is None else [group])
         keys = examinee_keys(seed, check_seed(examinee), 1)
         return cls(design, seed, examinee, seen, step.begin(design, keys, prior, allowed, chances))
 
     @classmethod
+    @checked
     def from_answers(
         cls, design: "Design", answers: Iterable[Any], seed: int | None = None, **who: Any
     ) -> "Session":
@@ -105,6 +113,7 @@ class Session(Viewable):
         return session.with_answers(given)._advanced()
 
     @classmethod
+    @checked
     def from_json(cls, design: "Design", text: str, *, rescore: bool = False) -> "Session":
         """The session that `to_json` saved, with the same pending item. Nothing is chosen anew.
 
@@ -125,29 +134,36 @@ class Session(Viewable):
     def to_json(self) -> str:
         return json.dumps(saving.state(self), ensure_ascii=False)
 
+    @checked
     def answer(self, item: str, response: Any, *, seconds: float = 0.0) -> "Session":
         """Answer the pending item, in the design's response codes. None skips it.
 
         An answer that took longer than `[delivery] item_seconds` has timed out.
         """
         self._require_pending(item)
-        return self.record(self.as_answer((item, response))._replace(seconds=seconds))
+        answer = self.as_answer((item, response))._replace(seconds=seconds)
+        return self.with_answers([self._in_time(answer)])._advanced()
 
+    @checked
     def skip(self, item: str, *, seconds: float = 0.0) -> "Session":
         return self.record(Answer(item, None, "skipped", seconds))
 
+    @checked
     def time_out(self, item: str, *, seconds: float = 0.0) -> "Session":
         return self.record(Answer(item, None, "timed_out", seconds))
 
+    @checked
     def record(self, answer: Answer) -> "Session":
         """Answer the pending item with a category, whatever the design's codes."""
         self._require_pending(answer.item)
         return self.with_answers([self._in_time(answer)])._advanced()
 
+    @checked
     def end(self, reason: str = "ended") -> "Session":
         """Stop now, leaving the pending item unanswered."""
         return self if self.stop_reason else replace(self, item=None, stop_reason=reason)
 
+    @checked
     def run(self, answer: Callable[[str], Any]) -> "Session":
         """Finish the test, asking `answer` for each item's id and timing it. None skips."""
         session = self
@@ -157,8 +173,10 @@ class Session(Viewable):
             session = session.answer(session.item, response, seconds=monotonic() - asked)
         return session
 
+    @checked
     def count_in(self, exposure: ExposureCounts) -> None:
         """Add this test to the exposure counts. Call it once, when the test is over."""
+        exposure.check(self.design.exposure, self.design.bank)
         items = self.cohort.items[:, : self.cohort.length]
         exposure.add(self.design.exposure.band_of(self.cohort.theta), items)
 
@@ -230,7 +248,12 @@ class Session(Viewable):
         """An `Answer` from an (item, response) pair in the design's codes."""
         if isinstance(given, Answer):
             return given
-        item, code = given
+        try:
+            item, code = [given] if isinstance(given, str) else given
+        except (TypeError, ValueError):
+            mend = "must be an (item, response) pair"
+            raise InputError(f"an answer is {shown(given)}, but {mend}.") from None
+        self.design.bank.position(item)
         category = self.design.marking.category(item, code)
         if category < 0:
             return Answer(item, None, "timed_out" if category == TIMED_OUT else "skipped")
@@ -239,28 +262,33 @@ class Session(Viewable):
     def with_answers(self, answers: Iterable[Answer]) -> "Session":
         """This session after more answers, with nothing chosen or decided."""
         design, cohort, new = self.design, self.cohort.copy(), tuple(answers)
-        items, responses, _ = self._entries(new)
-        scored = np.flatnonzero((responses >= 0) & design.bank.scored[items])
+        entries = [self._entry(answer) for answer in new]
+        if any(code < 0 for _, code in entries):
+            entries = list(zip(*self._entries(new)[:2], strict=True))
+        scored = [
+            i for i, (item, code) in enumerate(entries) if code >= 0 and design.bank.scored[item]
+        ]
         # An estimate depends on the answers alone, and rules look back by one at most.
         first_needed = scored[-2] if len(scored) > 1 else 0
         given = {answer.item for answer in self.answers}
-        for at, answer in enumerate(new):
+        for at, (answer, (item, code)) in enumerate(zip(new, entries, strict=True)):
             if answer.item in given:
                 raise InputError(f"item {answer.item} is answered twice.")
             given.add(answer.item)
-            one = items[at : at + 1], responses[at : at + 1]
+            items, responses = np.array([item], np.int32), np.array([code], np.int8)
             if at < first_needed:
-                cohort.record(*one)
+                cohort.record(items, responses)
             else:
-                step.absorb(design, cohort, *one)
+                step.absorb(design, cohort, items, responses)
             cohort.seconds[0] += answer.seconds
         return Session(design, self.seed, self.examinee, self.seen, cohort, self.answers + new)
 
     def _in_time(self, answer: Answer) -> Answer:
-        self._entry(answer)
-        if answer.seconds > (self.design.delivery.item_seconds or math.inf):
-            return answer._replace(response=None, outcome="timed_out")
-        return answer
+        if (limit := self.design.delivery.item_seconds) is None:
+            return answer
+        self._entry(answer)  # Bad input is refused, however late.
+        is_late = answer.seconds > limit
+        return answer._replace(response=None, outcome="timed_out") if is_late else answer
 
     def _entries(self, answers: Sequence[Answer]) -> tuple[Ints, Ints, Mask | None]:
         """Bank positions, the categories to score under the design's policy, and any in doubt."""
@@ -271,9 +299,9 @@ class Session(Viewable):
     def _entry(self, answer: Answer) -> tuple[int, int]:
         bank, (item, response, outcome, seconds) = self.design.bank, answer
         position = bank.position(item)
-        if not 0 <= seconds < math.inf:
-            raise InputError(f"item {item}: seconds is {seconds}, but must be 0 or more.")
-        if outcome in OUTCOMES and response is None:
+        if not (isinstance(seconds, _NUMBER) and 0 <= seconds < math.inf):
+            raise InputError(f"item {item}: seconds is {seconds!r}, but must be 0 or more.")
+        if outcome in tuple(OUTCOMES) and response is None:
             return position, OUTCOMES[outcome]
         if outcome != "answered" or response not in range(bank.categories[position]):
             top = bank.categories[position] - 1

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ogive.arguments import checked
 from ogive.arrays import Floats, Ints, Labels
 from ogive.engine.report import Columns
 from ogive.engine.scores import Scores
@@ -97,6 +98,7 @@ class Study(Viewable):
             **self.notes,
         }
 
+    @checked
     def summary(self, rmse: float | None = None) -> Any:
         """The statistics, as `ogive.summarize` gives them."""
         return from_reports("summary", "summarize")(self, rmse)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive.arguments import checked
 from ogive.arrays import Floats, Ints
 from ogive.cohort import Patterns
 from ogive.compiled import kernel
@@ -113,11 +114,17 @@ class Posterior:
                 out[row] += _weighted_rows(part, values.reshape(len(values), -1))[0]
         return out.reshape(people, -1, *shape)
 
+    @checked
     def spread(self, point: ArrayLike) -> Floats:
         """(n, traits): the root mean squared distance of each trait from `point`."""
         theta, covariance, _ = self.moments().reported()
+        if np.shape(point) not in ((), (1,), theta.shape[1:], theta.shape):
+            raise InputError(
+                "point must be a number, one for each trait, or a row for each person."
+            )
         return np.sqrt(covariance.diagonal(0, 1, 2) + (theta - np.asarray(point, float)) ** 2)  # type: ignore[no-any-return]
 
+    @checked
     def interval(self, level: float = 0.95) -> Floats:
         """(n, traits, 2): each trait's equal-tailed credible interval."""
         if not 0 < level < 1:

@@ -27,7 +27,7 @@ def read_pilot(source: Source, known: Bank | None, coding: Coding, group: str | 
     if isinstance(source, Responses):
         return source
     if isinstance(source, list | tuple | np.ndarray):
-        width = np.shape(source[0] if len(source) else ())
+        width = np.array(source[0] if np.iterable(source) and len(source) else (), object).shape
         if len(width) != 1:
             raise InputError("responses must have a row a person and a column an item.")
         numbered = trial_bank([str(column + 1) for column in range(width[0])])

@@ -185,7 +185,7 @@ def check_last_row(name: str, row: int, label: str | None) -> None:
 def _first_full_row(head: list[list[str]]) -> int:
     """Titles and export details are the rows above it: they fill fewer cells than the data."""
     counts = [sum(map(bool, row)) for row in head]
-    usual = median_low(filter(None, counts))
+    usual = median_low([*filter(None, counts)] or [0])
     for at, (row, below) in enumerate(pairwise([*head, []])):
         # The header of row names is blank, or in R's text files left out.
         is_over_data = len(below) == len(row) + 1 and _numbers_in(below) > 0

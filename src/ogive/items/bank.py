@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive.arguments import checked
 from ogive.arrays import Floats, Ints, Mask
 from ogive.errors import InputError, suggestion
 from ogive.frozen import Frozen
@@ -38,18 +39,19 @@ class Bank(Frozen, Viewable):
     one trait, the trait axis may be left out.
     """
 
+    @checked
     def __init__(
         self,
         slopes: ArrayLike,
         intercepts: ArrayLike,
         *,
-        ids: Sequence[str] | None = None,
-        traits: Sequence[str] | None = None,
+        ids: str | Iterable[str] | None = None,
+        traits: str | Sequence[str] | None = None,
         models: str | Sequence[str] = "logistic",
         weights: ArrayLike | None = None,
         lower: ArrayLike = 0.0,
         upper: ArrayLike = 1.0,
-        attributes: Mapping[str, Sequence[Any]] | None = None,
+        attributes: Mapping[str, str | Sequence[Any]] | None = None,
         D: float = 1.0,
         population: Mapping[str, Any] | None = None,
     ) -> None:
@@ -58,15 +60,22 @@ class Bank(Frozen, Viewable):
         check_size(count, k, self.intercepts.shape[1] + 1)
         self.ids = tuple(map(str, range(1, count + 1) if ids is None else ids))
         numbered = [f"t{trait + 1}" for trait in range(k)]
-        self.traits = tuple(traits or ([UNNAMED_TRAIT] if k == 1 else numbered))
-        self.models = (models,) * count if isinstance(models, str) else tuple(models)
-        self.attributes = {name.lower(): tuple(row) for name, row in (attributes or {}).items()}
+        stated = () if traits is None else tuple(map(str, traits))
+        self.traits = stated or tuple([UNNAMED_TRAIT] if k == 1 else numbered)
+        self.models = (models,) * count if isinstance(models, str) else tuple(map(str, models))
+        self.attributes = {
+            str(name).lower(): tuple(row) for name, row in (attributes or {}).items()
+        }
         self.D, self.population = float(D), population
         per_item = (self.intercepts, self.ids, self.models, *self.attributes.values())
         if any(len(values) != count for values in per_item) or len(set(self.traits)) != k:
             raise InputError(f"every column must hold {count} items, and {k} traits need names.")
-        self.lower = np.broadcast_to(lower, count).astype(float)
-        self.upper = np.broadcast_to(upper, count).astype(float)
+        if any(np.shape(limit) not in ((), (1,), (count,)) for limit in (lower, upper)):
+            raise InputError(f"lower and upper must each be a number, or {count} of them.")
+        if weights is not None and _columns(weights).shape != self.intercepts.shape:
+            raise InputError(f"weights must have the shape of intercepts, {self.intercepts.shape}.")
+        self.lower = np.broadcast_to(np.asarray(lower, float), count).copy()
+        self.upper = np.broadcast_to(np.asarray(upper, float), count).copy()
         named = np.array(self.models)
         self.scored: Mask = named != "trial"
         self.slopes[~self.scored] = 0
@@ -114,13 +123,14 @@ class Bank(Frozen, Viewable):
         return {name: position for position, name in enumerate(self.ids)}
 
     def position(self, item: str) -> int:
-        if item not in self._positions:
+        if not isinstance(item, str) or item not in self._positions:
             raise InputError(f"item {item!r} is not in the bank.{suggestion(str(item), self.ids)}")
         return self._positions[item]
 
     def positions(self, items: Iterable[str]) -> Ints:
         return np.array([self.position(item) for item in listed_ids(items)], dtype=np.int32)
 
+    @checked
     def attribute(self, name: str) -> tuple[Any, ...]:
         if name.lower() not in self.attributes:
             hint = suggestion(name.lower(), self.attributes)
@@ -140,10 +150,12 @@ class Bank(Frozen, Viewable):
     def per_trait(self, prefix: str) -> list[str]:
         return trait_columns(prefix, self.traits)
 
-    def select(self, items: Iterable[str]) -> "Bank":
+    @checked
+    def select(self, items: str | Iterable[str]) -> "Bank":
         """The bank of just these items, in this order."""
         return self._taken(self.positions(items), self.attributes)
 
+    @checked
     def with_attributes(self, attributes: Mapping[str, Sequence[Any]]) -> "Bank":
         """This bank with further attributes, each of which has a value for every item."""
         if any(len(values) != len(self) for values in attributes.values()):
@@ -173,6 +185,7 @@ class Bank(Frozen, Viewable):
             self._derived = dict([*self._derived.items(), (key, table)][-_KEPT_TABLES:])
         return table
 
+    @checked
     def probabilities(self, theta: ArrayLike, derivative: int = 0) -> Floats:
         """(…, items, categories): P, or its first to third derivative in θ.
 
@@ -190,6 +203,7 @@ class Bank(Frozen, Viewable):
             p *= self.discrimination[:, None] ** derivative
         return p.reshape(*shape, self._width)
 
+    @checked
     def log_probabilities(self, theta: ArrayLike) -> Floats:
         """(…, items, categories): log P, exact even where P underflows."""
         z, shape = self._project(theta)
@@ -205,6 +219,7 @@ class Bank(Frozen, Viewable):
         z, shape = self._project(theta)
         return tables.weights(self.curves, z).reshape(shape)
 
+    @checked
     def information(self, theta: ArrayLike, derivative: int = 0) -> Floats:
         """(…, items): information along each item's direction, or its first two derivatives."""
         if not derivative:
@@ -213,19 +228,23 @@ class Bank(Frozen, Viewable):
         change = tables.weight_terms(self.curves, z, _order(derivative, 2))
         return change.reshape(shape) * self.discrimination ** (2 + derivative)
 
+    @checked
     def information_matrices(self, theta: ArrayLike) -> Floats:
         """(…, items, traits, traits)."""
         outer = self.slopes[:, :, None] * self.slopes[:, None, :]
         return self.information_weights(theta)[..., None, None] * outer
 
+    @checked
     def test_information(self, theta: ArrayLike) -> Floats:
         """(…, traits, traits): the sum over the bank. Use `select` for a part of it."""
         return (self.information_weights(theta)[..., None, :] * self.slopes.T) @ self.slopes
 
+    @checked
     def expected_score(self, theta: ArrayLike) -> Floats:
         """(…): the expected sum of the categories over the bank."""
         return (self.probabilities(theta) @ np.arange(self._width)).sum(axis=-1)  # type: ignore[no-any-return]
 
+    @checked
     def log_likelihood(self, theta: ArrayLike, responses: ArrayLike) -> Floats:
         """(…): for one pattern in bank order, with NaN or None for unanswered."""
         points, shape = self._points(theta)
@@ -303,6 +322,8 @@ def trait_columns(prefix: str, traits: Sequence[str]) -> list[str]:
 
 def _columns(values: ArrayLike) -> Floats:
     array = np.array(values, dtype=float, order="C", ndmin=1)
+    if array.ndim > 2:
+        raise InputError(f"parameters have shape {array.shape}, but need one row for each item.")
     return array.reshape(-1, 1) if array.ndim == 1 else array
 
 

@@ -70,7 +70,7 @@ class DenseResponses(Responses):
     @classmethod
     def from_array(cls, array: ArrayLike, bank: "Bank") -> "DenseResponses":
         """Check an array in bank order: integers, or floats with NaN for unanswered."""
-        given = _numbers(array)
+        given = numbers_in(array)
         if given.ndim != 2 or given.shape[1] != len(bank):
             shape = f"(people, {len(bank)})"
             raise InputError(f"responses have shape {given.shape}, but the bank needs {shape}.")
@@ -135,7 +135,7 @@ class SparseResponses(Responses):
         return items, values
 
 
-def _numbers(array: ArrayLike) -> NDArray[Any]:
+def numbers_in(array: ArrayLike) -> NDArray[Any]:
     try:
         if np.ma.isMaskedArray(array):
             return np.ma.filled(np.ma.asarray(array, dtype=float), np.nan)

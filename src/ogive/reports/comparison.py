@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.arguments import checked
 from ogive.engine.design import Design
 from ogive.engine.examinees import Examinees
 from ogive.engine.simulation import run_blocks
@@ -67,11 +68,13 @@ class Comparison(Viewable):
         lowest = np.max([np.fmin.reduce(over_traits(curve)) for curve in curves])
         return self.target_rmse or float(np.ceil(lowest * 100) / 100)
 
+    @checked
     def items_needed(self, rmse: float | None = None) -> dict[str, float]:
         """The mean length at which each design reaches an RMSE, by default `common_rmse`."""
         rmse, found = rmse or self.common_rmse, self.summaries.items()
         return {name: s.by_length.items_needed(rmse) for name, s in found if s.by_length}
 
+    @checked
     def difference(self, design: str, less: str) -> dict[str, Difference]:
         """One design's figures less another's, each with its Monte Carlo error."""
         names = list(self.summaries)
@@ -100,6 +103,7 @@ class Comparison(Viewable):
 class Contest:
     """A comparison still to be run: go through its `batches`, and then take its `outcome`."""
 
+    @checked
     def __init__(
         self,
         designs: Mapping[str, Design],

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from ogive.arrays import Floats, Ints, Mask
 from ogive.cohort import Cohort
 from ogive.draws import Purpose, uniforms
+from ogive.errors import InputError
 from ogive.items import Bank
 from ogive.settings import PerTrait, Settings
 
@@ -99,6 +100,10 @@ class ExposureCounts:
     def empty(cls, exposure: Exposure, bank: Bank) -> "ExposureCounts":
         bands = len(exposure.bands) + 1
         return cls(np.zeros(bands, np.int64), np.zeros((bands, len(bank)), np.int64))
+
+    def check(self, exposure: Exposure, bank: Bank) -> None:
+        if self.given.shape != (len(exposure.bands) + 1, len(bank)):
+            raise InputError("these counts are another design's. Use design.exposure_counts().")
 
     def add(self, bands: Ints, items: Ints) -> None:
         """Count finished tests: each one's band, and its row of bank positions padded with -1."""

@@ -1,6 +1,7 @@
 """Plots. Each function draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
 from ogive import extras
+from ogive.arguments import check_exports
 
 extras.require("report", "Plotting")
 
@@ -32,3 +33,5 @@ __all__ = [
     "posterior",
     "test_information",
 ]
+
+check_exports(globals())
