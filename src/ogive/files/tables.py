@@ -49,6 +49,8 @@ class Table:
     def under_header(cls, grid: Grid, expected: Expected) -> "Table":
         if grid.names is not None:
             return cls(grid, grid.names, 0)
+        if not any(map(any, grid.head)):
+            raise InputError(f"{grid.name} is empty.")
         at = header_row(grid, expected)
         at = _first_full_row(grid.head) if at is None else at
         header, body = grid.head[at], [row for row in grid.head[at + 1 :] if any(row)]
@@ -185,7 +187,7 @@ def check_last_row(name: str, row: int, label: str | None) -> None:
 def _first_full_row(head: list[list[str]]) -> int:
     """Titles and export details are the rows above it: they fill fewer cells than the data."""
     counts = [sum(map(bool, row)) for row in head]
-    usual = median_low([*filter(None, counts)] or [0])
+    usual = median_low(filter(None, counts))
     for at, (row, below) in enumerate(pairwise([*head, []])):
         # The header of row names is blank, or in R's text files left out.
         is_over_data = len(below) == len(row) + 1 and _numbers_in(below) > 0
