@@ -15,13 +15,13 @@ import numpy as np
 import tomli_w
 
 import ogive
-from ogive.arrays import Ints, Mask
-from ogive.rules.blueprint import model
-from ogive.rules.blueprint.branching import Goal
-from ogive.rules.blueprint.highs import Highs
-from ogive.rules.blueprint.program import Program
-from ogive.rules.blueprint.search import maximise
-from ogive.rules.blueprint.worth import ONE_ITEM
+from ogive._core.arrays import Ints, Mask
+from ogive.assembly import blueprint as model
+from ogive.assembly.objective import ONE_ITEM
+from ogive.assembly.solver.branching import Goal
+from ogive.assembly.solver.highs import Highs
+from ogive.assembly.solver.program import Program
+from ogive.assembly.solver.search import maximise
 
 REAL = Path(os.environ.get("OGIVE_REAL_DATA", Path(__file__).parents[2] / "shared" / "real"))
 #: Each pool's simulees for Ogive and for the baseline, and the target ratio of their speeds.

@@ -15,7 +15,7 @@ from scipy.special import expit, log_expit, logsumexp
 
 import ogive
 from benchmarks.timing import seconds
-from ogive.items import SparseResponses
+from ogive.irt import SparseResponses
 
 Row = tuple[str, float, float, str, float]
 

@@ -19,9 +19,9 @@ import uvicorn
 from fastapi import FastAPI, Response
 from pydantic import BaseModel
 
-from ogive.service.database import Database
-from ogive.service.launch import UVICORN
-from ogive.service.messages import reply
+from ogive.service.http.messages import reply
+from ogive.service.server import UVICORN
+from ogive.service.storage.database import Database
 from tests.service.servers import KEY, POSTGRES, Server, scratch_database
 
 SESSIONS, LENGTH, IN_FLIGHT = 500, 30, 16

@@ -3,7 +3,7 @@
 import ogive
 from benchmarks import peer
 from benchmarks.timing import rate, workload
-from ogive.rules.selection import CRITERIA
+from ogive.rules.selection.settings import CRITERIA
 
 D_OPTIMAL = {"criterion": "d-optimal"}
 #: name, bank, our tables, the peer's settings, target ratio

@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 import ogive
-from ogive.files import toml_text
+from ogive.io import toml_text
 
 #: Runs each command under a cap on processor time, and on memory beyond what starting up took.
 RUNNER = """

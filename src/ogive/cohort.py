@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
-from ogive.compiled import kernel
-from ogive.draws import Keys
-from ogive.items import UNANSWERED, Bank
-from ogive.items.models import project, terms, weight
-from ogive.priors import Prior
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import kernel
+from ogive._core.draws import Keys
+from ogive.irt import UNANSWERED, Bank
+from ogive.irt.models import project, terms, weight
+from ogive.irt.priors import Prior
 
 
 @dataclass(eq=False)

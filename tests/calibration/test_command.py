@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import ogive
-from ogive.calibration.flags import KINDS
+from ogive.calibration.diagnostics.flags import KINDS
 from ogive.cli import main
 from tests.calibration.simulated import Items, correlated, errors, pilot
 from tests.service.support import Service

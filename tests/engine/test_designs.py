@@ -7,7 +7,7 @@ import pytest
 import ogive
 from ogive.engine.design import TABLES
 from tests import oracle
-from tests.engine.test_reference_selection import MirtcatKl
+from tests.rules.test_reference_selection import MirtcatKl
 
 BANK = "id,a_x,a_y,intercept,area\ni1,1,0,0,algebra\ni2,0,1,0,algebra\ni3,1,1,0,geometry\n"
 

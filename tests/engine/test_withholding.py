@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ogive
-from ogive.items import SKIPPED, TIMED_OUT, DenseResponses
+from ogive.irt import SKIPPED, TIMED_OUT, DenseResponses
 from tests import oracle
 
 LEVELS, EACH = (-1.2, -0.7, -0.3, 0.2), 1000

@@ -11,8 +11,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import ogive
-from ogive.engine.shipping import Parcel
-from ogive.engine.study import Study
+from ogive.simulation.serialization import Parcel
+from ogive.simulation.study import Study
 from tests.reports.conftest import summary_in
 
 

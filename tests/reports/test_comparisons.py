@@ -8,7 +8,7 @@ from ogive.reports.variants import changed
 
 def test_designs_meet_the_same_simulees_whatever_their_priors(design, monkeypatch):
     # Capped and uncapped designs end their blocks at different places, and neither on a batch.
-    monkeypatch.setattr("ogive.reports.batches.BATCH", 700)
+    monkeypatch.setattr("ogive.simulation.statistics.batches.BATCH", 700)
     other = design.replace(prior={"mean": 0.5}, exposure={"max_rate": 0.3})
     found = ogive.compare({"plain": design, "other": other}, 3000, seed=2)
     one, two = (ogive.simulate(d, 3000, seed=2, population=design.prior) for d in (design, other))

@@ -14,7 +14,7 @@ from tempfile import NamedTemporaryFile
 import httpx2
 import sqlalchemy as sa
 
-from ogive.service.database import Database
+from ogive.service.storage.database import Database
 
 KEY = "a-key-for-tests-only"
 POSTGRES = os.environ.get("OGIVE_TEST_POSTGRES")

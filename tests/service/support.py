@@ -7,11 +7,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ogive
-from ogive.service.access import hashed
-from ogive.service.app import build_app
-from ogive.service.catalog import Catalog
-from ogive.service.database import Database
-from ogive.service.proctor import Proctor
+from ogive.service.auth.keys import hashed
+from ogive.service.http.app import build_app
+from ogive.service.sessions.proctor import Proctor
+from ogive.service.storage.catalog import Catalog
+from ogive.service.storage.database import Database
 from tests.service.servers import KEY
 
 EXAMPLE = Path(ogive.__file__).with_name("example") / "design.toml"

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from ogive.service import exposure
-from ogive.service.answering import take_response
-from ogive.service.turn import Turn
+from ogive.service.sessions.answering import take_response
+from ogive.service.sessions.transitions import Turn
+from ogive.service.storage import exposure
 from tests.service.support import accepted, adaptive, on_both_databases, pairs_of, three_items
 
 

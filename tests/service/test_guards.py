@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
-from ogive.service import messages
+from ogive.service.http import messages
 from tests.service.servers import KEY
 from tests.service.support import (
     Taker,

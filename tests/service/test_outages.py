@@ -13,8 +13,8 @@ from threading import Event, Thread
 import pytest
 import sqlalchemy as sa
 
-from ogive.service import database
-from ogive.service.database import Database
+from ogive.service.storage import database
+from ogive.service.storage.database import Database
 from tests.service.servers import scratch_database
 from tests.service.support import (
     Service,

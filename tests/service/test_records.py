@@ -12,8 +12,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import ogive
-from ogive.service import schema
-from ogive.service.database import Database
+from ogive.service.storage import schema
+from ogive.service.storage.database import Database
 from tests.oracle import random_bank
 from tests.service.support import (
     Taker,

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 import ogive
 from ogive import InputError, Session
-from ogive.service.database import Database
+from ogive.service.storage.database import Database
 from tests.service.conftest import address, serve  # noqa: F401
 from tests.service.support import Taker, accepted, on_both_databases, score_of
 from tests.stored.sitting import CODES, sit, sit_by_platform, sit_on_page

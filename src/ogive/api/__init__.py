@@ -1,28 +1,28 @@
 """Everything that `import ogive` offers. Here, files and frames meet the engine."""
 
+from ogive._core.arguments import check_exports
+from ogive._core.errors import InputError
+from ogive._core.stored import reopening
 from ogive.api.calibrating import calibrate, estimate_prior, write_calibration
 from ogive.api.scoring import posterior, score
 from ogive.api.studies import compare, simulate, simulate_blocks, write_report
-from ogive.arguments import check_exports
 from ogive.cohort import Cohort
 from ogive.engine.design import Design
 from ogive.engine.explain import explain
-from ogive.engine.forms import assemble
 from ogive.engine.scores import Scores
 from ogive.engine.session import Answer, Session
-from ogive.engine.study import Study
-from ogive.engine.sympson_hetter import sympson_hetter
-from ogive.errors import InputError
-from ogive.files.banks import read_bank
-from ogive.files.designs import read_design, write_design
-from ogive.files.exports import bank_table, write_bank
-from ogive.files.responses import read_responses
-from ogive.items import Bank
-from ogive.priors import Jeffreys, Normal, Uniform
+from ogive.io.banks.reading import read_bank
+from ogive.io.banks.writing import bank_table, write_bank
+from ogive.io.designs import read_design, write_design
+from ogive.io.responses.reading import read_responses
+from ogive.irt import Bank
+from ogive.irt.priors import Jeffreys, Normal, Uniform
 from ogive.reports.comparison import Comparison
-from ogive.reports.summary import Summary, summarize
 from ogive.rules.base import Criterion, StoppingRule
-from ogive.stored import reopening
+from ogive.simulation.forms import assemble
+from ogive.simulation.statistics.summary import Summary, summarize
+from ogive.simulation.study import Study
+from ogive.simulation.sympson_hetter import sympson_hetter
 
 __all__ = [
     "Answer",

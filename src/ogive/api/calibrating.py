@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive._core.errors import InputError
 from ogive.engine.design import Design, Table
 from ogive.engine.scores import Scores
-from ogive.errors import InputError
-from ogive.files.banks import read_bank
-from ogive.files.keys import load_key
-from ogive.files.responses import read_responses
-from ogive.items import Bank
-from ogive.items.coding import Coding
-from ogive.priors import Normal
+from ogive.io.banks.reading import read_bank
+from ogive.io.responses.keys import load_key
+from ogive.io.responses.reading import read_responses
+from ogive.irt import Bank
+from ogive.irt.coding import Coding
+from ogive.irt.priors import Normal
 
 if TYPE_CHECKING:
     from ogive.calibration.fit import Calibration
@@ -42,9 +42,9 @@ def calibrate(
     a check of DIF. `coding` is [responses]. Further keywords are `priors`, `standard_errors` and
     `max_cycles`.
     """
-    from ogive.calibration import assembly, fit
-    from ogive.files.item_lists import read_item_list
-    from ogive.files.pilots import groups_in, read_pilot
+    from ogive.calibration import fit, result
+    from ogive.io.banks.item_lists import read_item_list
+    from ogive.io.responses.pilots import groups_in, read_pilot
 
     refit = list(map(str, [refit] if isinstance(refit, str) else refit))
     how, (known, declared) = fit.Method(**method), _bank_and_coding(anchors, coding)
@@ -57,19 +57,19 @@ def calibrate(
             if len(known.traits) > 1:
                 measured.setdefault(name, []).extend(compress(refit, slopes))
         if model not in ("rasch", "1pl"):  # which a bank does not tell from 2PL
-            models = assembly.models_of(known.select(refit)) | models
-        known = assembly.released(known, refit)
+            models = result.models_of(known.select(refit)) | models
+        known = result.released(known, refit)
     anchored = known
     if items is not None:
         listed = read_item_list(items, declared)
         models = models | listed.models
         for name, members in listed.traits.items():
             measured.setdefault(name, []).extend(members)
-        described = assembly.as_trials(listed.bank, known.traits if known else None)
-        known = assembly.overlaid(known, described) if known else described
+        described = result.as_trials(listed.bank, known.traits if known else None)
+        known = result.overlaid(known, described) if known else described
     if anchored and known:
-        known = assembly.without_keys(known, declared.keys.keys() & set(refit))
-        assembly.check_anchor_keys(anchored, known, declared)
+        known = result.without_keys(known, declared.keys.keys() & set(refit))
+        result.check_anchor_keys(anchored, known, declared)
     answers = read_pilot(responses, known, declared, group if isinstance(group, str) else None)
     if isinstance(model, str):
         models = dict.fromkeys(answers.item_ids, model) | models
@@ -79,7 +79,7 @@ def calibrate(
 
 def write_calibration(fit: "Calibration", folder: str | os.PathLike[str]) -> None:
     """Write the folder that `ogive calibrate` writes."""
-    from ogive.files import calibrations
+    from ogive.io import calibrations
 
     calibrations.write_calibration(fit, folder)
 
@@ -94,7 +94,7 @@ def estimate_prior(
     errors: those of MLEs overstate the variance, and those of EAPs understate it.
     """
     from ogive.calibration import population
-    from ogive.files.pilots import read_estimates
+    from ogive.io.responses.pilots import read_estimates
 
     if estimates is not None and bank is None and responses is None:
         given = estimates.theta if isinstance(estimates, Scores) else estimates
@@ -108,8 +108,8 @@ def estimate_prior(
 
 def _bank_and_coding(source: Any, coding: Table) -> tuple[Bank | None, Coding]:
     """The bank of a file, table or design, and the design's coding with `coding` laid over it."""
-    from ogive.calibration.assembly import keys_moved
-    from ogive.files.sources import read_design_or_bank
+    from ogive.calibration.result import keys_moved
+    from ogive.io.sources import read_design_or_bank
 
     if isinstance(source, str | os.PathLike):
         source = read_design_or_bank(Path(source), {})

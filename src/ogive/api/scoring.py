@@ -6,10 +6,10 @@ from ogive.cohort import Patterns
 from ogive.engine.design import Design, Table
 from ogive.engine.scores import Scores
 from ogive.estimation import Posterior
-from ogive.files.responses import read_responses
-from ogive.items import Bank, Responses
-from ogive.items.responses import numbers_in
-from ogive.priors import Prior
+from ogive.io.responses.reading import read_responses
+from ogive.irt import Bank, Responses
+from ogive.irt.priors import Prior
+from ogive.irt.responses import numbers_in
 
 
 def score(

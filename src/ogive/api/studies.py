@@ -8,17 +8,17 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ogive import extras
+from ogive._core import extras
 from ogive.api.scoring import answers_for
 from ogive.engine.design import Design
-from ogive.engine.examinees import Examinees
-from ogive.engine.simulation import run_blocks
-from ogive.engine.study import Study
-from ogive.files.output import Destination, write_text
-from ogive.priors import Prior
-from ogive.reports.batches import named
+from ogive.io.output import Destination, write_text
+from ogive.irt.priors import Prior
 from ogive.reports.comparison import Comparison, Contest
 from ogive.reports.variants import changed, sweep
+from ogive.simulation.blocks import run_blocks
+from ogive.simulation.examinees import Examinees
+from ogive.simulation.statistics.batches import named
+from ogive.simulation.study import Study
 
 
 def simulate(
@@ -88,7 +88,7 @@ def compare(
 def write_report(found: Any, path: Destination) -> None:
     """Write a study, summary, comparison or calibration as one self-contained HTML page."""
     extras.require("report", "An HTML report")
-    from ogive.reports.page import page_of
+    from ogive.reports.html.page import page_of
 
     write_text(page_of(found), path)
 

@@ -9,10 +9,19 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveInt
 
-from ogive.calibration import flags
-from ogive.calibration.answers import Answers
-from ogive.calibration.ascent import MAX_CYCLES, Ascent
-from ogive.calibration.assembly import (
+from ogive._core.errors import InputError, suggestion
+from ogive._core.lazy import lazy
+from ogive._core.settings import Settings
+from ogive.calibration.diagnostics import flags
+from ogive.calibration.diagnostics.flags import Flag
+from ogive.calibration.diagnostics.model_checks import diagnose
+from ogive.calibration.em.maximization import MAX_CYCLES, Ascent
+from ogive.calibration.em.standard_errors import standard_errors
+from ogive.calibration.model.answers import Answers
+from ogive.calibration.model.penalties import Policy
+from ogive.calibration.model.specification import Models, NewItems, Traits, unknowns_for
+from ogive.calibration.population import answered_part, fit_population
+from ogive.calibration.result import (
     as_trials,
     keys_moved,
     overlaid,
@@ -20,21 +29,12 @@ from ogive.calibration.assembly import (
     trial_bank,
     with_errors,
 )
-from ogive.calibration.diagnostics import diagnose
-from ogive.calibration.flags import Flag
-from ogive.calibration.penalties import Policy
-from ogive.calibration.population import answered_part, fit_population
-from ogive.calibration.specification import Models, NewItems, Traits, unknowns_for
-from ogive.calibration.standard_errors import standard_errors
+from ogive.content.marking import Marking
 from ogive.engine.design import Design
-from ogive.errors import InputError, suggestion
-from ogive.items import Bank, Responses
-from ogive.items.checks import MAX_CATEGORIES
-from ogive.items.coding import Coding
-from ogive.items.marking import Marking
-from ogive.lazy import lazy
-from ogive.priors import Normal
-from ogive.settings import Settings
+from ogive.irt import Bank, Responses
+from ogive.irt.checks import MAX_CATEGORIES
+from ogive.irt.coding import Coding
+from ogive.irt.priors import Normal
 
 
 class Method(Settings):

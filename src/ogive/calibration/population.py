@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.calibration.answers import Answers
-from ogive.calibration.ascent import Ascent
-from ogive.calibration.penalties import POPULATION_PRIOR, reach
-from ogive.calibration.specification import held_fixed
-from ogive.errors import InputError
-from ogive.items import Bank, Responses
-from ogive.priors import Normal
+from ogive._core.errors import InputError
+from ogive.calibration.em.maximization import Ascent
+from ogive.calibration.model.answers import Answers
+from ogive.calibration.model.penalties import POPULATION_PRIOR, reach
+from ogive.calibration.model.specification import held_fixed
+from ogive.irt import Bank, Responses
+from ogive.irt.priors import Normal
 
 
 def from_responses(bank: Bank, responses: Responses) -> Normal:

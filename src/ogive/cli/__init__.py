@@ -12,9 +12,9 @@ from typing import Annotated
 import typer
 
 from ogive import __version__
+from ogive._core.errors import InputError
 from ogive.cli.interrupts import stopping_promptly
 from ogive.cli.terminal import tell
-from ogive.errors import InputError
 
 #: Each is a module here with a function of the same name, in the order that --help lists them.
 COMMANDS = [

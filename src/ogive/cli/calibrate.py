@@ -50,11 +50,11 @@ def calibrate(
     """Estimate item parameters from answers, and write a bank that is ready to run."""
     from rich.console import Console
 
+    from ogive._core.errors import InputError
     from ogive.api import calibrating
-    from ogive.errors import InputError
-    from ogive.files.calibrations import write_files
-    from ogive.files.output import whole_folder
-    from ogive.files.sources import read_design_or_bank
+    from ogive.io.calibrations import write_files
+    from ogive.io.output import whole_folder
+    from ogive.io.sources import read_design_or_bank
 
     if D is not None and not anchors:
         raise InputError("--D describes the anchors, and there are none. New banks have D = 1.")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from ogive._core.errors import InputError
 from ogive.cli import options
 from ogive.cli.terminal import plain, tell
-from ogive.errors import InputError
 
 
 def check(
@@ -35,7 +35,7 @@ def check(
     unkeyed: options.Unkeyed = None,
 ) -> None:
     """Say how files are read, list every problem, and show where the bank falls short."""
-    from ogive.files.checkup import Checkup
+    from ogive.io.checkup import Checkup
 
     checkup = Checkup(design, responses, options.overrides(context), se)
     for line in checkup.lines:

@@ -5,9 +5,10 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from ogive import __version__, extras
+from ogive import __version__
+from ogive._core import extras
+from ogive._core.errors import InputError
 from ogive.cli.terminal import tell
-from ogive.errors import InputError
 
 _PATIENCE = 10  # seconds
 

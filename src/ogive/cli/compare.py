@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
+from ogive._core.errors import InputError
 from ogive.cli import studies
 from ogive.cli.cluster import workers_at
-from ogive.errors import InputError
 
 
 def compare(
@@ -36,7 +36,7 @@ def compare(
 ) -> None:
     """Try designs on the same examinees, and say which is best and by how much."""
     from ogive.reports.comparison import Contest
-    from ogive.reports.comparison_view import comparison_view
+    from ogive.reports.findings.comparison import comparison_view
     from ogive.reports.folder import Outputs
     from ogive.reports.variants import sweep
 

@@ -20,8 +20,8 @@ def convert(
     model: options.BankModel = None,
 ) -> None:
     """Write a bank in Ogive's, mirt's, catR's or TestDesign's layout."""
-    from ogive.files.banks import study_bank, write_bank
-    from ogive.files.output import check_not_input
+    from ogive.io.banks.reading import study_bank, write_bank
+    from ogive.io.output import check_not_input
 
     check_not_input(out, bank)
     reading = study_bank(bank, **options.given(D=D, layout=layout, model=model))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ogive._core.errors import InputError
 from ogive.cli.terminal import show, show_table
-from ogive.errors import InputError
 
 if TYPE_CHECKING:
     from ogive.engine.explain import Estimation, Step
@@ -27,7 +27,7 @@ def explain(
 ) -> None:
     """Show why each item is chosen, how each estimate is reached, and why the test stops."""
     from ogive.engine.explain import explain
-    from ogive.files.designs import read_design
+    from ogive.io.designs import read_design
 
     chosen = read_design(design)
     parts = [part.rpartition("=") for text in answers or () for part in text.split(",")]

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from typer import Argument
 
+from ogive._core.errors import InputError
 from ogive.cli.terminal import tell
-from ogive.errors import InputError
 
 _FILES = ("design.toml", "bank.csv")
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write it.")]) -> None:
     """Write an example project: a three-trait aptitude test."""
-    from ogive.files.output import whole_folder
+    from ogive.io.output import whole_folder
 
     for name in _FILES:
         if (folder / name).exists():

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from ogive.files import drafts
+from ogive.io import drafts
 
 _STANDARD_ERROR = 2
 _SHOW_CURSOR = b"\x1b[?25h"  # Progress bars hide it.

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ogive._core.errors import InputError
+from ogive._core.extras import advice
 from ogive.cli.terminal import plain
-from ogive.errors import InputError
-from ogive.extras import advice
 
 _NAME = r"\w[\w.-]{0,99}"
 
@@ -41,13 +41,13 @@ def serve(
 ) -> None:
     """Deliver tests over HTTP, to platforms and to takers' browsers."""
     try:
-        from ogive.service import launch
+        from ogive.service import server
     except ModuleNotFoundError as error:
         raise InputError(advice("server", f"{error.name} is missing. Serving")) from None
-    from ogive.files.designs import read_design
+    from ogive.io.designs import read_design
 
     files = _by_name(designs)
-    options = launch.Options(
+    options = server.Options(
         database=database or str(next(iter(files.values())).with_name("ogive.db")),
         host=host,
         port=port,
@@ -58,7 +58,7 @@ def serve(
         links=link or (),
     )
     read = {name: read_design(file) for name, file in files.items()}
-    launch.serve(read, options, lambda line: print(plain(line), flush=True))
+    server.serve(read, options, lambda line: print(plain(line), flush=True))
 
 
 def _by_name(designs: list[str]) -> dict[str, Path]:

@@ -32,12 +32,12 @@ def simulate(
 ) -> None:
     """Test simulated examinees under a design, or replay recorded answers."""
     from ogive.api.studies import examinees_for
-    from ogive.engine.simulation import run_blocks
-    from ogive.reports.batches import in_batches
+    from ogive.reports.findings.study import study_view
     from ogive.reports.folder import Outputs
-    from ogive.reports.study_view import study_view
-    from ogive.reports.summary import Summary, check_target
-    from ogive.reports.tally import Tally
+    from ogive.simulation.blocks import run_blocks
+    from ogive.simulation.statistics.batches import in_batches
+    from ogive.simulation.statistics.summary import Summary, check_target
+    from ogive.simulation.statistics.tally import Tally
 
     check_target(rmse, replayed=responses is not None)
     chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from ogive import extras
+from ogive._core import extras
+from ogive._core.errors import InputError
 from ogive.cli.terminal import plain, tell
-from ogive.errors import InputError
-from ogive.files import toml_text
+from ogive.io import toml_text
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design
-    from ogive.priors import Prior
+    from ogive.irt.priors import Prior
+    from ogive.reports.findings.view import View
     from ogive.reports.folder import Outputs
-    from ogive.reports.view import View
 
 USUAL_EXAMINEES = 10_000
 
@@ -81,7 +81,7 @@ def settings_in(texts: list[str] | None) -> dict[str, Any]:
 
 def read(path: Path, *changes: Mapping[str, Any]) -> "Design":
     """The design in a file, with some dotted settings changed."""
-    from ogive.files.sources import read_design_or_bank
+    from ogive.io.sources import read_design_or_bank
     from ogive.reports.variants import changed
 
     rest = {name: value for settings in changes for name, value in settings.items()}
@@ -112,7 +112,7 @@ def _population(prior: "Prior", mean: str | None, sd: str | None) -> "Prior":
     """The prior, moved and stretched. Its correlations stay."""
     import numpy as np
 
-    from ogive.priors import Normal
+    from ogive.irt.priors import Normal
 
     def numbers(option: str, text: str, above: float) -> Any:
         try:
@@ -146,8 +146,8 @@ def wants_report(asked: bool | None, out: Path | None) -> bool:
 
 
 def write_report(found: Any, context: Context, folder: Path) -> None:
-    from ogive.files.output import write_text
-    from ogive.reports.page import page_of
+    from ogive.io.output import write_text
+    from ogive.reports.html.page import page_of
 
     write_text(page_of(found, run_record(context, {})), folder / "report.html")
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ogive._core.errors import InputError
 from ogive.cli.terminal import show, tell
-from ogive.errors import InputError
 
 if TYPE_CHECKING:
     from ogive.engine.session import Answer, Session
@@ -25,14 +25,14 @@ def take(
     ] = False,
 ) -> None:
     """Sit a test in the terminal."""
+    from ogive._core.stored import reopening
     from ogive.engine.questions import question_faults
     from ogive.engine.saving import is_earlier
     from ogive.engine.session import Session
-    from ogive.files.designs import read_design
-    from ogive.files.output import write_text
-    from ogive.files.problems import within
-    from ogive.files.text import read_text
-    from ogive.stored import reopening
+    from ogive.io.designs import read_design
+    from ogive.io.output import write_text
+    from ogive.io.problems import within
+    from ogive.io.tables.text import read_text
 
     if save and save.exists():
         text = read_text(save)
@@ -64,8 +64,8 @@ def take(
 
 def _ask(session: "Session", item: str) -> "Answer | None":
     """The answer to the pending item, or None to quit."""
+    from ogive.content.questions import question_text
     from ogive.engine.session import Answer
-    from ogive.items.questions import question_text
 
     bank, asked = session.design.bank, monotonic()
     choices, text = session.design.marking.options(item), question_text(bank, item)

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.stored import refuse_new
 from ogive.cohort import Patterns
-from ogive.engine.report import Columns
+from ogive.engine.settings.report import Columns
 from ogive.estimation import Estimates
 from ogive.estimation.modes import posterior_mode
 from ogive.estimation.outcome import NO_ANSWERS, NO_MAXIMUM
-from ogive.items import UNANSWERED
-from ogive.rules.classification import Classifier
-from ogive.rules.simple import FixedOrder
-from ogive.stored import refuse_new
+from ogive.irt import UNANSWERED
+from ogive.rules.selection.simple import FixedOrder
+from ogive.rules.stopping.classification import Classifier
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design

@@ -7,32 +7,32 @@ from contextlib import suppress
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
-from ogive.arguments import checked
-from ogive.arrays import Floats, Mask
+from ogive._core.arguments import checked
+from ogive._core.arrays import Floats, Mask
+from ogive._core.errors import InputError, prefixed, suggestion
+from ogive._core.frozen import Frozen
+from ogive._core.lazy import lazy
+from ogive._core.settings import Settings
+from ogive._core.stored import EARLIER_DEFAULTS, is_reopening, reopening
+from ogive._core.workers import in_order, spans
 from ogive.cohort import Patterns
+from ogive.content.marking import Marking
 from ogive.engine.decisions import Decider, Ending
-from ogive.engine.delivery import Delivery
-from ogive.engine.population import Population
-from ogive.engine.report import Report
 from ogive.engine.scores import Scores
-from ogive.engine.unanswered import Unanswered
-from ogive.errors import InputError, prefixed, suggestion
+from ogive.engine.settings.delivery import Delivery
+from ogive.engine.settings.population import Population
+from ogive.engine.settings.report import Report
+from ogive.engine.settings.unanswered import Unanswered
 from ogive.estimation import Estimates, Estimator
-from ogive.frozen import Frozen
-from ogive.items import Bank, Responses
-from ogive.items.coding import Coding
-from ogive.items.marking import Marking
-from ogive.lazy import lazy
-from ogive.priors import Prior
-from ogive.rules.blueprint.shadow import Blueprint
-from ogive.rules.content import Content
-from ogive.rules.exposure import Exposure, ExposureCounts
-from ogive.rules.selection import Select
-from ogive.rules.stopping import PRESET_CRITERION, Stop
-from ogive.rules.trials import Trial
-from ogive.settings import Settings
-from ogive.stored import EARLIER_DEFAULTS, is_reopening, reopening
-from ogive.workers import in_order, spans
+from ogive.irt import Bank, Responses
+from ogive.irt.coding import Coding
+from ogive.irt.priors import Prior
+from ogive.rules.constraints.content import Content
+from ogive.rules.constraints.exposure import Exposure, ExposureCounts
+from ogive.rules.constraints.shadow import Blueprint
+from ogive.rules.constraints.trials import Trial
+from ogive.rules.selection.settings import Select
+from ogive.rules.stopping.settings import PRESET_CRITERION, Stop
 
 if TYPE_CHECKING:
     from ogive.engine.session import Session
@@ -226,7 +226,7 @@ class Design(Frozen):
     @lazy
     def fixed_chances(self) -> Floats | None:
         """(1, items): the Sympson-Hetter chances, calibrated on first use if not stated."""
-        from ogive.engine.sympson_hetter import calibrated_chances
+        from ogive.simulation.sympson_hetter import calibrated_chances
 
         if self.exposure.method != "sympson-hetter" or self._stated_chances is not None:
             return self._stated_chances

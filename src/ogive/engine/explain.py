@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.arrays import Floats
+from ogive._core.arrays import Floats
+from ogive._core.errors import InputError
 from ogive.cohort import Cohort
 from ogive.engine import step
 from ogive.engine.design import Design
 from ogive.engine.session import Session
-from ogive.errors import InputError
 from ogive.estimation import Estimator, Posterior
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import compress
 
+from ogive._core.errors import InputError
+from ogive.assembly.passages import USUAL_NAMES, passage_column
+from ogive.content.questions import check_options_differ, question_text
 from ogive.engine.design import Design
-from ogive.errors import InputError
-from ogive.items.questions import check_options_differ, question_text
-from ogive.rules.blueprint.passages import USUAL_NAMES, passage_column
 
 
 def question_faults(design: Design) -> Iterator[str]:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._core.errors import InputError
 from ogive.cohort import Cohort
-from ogive.engine.population import Population
-from ogive.errors import InputError
+from ogive.engine.settings.population import Population
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arguments import checked
-from ogive.arrays import Floats, Ints, Labels
+from ogive._core.arguments import checked
+from ogive._core.arrays import Floats, Ints, Labels
+from ogive._core.lazy import lazy
+from ogive._core.views import Viewable
 from ogive.cohort import standard_errors
-from ogive.engine.report import Columns
+from ogive.engine.settings.report import Columns
 from ogive.estimation import STATUSES, Estimates
-from ogive.items.bank import trait_columns
-from ogive.lazy import lazy
-from ogive.views import Viewable
+from ogive.irt.bank import trait_columns
 
 
 @dataclass(eq=False, repr=False)

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ogive.arguments import checked, shown
-from ogive.arrays import Floats, Ints, Mask
+from ogive._core.arguments import checked, shown
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.draws import check_seed, examinee_keys
+from ogive._core.errors import InputError
+from ogive._core.lazy import lazy
+from ogive._core.views import Viewable
 from ogive.cohort import Cohort
-from ogive.draws import check_seed, examinee_keys
 from ogive.engine import saving, step
 from ogive.engine.decisions import Ending
 from ogive.engine.scores import Scores
-from ogive.errors import InputError
 from ogive.estimation import STATUSES, Estimates, Estimator
-from ogive.items import TIMED_OUT
-from ogive.items.bank import listed_ids
-from ogive.items.coding import OUTCOMES
-from ogive.lazy import lazy
-from ogive.priors import Prior
-from ogive.rules.exposure import ExposureCounts
-from ogive.views import Viewable
+from ogive.irt import TIMED_OUT
+from ogive.irt.bank import listed_ids
+from ogive.irt.coding import OUTCOMES
+from ogive.irt.priors import Prior
+from ogive.rules.constraints.exposure import ExposureCounts
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design

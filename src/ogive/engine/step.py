@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.draws import Keys, Purpose, uniforms
+from ogive._core.errors import InputError
 from ogive.cohort import Cohort
-from ogive.draws import Keys, Purpose, uniforms
-from ogive.errors import InputError
 from ogive.estimation import Estimates, Estimator
 from ogive.estimation.modes import posterior_mode
 from ogive.estimation.outcome import AT_BOUND, OK, UNIDENTIFIED
-from ogive.items import UNANSWERED
-from ogive.priors import Prior
+from ogive.irt import UNANSWERED
+from ogive.irt.priors import Prior
 from ogive.rules.base import Criterion
-from ogive.rules.bayesian import Averaged
-from ogive.rules.blueprint.length import wanted_lengths
-from ogive.rules.blueprint.shadow import Wishes
-from ogive.rules.optimal import Information
-from ogive.rules.picking import pick
-from ogive.rules.selection import next_in_opening, on_imprecise_traits
+from ogive.rules.constraints.shadow import Wishes
+from ogive.rules.constraints.shadow_length import wanted_lengths
+from ogive.rules.selection.bayesian import Averaged
+from ogive.rules.selection.optimal import Information
+from ogive.rules.selection.picking import pick
+from ogive.rules.selection.settings import next_in_opening, on_imprecise_traits
 
 if TYPE_CHECKING:
     from ogive.engine.design import Design

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
-from ogive.compiled import decay, inlined, kernel, leaf, summing
-from ogive.items.likelihood import log_likelihood_at
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import decay, inlined, kernel, leaf, summing
+from ogive.irt.likelihood import log_likelihood_at
 
 _SINGULAR = 1e-12
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
-from ogive.compiled import inlined, kernel, leaf
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import inlined, kernel, leaf
 from ogive.estimation.algebra import dot, dot3, invert
-from ogive.items.models import (
+from ogive.irt.models import (
     FAMILY,
     FIRST_INTERCEPT,
     LOGISTIC,

@@ -6,19 +6,19 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from ogive.arrays import Floats
+from ogive._core.arrays import Floats
+from ogive._core.errors import InputError
+from ogive._core.frozen import frozen
+from ogive._core.settings import Settings
 from ogive.cohort import Patterns
-from ogive.errors import InputError
 from ogive.estimation import equations, fixed
 from ogive.estimation.algebra import inverses
 from ogive.estimation.modes import ModeSearch
 from ogive.estimation.outcome import Estimates
 from ogive.estimation.posterior import Posterior
 from ogive.estimation.uncertainty import jeffreys_curvature, sandwich
-from ogive.frozen import frozen
-from ogive.items import Bank
-from ogive.priors import Jeffreys, Prior
-from ogive.settings import Settings
+from ogive.irt import Bank
+from ogive.irt.priors import Jeffreys, Prior
 
 Method = Literal["eap", "map", "mle", "wle", "robust"]
 

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
-from ogive.compiled import kernel
 from ogive.estimation.algebra import log_posterior_at, normalise, place, weighted_moments
 from ogive.estimation.outcome import OK, Estimates
 

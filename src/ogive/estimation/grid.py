@@ -13,21 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask, aligned
+from ogive._core.arrays import Floats, Ints, Mask, aligned
+from ogive._core.compiled import kernel, leaf, summing
 from ogive.cohort import Patterns
-from ogive.compiled import kernel, leaf, summing
 from ogive.estimation.algebra import eased, spacing_needed
 from ogive.estimation.outcome import NOT_CONVERGED, OK
-from ogive.items import Bank
-from ogive.items.models import (
-    FAMILY,
-    LOGISTIC,
-    TOP,
-    floor_of,
-    probability,
-    terms,
-)
-from ogive.priors import Prior
+from ogive.irt import Bank
+from ogive.irt.models import FAMILY, LOGISTIC, TOP, floor_of, probability, terms
+from ogive.irt.priors import Prior
 
 #: A function of the bank and (nodes, traits) abilities, whose result has a leading axis of nodes.
 Feature = Callable[[Bank, Floats], Floats]

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import kernel
+from ogive._core.frozen import frozen
+from ogive._core.lazy import lazy
 from ogive.cohort import Patterns
-from ogive.compiled import kernel
-from ogive.estimation import equations, fisher
+from ogive.estimation import equations, fisher_scoring
 from ogive.estimation.algebra import invert, log_posterior_at
+from ogive.estimation.fitted_grid import fitted_peaks
 from ogive.estimation.grid import information_on_grid, likelihood_on_grid, peaks_on_grid
 from ogive.estimation.outcome import AT_BOUND, OK, UNIDENTIFIED, Estimates
-from ogive.estimation.survey import fitted_peaks
-from ogive.frozen import frozen
-from ogive.items.models import floor_of
-from ogive.lazy import lazy
-from ogive.priors import Prior, finite_pair
+from ogive.irt.models import floor_of
+from ogive.irt.priors import Prior, finite_pair
 
 _PEAKS = 3
 _SPREAD = 1.5  # prior SDs from the mean, for further starts
@@ -86,7 +86,7 @@ class ModeSearch:
         else:
             start, reach = self.patterns.prior.means[0], self._wide_reach()
         k = len(start)
-        path = np.full((fisher.MOST_ITERATIONS + 1, 3 + k, k), np.nan)
+        path = np.full((fisher_scoring.MOST_ITERATIONS + 1, 3 + k, k), np.nan)
         self._climb(reach, np.zeros(1, np.int64), np.array([start], dtype=float), path)
         return path[~np.isnan(path[:, 0, 0])]  # type: ignore[no-any-return]
 
@@ -98,7 +98,7 @@ class ModeSearch:
         may_run_off = robust or (endless and self.equation == equations.PLAIN)
         ceiling = _RUNNING_OFF * prior.widest**2 if may_run_off else np.inf
         setting = *self.patterns.arrays, *self._prior, self.bounds, self.equation, self.tuning
-        return fisher.climb(*setting, ceiling, reach, rows, theta, path)
+        return fisher_scoring.climb(*setting, ceiling, reach, rows, theta, path)
 
     @lazy
     def _flat(self) -> bool:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints, Mask
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.errors import InputError
 from ogive.cohort import standard_errors
-from ogive.errors import InputError
 
 STATUSES = ("ok", "at_bound", "no_maximum", "unidentified", "not_converged", "no_answers")
 OK, AT_BOUND, NO_MAXIMUM, UNIDENTIFIED, NOT_CONVERGED, NO_ANSWERS = range(len(STATUSES))

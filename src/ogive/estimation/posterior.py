@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.arguments import checked
-from ogive.arrays import Floats, Ints
+from ogive._core.arguments import checked
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel
+from ogive._core.errors import InputError
+from ogive._core.lazy import lazy
+from ogive._core.workers import stop_if_abandoned
 from ogive.cohort import Patterns
-from ogive.compiled import kernel
-from ogive.errors import InputError
 from ogive.estimation import lattice, sampling
 from ogive.estimation.algebra import log_posterior_at, place
+from ogive.estimation.fitted_grid import fitted_moments, fitted_rule
 from ogive.estimation.grid import (
     Feature,
     Grid,
@@ -19,11 +22,8 @@ from ogive.estimation.grid import (
 )
 from ogive.estimation.modes import ModeSearch, spans_all_traits, under
 from ogive.estimation.outcome import NOT_CONVERGED, OK, UNIDENTIFIED, Estimates
-from ogive.estimation.survey import fitted_moments, fitted_rule
-from ogive.items import tables
-from ogive.lazy import lazy
-from ogive.priors import Jeffreys, finite_pair
-from ogive.workers import stop_if_abandoned
+from ogive.irt import tables
+from ogive.irt.priors import Jeffreys, finite_pair
 
 _NO_MASS = 1e-10
 _MINOR_PEAK = 14.0  # in log-density, below the highest

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.arrays import Floats
-from ogive.compiled import kernel
+from ogive._core.arrays import Floats
+from ogive._core.compiled import kernel
 from ogive.estimation.algebra import normalise, place, weighted_moments
 
 #: The log of an unscaled density, at each column of a (traits, nodes) array.

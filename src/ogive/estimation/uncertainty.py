@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ogive.arrays import Floats, Ints
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
-from ogive.compiled import kernel
 from ogive.estimation.algebra import inverses
 from ogive.estimation.equations import robust_weight
-from ogive.items.models import FIRST_INTERCEPT, project, weight, weight_derivatives
+from ogive.irt.models import FIRST_INTERCEPT, project, weight, weight_derivatives
 
 
 def jeffreys_curvature(patterns: Patterns, theta: Floats) -> Floats:

@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arguments import checked
+from ogive._core.arguments import checked
+from ogive._core.errors import InputError, suggestion
+from ogive._core.views import Viewable, from_reports
+from ogive._core.workers import Threads
 from ogive.engine.design import Design
-from ogive.engine.examinees import Examinees
-from ogive.engine.simulation import run_blocks
-from ogive.engine.study import Study
-from ogive.errors import InputError, suggestion
-from ogive.files.problems import within
-from ogive.files.responses import read_responses
-from ogive.reports.batches import in_batches
-from ogive.reports.figures import over_traits, plain_data
-from ogive.reports.pairs import Difference, Pairs
-from ogive.reports.summary import Summary, check_target
-from ogive.reports.tally import Tally
+from ogive.io.problems import within
+from ogive.io.responses.reading import read_responses
 from ogive.reports.variants import fixed_form
-from ogive.views import Viewable, from_reports
-from ogive.workers import Threads
+from ogive.simulation.blocks import run_blocks
+from ogive.simulation.examinees import Examinees
+from ogive.simulation.statistics.batches import in_batches
+from ogive.simulation.statistics.figures import over_traits, plain_data
+from ogive.simulation.statistics.pairs import Difference, Pairs
+from ogive.simulation.statistics.summary import Summary, check_target
+from ogive.simulation.statistics.tally import Tally
+from ogive.simulation.study import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +36,7 @@ class Comparison(Viewable):
     pairs: Pairs
 
     def __repr__(self) -> str:
-        return str(from_reports("comparison_view", "comparison_view")(self).text())
+        return str(from_reports("findings.comparison", "comparison_view")(self).text())
 
     @property
     def first(self) -> Summary:

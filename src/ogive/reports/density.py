@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ogive.arrays import Floats
+from ogive._core.arrays import Floats
 from ogive.engine.session import Session
 from ogive.estimation import Posterior
-from ogive.items.likelihood import log_likelihood_at
+from ogive.irt.likelihood import log_likelihood_at
 
 _DRAWS, _WIDENING = 512, 1.3
 

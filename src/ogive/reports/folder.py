@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from ogive.engine.study import Study
-from ogive.errors import InputError, suggestion
-from ogive.files.output import whole_folder, write_batches, write_text
+from ogive._core.errors import InputError, suggestion
+from ogive.io.output import whole_folder, write_batches, write_text
 from ogive.reports.frames import study_frame
-from ogive.reports.provenance import versions
+from ogive.simulation.statistics.provenance import versions
+from ogive.simulation.study import Study
 
 FORMAT_VERSION = 1
 MOST_CSV_ROWS = 1_000_000  # about what a spreadsheet can open
@@ -64,7 +64,7 @@ class Outputs:
         if self._draft is None:
             return
         if self._report:
-            from ogive.reports.page import page_of
+            from ogive.reports.html.page import page_of
 
             write_text(page_of(found, run), self._file("report.html"))
         path = self._file(_SUMMARY)

@@ -8,15 +8,15 @@ import polars as pl
 
 from ogive.engine.scores import Scores
 from ogive.engine.session import Session
-from ogive.engine.study import Study
-from ogive.files.exports import bank_table
-from ogive.files.scoring import scores_table
-from ogive.items import Bank
+from ogive.io.banks.writing import bank_table
+from ogive.io.scoring import scores_table
+from ogive.irt import Bank
 from ogive.reports.comparison import Comparison
-from ogive.reports.comparison_view import headline
+from ogive.reports.findings.comparison import headline
 from ogive.reports.path import path_of
-from ogive.reports.summary import Summary
 from ogive.reports.transcripts import transcripts
+from ogive.simulation.statistics.summary import Summary
+from ogive.simulation.study import Study
 
 
 @singledispatch

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ogive.arrays import Ints
-from ogive.compiled import leaf
-from ogive.engine.study import Study
-from ogive.items.checks import MAX_CATEGORIES
+from ogive._core.arrays import Ints
+from ogive._core.compiled import leaf
+from ogive.irt.checks import MAX_CATEGORIES
+from ogive.simulation.study import Study
 
 Bytes = NDArray[np.uint8]
 _SPACE, _NEWLINE = b" \n"

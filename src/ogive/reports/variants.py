@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ogive._core.errors import InputError, suggestion
 from ogive.engine.design import TABLES, Design
-from ogive.engine.examinees import Examinees
-from ogive.engine.forms import assemble
-from ogive.engine.study import Study
-from ogive.errors import InputError, suggestion
-from ogive.files.designs import Tables, override
-from ogive.files.problems import within
+from ogive.io.designs import Tables, override
+from ogive.io.problems import within
+from ogive.simulation.examinees import Examinees
+from ogive.simulation.forms import assemble
+from ogive.simulation.study import Study
 
 Changes = Mapping[str, Any]
 

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from importlib import import_module
 from typing import Any
 
-from ogive.arrays import Floats, Ints, Mask
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.errors import InputError
 from ogive.cohort import Cohort
-from ogive.errors import InputError
-from ogive.items import Bank
+from ogive.irt import Bank
 
 
 class Criterion(ABC):

@@ -1,7 +1,7 @@
 """Plots. Each function draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
-from ogive import extras
-from ogive.arguments import check_exports
+from ogive._core import extras
+from ogive._core.arguments import check_exports
 
 extras.require("report", "Plotting")
 

@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ogive.errors import InputError, suggestion
-from ogive.items.bank import UNNAMED_TRAIT
+from ogive._core.errors import InputError, suggestion
+from ogive.irt.bank import UNNAMED_TRAIT
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

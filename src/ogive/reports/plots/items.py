@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from matplotlib.axes import Axes
 
-from ogive.arrays import Floats
-from ogive.errors import InputError
-from ogive.items import Bank
+from ogive._core.arrays import Floats
+from ogive._core.errors import InputError
+from ogive.irt import Bank
 from ogive.reports.plots.axes import (
     Entries,
     ability_label,

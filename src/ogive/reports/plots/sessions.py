@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ogive.arrays import Floats
-from ogive.engine.examinees import abilities_from
+from ogive._core.arrays import Floats
+from ogive._core.errors import InputError
 from ogive.engine.scores import Scores
 from ogive.engine.session import Session
-from ogive.errors import InputError
 from ogive.estimation import Posterior
 from ogive.reports.density import likelihood_along, posterior_along
+from ogive.reports.findings.view import counted
 from ogive.reports.path import path_of
 from ogive.reports.plots.axes import (
     GREY,
@@ -27,7 +27,7 @@ from ogive.reports.plots.axes import (
     style,
     trait_position,
 )
-from ogive.reports.view import counted
+from ogive.simulation.examinees import abilities_from
 
 _STAGES, _MOST_PEOPLE = 4, 200
 

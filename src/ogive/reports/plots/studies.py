@@ -7,10 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ogive.engine.study import Study
-from ogive.errors import InputError, suggestion
+from ogive._core.errors import InputError, suggestion
 from ogive.reports.comparison import Comparison
-from ogive.reports.figures import over_traits
 from ogive.reports.plots.axes import (
     GUIDE,
     Entries,
@@ -20,7 +18,9 @@ from ogive.reports.plots.axes import (
     prepared,
     style,
 )
-from ogive.reports.summary import Summary, summarize
+from ogive.simulation.statistics.figures import over_traits
+from ogive.simulation.statistics.summary import Summary, summarize
+from ogive.simulation.study import Study
 
 Findings = Study | Summary | Comparison
 

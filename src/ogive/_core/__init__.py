@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, settings, random draws, compiled code and workers."""

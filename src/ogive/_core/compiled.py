@@ -1,0 +1,72 @@
+"""The decorators that compile hot loops, and an exponential for them to use."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+from ogive._core.compile_cache import NO_C_WRAPPER, NO_REFERENCE_COUNTS, use_cache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _compiler(**options: Any) -> Callable[[F], F]:
+    jit = numba.njit(nogil=True, error_model="numpy", **NO_C_WRAPPER, **options)
+
+    def decorate(function: F) -> F:
+        compiled = jit(function)
+        use_cache(compiled)
+        return cast(F, compiled)
+
+    return decorate
+
+
+# No set of flags lets the compiler assume away NaN or infinity.
+kernel = _compiler(fastmath={"contract"})
+#: A kernel that makes and returns no array, and so need not count references to those it is given.
+#: Counting is atomic, and in an inner loop it costs more than the mathematics.
+leaf = _compiler(fastmath={"contract"}, **NO_REFERENCE_COUNTS)
+#: A small leaf that LLVM folds into the loops that call it.
+inlined = _compiler(fastmath={"contract"}, forceinline=True, **NO_REFERENCE_COUNTS)
+#: A leaf that may add its terms in any order, so that its sums vectorise.
+summing = _compiler(fastmath={"contract", "reassoc"}, forceinline=True, **NO_REFERENCE_COUNTS)
+#: A kernel that takes another as an argument. It is pasted into its caller, which can then cache.
+template = _compiler(inline="always")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _power_of_two(typing_context: Any, exponent: Any) -> Any:
+    """2**n, from a float whose lowest bits hold n + 1023."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], context.get_value_type(numba.int64))
+        return builder.bitcast(builder.shl(bits, bits.type(52)), arguments[0].type)
+
+    return numba.float64(numba.float64), generate
+
+
+_ROUNDER = 1.5 * 2.0**52 + 1023
+
+
+@inlined
+def exponential(x: float) -> float:
+    """exp(x), within two units in the last place from -700 to 700, and 0 below.
+
+    Unlike a call to the C library's exp, a loop over this vectorises.
+    """
+    y = -700.0 if x < -700.0 else x
+    rounded = y * 1.4426950408889634 + _ROUNDER
+    n = rounded - _ROUNDER
+    r = y - n * 0.6931471803691238 - n * 1.9082149292705877e-10  # log 2, in two parts
+    s = r * r
+    low = (1 / 2 + r * (1 / 6)) + s * (1 / 24 + r * (1 / 120))
+    middle = (1 / 720 + r * (1 / 5040)) + s * (1 / 40320 + r * (1 / 362880))
+    high = (1 / 3628800 + r * (1 / 39916800)) + s * (1 / 479001600 + r * (1 / 6227020800))
+    value = (1 + (r + s * (low + s * s * (middle + s * s * high)))) * _power_of_two(rounded)
+    return 0.0 if x < -700.0 else value
+
+
+@inlined
+def decay(x: float) -> float:
+    return exponential(-abs(x))

@@ -1,0 +1,101 @@
+"""Branch and bound on a program's relaxations.
+
+HiGHS's integer solver takes many times longer to start than a shadow test's relaxation takes to
+solve, and that relaxation is whole or nearly so. So a short search of our own goes first, and the
+integer solver takes over only where that does not finish.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Mask
+from ogive._core.errors import InputError
+from ogive._core.workers import interruptibly
+from ogive.assembly.solver.highs import integer_solver, linear_solver
+from ogive.assembly.solver.program import Program, tighten
+
+_MOST_NODES = 300
+_WHOLE = 1e-6
+
+
+class Goal(NamedTuple):
+    """Maximise the columns' `worth` to within `gap`, by `deadline` on the monotonic clock.
+
+    Columns from `leaders` on decide many others, and are branched on first.
+    """
+
+    worth: Floats
+    gap: float
+    deadline: float
+    leaders: int
+
+
+def is_solution(program: Program, x: Floats) -> bool:
+    return bool(np.abs(x - (x > 0.5)).max() < _WHOLE) and program.holds(x > 0.5)
+
+
+class _Branch(NamedTuple):
+    """Ordered so that a heap gives the highest bound first, and of equals the latest."""
+
+    minus_bound: float
+    minus_number: int
+    must: Mask
+    may: Mask
+
+
+class Search:
+    def __init__(self, program: Program, goal: Goal) -> None:
+        self.program, self.goal, self.solver = program, goal, linear_solver()
+        self.best: Mask | None = None
+        self.to_beat, self.nodes = -np.inf, 0
+        self.waiting: list[_Branch] = []
+
+    def run(self) -> Mask | None:
+        width = len(self.goal.worth)
+        self.solver.load(self.program, self.goal.worth)
+        self.dive(np.zeros(width, bool), np.ones(width, bool))
+        while self.nodes < _MOST_NODES:
+            if not self.waiting or -self.waiting[0].minus_bound <= self.to_beat:
+                return self.best
+            self.dive(*heapq.heappop(self.waiting)[2:])
+        return self.hand_over()
+
+    def dive(self, must: Mask, may: Mask) -> None:
+        """Take one doubtful column after another, leaving the branches without them to wait."""
+        worth, leaders = self.goal.worth, self.goal.leaders
+        while self.nodes < _MOST_NODES and (x := self.relaxed(must, may)) is not None:
+            if (bound := float((x * worth).sum())) <= self.to_beat:
+                return
+            chosen = x > 0.5
+            if is_solution(self.program, x):
+                self.best, self.to_beat = chosen, bound + self.goal.gap
+                return
+            if self.best is not None:
+                too_dear = (self.solver.prices() > bound - self.to_beat) & (may > must)
+                must[too_dear] = may[too_dear] = chosen[too_dear]
+            doubt = np.where(may > must, np.abs(x - chosen), -1)
+            first = leaders if doubt[leaders:].max(initial=0) >= _WHOLE else 0
+            if doubt[column := first + doubt[first:].argmax()] < 0:
+                return
+            without = _Branch(-bound, -self.nodes, must.copy(), may.copy())
+            without.may[column], must[column] = False, True
+            heapq.heappush(self.waiting, without)
+
+    def relaxed(self, must: Mask, may: Mask) -> Floats | None:
+        self.nodes += 1
+        if self.nodes > 1:
+            if not tighten(self.program, must, may):
+                return None
+            self.solver.bound(must, may)
+        return self.solver.solve(self.goal.deadline, self.to_beat)
+
+    def hand_over(self) -> Mask | None:
+        solver = integer_solver(self.goal.gap)
+        solver.load(self.program, self.goal.worth, whole=True)
+        if (x := interruptibly(lambda: solver.solve(self.goal.deadline))) is None:
+            return None
+        if not self.program.holds(x > 0.5):
+            raise InputError("a sum or mean cannot be met to within rounding. Widen its bounds.")
+        return x > 0.5

@@ -1,0 +1,1 @@
+"""Checks of a calibration against the answers."""

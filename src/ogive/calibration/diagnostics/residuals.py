@@ -1,0 +1,186 @@
+"""Residuals at plausible values, on which every check of the model rests.
+
+A draw from a person's posterior, with that person's answers, is distributed just as the true
+ability is. So under the model these residuals have mean zero at every ability and are independent
+between items, even in a short or adaptive test, where residuals at an estimate are neither. A
+residual is the derivative of log P in z, so departures come out in logits under every model.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel
+from ogive.calibration.em.maximization import quadratures
+from ogive.calibration.model.answers import Answers
+from ogive.calibration.model.derivatives import widened
+from ogive.calibration.model.specification import held_fixed
+from ogive.irt import Bank
+from ogive.irt.models import project, terms, weight
+from ogive.irt.priors import Normal
+
+_DRAWS = 4
+_TERMS = 4  # of the polynomial in ability that stands for a departure
+
+
+class Departure(NamedTuple):
+    """For each item, a shift in z: its chi-square statistic, its root mean square over the people,
+    its coefficients on powers of ability, and its mean."""
+
+    statistic: Floats
+    size: Floats
+    shift: Floats
+    average: Floats
+
+    def direction(self, item: int) -> str:
+        """What a straight-line shift does to the item."""
+        if self.average[item] ** 2 > self.size[item] ** 2 / 2:
+            return "easier" if self.average[item] > 0 else "harder"
+        return "steeper" if self.shift[item, 1] > 0 else "flatter"
+
+    def beyond(self, level: float, size: float) -> list[int]:
+        """The items past `size`, and past chance when all are tested. The worst come first."""
+        from scipy.special import chdtri
+
+        items, freedom = self.shift.shape
+        found = (self.statistic > chdtri(freedom, level / items)) & (self.size > size)
+        return sorted(np.flatnonzero(found).tolist(), key=lambda item: -self.size[item])
+
+
+class Trends(NamedTuple):
+    """Each item's regression of its residuals on powers of ability: the score test's two sums."""
+
+    scores: Floats
+    information: Floats
+
+    def shift(self, terms: int = _TERMS) -> tuple[Floats, Floats]:
+        """The coefficients of the shift in z that would fit best, and their covariance."""
+        covariance = np.linalg.pinv(self.information[:, :terms, :terms], 1e-12).astype(float)
+        return np.einsum("ipq,iq->ip", covariance, self.scores[:, :terms]), covariance
+
+    def departure(self, terms: int = _TERMS) -> Departure:
+        """From no shift at all."""
+        return self._measured(*self.shift(terms))
+
+    def difference(self, part: "Trends") -> Departure:
+        """Between the straight-line shifts of a part of the people and of the rest."""
+        rest = Trends(self.scores - part.scores, self.information - part.information)
+        (theirs, spread), (others, other_spread) = part.shift(2), rest.shift(2)
+        return self._measured(theirs - others, spread + other_spread)
+
+    def _measured(self, shift: Floats, covariance: Floats) -> Departure:
+        terms = shift.shape[1]
+        statistic = np.einsum("ip,ipq,iq->i", shift, np.linalg.pinv(covariance, 1e-12), shift)
+        moments = self.information[:, :terms, :terms] / (self.information[:, :1, :1] + 1e-300)
+        size = np.sqrt(np.abs(np.einsum("ip,ipq,iq->i", shift, moments, shift)))
+        return Departure(statistic, size, shift, (moments[:, 0] * shift).sum(axis=1))
+
+
+def residuals(
+    bank: Bank, answers: Answers, prior: Normal, scale: Normal | None = None
+) -> tuple[Floats, Trends]:
+    """(answers, draws) residuals, and their trends in ability as standardised by `scale`."""
+    rules, scale = quadratures(held_fixed(bank, prior), answers), scale or prior
+    draws = rules[min(1, len(rules) - 1)].draw(bank, prior, _DRAWS, seed=0)
+    centres = bank.slopes @ scale.mean
+    spreads = np.sqrt(((bank.slopes @ scale.covariance) * bank.slopes).sum(axis=1)) + 1e-100
+    given = answers.offsets, answers.items, answers.values
+    values, scores, moments = _residuals(bank.curves, bank.slopes, *given, draws, centres, spreads)
+    powers = np.add.outer(np.arange(_TERMS), np.arange(_TERMS))
+    return values, Trends(scores / _DRAWS, moments[:, powers] / _DRAWS)
+
+
+def closest_pairs(
+    answers: Answers, values: Floats, most: int, least: int, threshold: float
+) -> tuple[Ints, Floats]:
+    """Each item's later partner whose residuals correlate most with its own, or -1, and how much.
+
+    A pair counts if `least` people answered both and its z statistic passes `threshold`. About
+    `most` of an item's answers are used, spread evenly over the people.
+    """
+    from scipy.sparse import csr_array
+
+    places = np.arange(len(answers.items)), answers.items, answers.offsets
+    by_item = csr_array(places, shape=(len(answers), len(answers.item_ids))).tocsc()
+    columns = [part.astype(np.int64) for part in (by_item.indptr, by_item.indices, by_item.data)]
+    starts, people, positions = columns
+    rows = answers.offsets, answers.items, values, np.einsum("ad,ad->a", values, values)
+    return _closest_pairs(starts, people, positions, *rows, most, least, threshold)
+
+
+@kernel
+def _residuals(
+    curves: Floats,
+    slopes: Floats,
+    offsets: Ints,
+    items: Ints,
+    responses: Ints,
+    draws: Floats,
+    centres: Floats,
+    spreads: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    values = np.empty((len(items), _DRAWS), np.float32)
+    scores, moments = np.zeros((len(curves), _TERMS)), np.zeros((len(curves), 2 * _TERMS - 1))
+    for person in range(len(draws)):
+        theta = draws[person]
+        for at in range(offsets[person], offsets[person + 1]):
+            item, category = widened(items[at]), widened(responses[at])
+            for turn in range(_DRAWS):
+                z = project(slopes, item, theta, turn)
+                residual = terms(curves, item, category, z)[2]
+                # Both have the same mean. With the second, no one freak answer can raise a flag.
+                variance = (weight(curves, item, z) + residual * residual) / 2
+                values[at, turn] = residual
+                # Clipped, so that a cubic is not ruled by the few people far out.
+                power, u = 1.0, min(max((z - centres[item]) / spreads[item], -3.0), 3.0)
+                for degree in range(2 * _TERMS - 1):
+                    if degree < _TERMS:
+                        scores[item, degree] += residual * power
+                    moments[item, degree] += variance * power
+                    power *= u
+    return values, scores, moments  # type: ignore[return-value]
+
+
+@kernel
+def _closest_pairs(
+    starts: Ints,
+    people: Ints,
+    positions: Ints,
+    offsets: Ints,
+    items: Ints,
+    values: Floats,
+    squares: Floats,
+    most: int,
+    least: int,
+    threshold: float,
+) -> tuple[Ints, Floats]:
+    count = len(starts) - 1
+    partners, correlations = np.zeros(count, np.int64), np.zeros(count)
+    sums, met = np.zeros((count, 5)), np.empty(count, np.int64)
+    for item in range(count):
+        partners[item], seen, size = -1, 0, starts[item + 1] - starts[item]
+        if size < least:
+            continue
+        for entry in range(starts[item], starts[item + 1], 1 + size // most):
+            own, person = positions[entry], people[entry]
+            for at in range(offsets[person], offsets[person + 1]):
+                other, product = items[at], 0.0
+                if other > item:
+                    for turn in range(_DRAWS):
+                        product += values[own, turn] * values[at, turn]
+                    met[seen] = other
+                    seen += sums[other, 0] == 0
+                    sums[other, 0] += 1
+                    sums[other, 1] += product
+                    sums[other, 2] += product * product
+                    sums[other, 3] += squares[own]
+                    sums[other, 4] += squares[at]
+        for partner in met[:seen]:
+            row = sums[partner]
+            correlation = row[1] / np.sqrt(row[3] * row[4])
+            clear = row[0] >= least and row[1] ** 2 > threshold**2 * row[2]
+            if clear and abs(correlation) > abs(correlations[item]):
+                partners[item], correlations[item] = partner, correlation
+            row.fill(0.0)
+    return partners, correlations

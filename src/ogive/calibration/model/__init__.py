@@ -1,0 +1,1 @@
+"""What is to be estimated, and from which answers."""

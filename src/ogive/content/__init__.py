@@ -1,0 +1,1 @@
+"""Questions: their wording, their keys, and the marking of answers."""

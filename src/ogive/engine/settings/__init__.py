@@ -1,0 +1,1 @@
+"""The tables of a design that belong to no rule."""

@@ -1,0 +1,92 @@
+"""The [report] table: what is reported beside the estimate."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+
+from ogive._core.arrays import Floats
+from ogive._core.errors import InputError
+from ogive._core.settings import PerTrait, Settings, listed
+from ogive.cohort import Patterns, standard_errors
+from ogive.estimation import Estimates, Estimator
+from ogive.estimation.person_fit import person_fit
+from ogive.irt import Bank
+from ogive.irt.priors import Prior
+
+Columns = dict[str, NDArray[Any]]
+
+_T_MEAN, _T_SD = 50.0, 10.0
+
+
+class Report(Settings):
+    """A linear scale is mean + sd·θ; `scale = "t"` is 50 + 10·θ."""
+
+    scale: Literal["t"] | None = None
+    mean: PerTrait | None = None
+    sd: Annotated[tuple[PositiveFloat, ...], BeforeValidator(listed)] | None = None
+    percentile: bool = False
+    expected_score: bool = False
+    person_fit: bool = False
+    interval: float | None = Field(None, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.mean) != bool(self.sd) or (self.scale and self.mean):
+            raise ValueError("give scale, or both mean and sd.")
+        return self
+
+    def check(self, bank: Bank, population: Prior) -> None:
+        if any(len(v) not in (1, len(bank.traits)) for v in (self.mean, self.sd) if v):
+            raise InputError("mean and sd must each be a number, or a list with one a trait.")
+        if self.percentile and not population.is_normal:
+            raise InputError("percentile needs a normal prior to rank against.")
+
+    def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A scale that is stated one way replaces one that was stated the other way."""
+        kept = super().kept_under(changes)
+        if "scale" in changes:
+            return {key: value for key, value in kept.items() if key not in ("mean", "sd")}
+        if changes.keys() & {"mean", "sd"} and kept.pop("scale", None):
+            kept |= {"mean": _T_MEAN, "sd": _T_SD}
+        return kept
+
+    def line(self, trait: int) -> tuple[float, float] | None:
+        """The mean and the SD of one trait's scale, if there is a scale."""
+        if not (self.mean and self.sd):
+            return (_T_MEAN, _T_SD) if self.scale else None
+        return self.mean[trait % len(self.mean)], self.sd[trait % len(self.sd)]
+
+    def columns(
+        self, patterns: Patterns, estimator: Estimator, found: Estimates, population: Prior
+    ) -> Columns:
+        bank, theta = patterns.bank, found.theta
+        columns: Columns = {}
+
+        def add(prefix: str, values: Floats) -> None:
+            columns.update(zip(bank.per_trait(prefix), values.T, strict=True))
+
+        if scaled := bool(self.scale or self.mean):
+            mean, sd = np.array(self.mean or _T_MEAN), np.array(self.sd or _T_SD)
+            add("score", mean + sd * theta)
+            add("score_se", sd * found.se)
+        if self.percentile:
+            from scipy.special import ndtr
+
+            z = (theta - population.mean) / standard_errors(population.covariance)
+            add("percentile", 100 * ndtr(z))
+        if self.interval:
+            ends = estimator.interval(patterns, found, self.interval)
+            add("lower", ends[:, :, 0])
+            add("upper", ends[:, :, 1])
+            if scaled:
+                add("score_lower", mean + sd * ends[:, :, 0])
+                add("score_upper", mean + sd * ends[:, :, 1])
+        if self.expected_score:
+            parts = np.array_split(theta, 1 + len(theta) * len(bank) // 2**20)
+            columns["expected_score"] = np.concatenate([bank.expected_score(p) for p in parts])
+        if self.person_fit:
+            columns["person_fit"] = person_fit(patterns, theta)
+        return columns

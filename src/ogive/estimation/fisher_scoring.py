@@ -1,0 +1,180 @@
+"""Fisher scoring with a safeguarded step, for every estimator that solves an equation."""
+
+import math
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel, leaf
+from ogive.estimation.algebra import dot, invert
+from ogive.estimation.equations import Problem, blank_sheet, evaluate, gather
+from ogive.estimation.outcome import AT_BOUND, NO_MAXIMUM, NOT_CONVERGED, OK
+
+TOLERANCE = 1e-6
+MOST_ITERATIONS = 100
+_FULL_STEPS = 8  # after which convergence is too slow, and each step's length is searched for
+_OVERSHOOT, _SEARCHED = 0.5, 0.1
+
+# Rows of the working vectors.
+_GRADIENT, _ORIGIN, _HEADING, _STEP, _LAST_GRADIENT = range(5)
+
+
+@leaf
+def _direction(
+    point: Floats,
+    gradient: Floats,
+    information: Floats,
+    bounds: Floats,
+    free: Floats,
+    inverse: Floats,
+    step: Floats,
+) -> float:
+    """The scoring step, with traits that press on a bound held there. Its length, or NaN."""
+    k = len(step)
+    for p in range(k):
+        low = point[p] <= bounds[0, p] and gradient[p] <= 0
+        step[p] = 0.0 if low or (point[p] >= bounds[1, p] and gradient[p] >= 0) else 1.0
+    for p in range(k):
+        for q in range(k):
+            free[p, q] = information[p, q] if step[p] * step[q] else (p == q)
+    if not invert(free, inverse):
+        return np.nan
+    length = 0.0
+    for p in range(k):
+        if step[p]:
+            step[p] = 0.0
+            for q in range(k):
+                step[p] += inverse[p, q] * gradient[q]
+        length += min(abs(step[p]), 1e150) ** 2
+    return math.sqrt(length)
+
+
+@leaf
+def _advance(
+    problem: Problem,
+    bounds: Floats,
+    share: float,
+    slack: float,
+    point: Floats,
+    vectors: Floats,
+    matrices: Floats,
+) -> None:
+    """Move `point` along the heading, by `share` of it unless that proves a bad step.
+
+    The slope along the heading tells, and needs no logs: it may keep at most `slack` of its first
+    value, either way. An infinite `slack` takes the step as it is.
+    """
+    gradient, origin, heading = vectors[_GRADIENT], vectors[_ORIGIN], vectors[_HEADING]
+    allowed, short, long = slack * dot(gradient, heading), 0.0, np.inf
+    for _ in range(60):
+        for p in range(len(point)):
+            point[p] = min(max(origin[p] + share * heading[p], bounds[0, p]), bounds[1, p])
+        evaluate(problem, point, gradient, matrices[0], matrices[2])
+        slope = 0.0
+        for p in range(len(point)):
+            rise, inside = gradient[p] * heading[p], bounds[0, p] < point[p] < bounds[1, p]
+            slope += rise if inside or (point[p] != origin[p] and not rise > 0) else 0.0
+        if slack == np.inf:
+            return
+        if not slope >= -allowed:
+            long = share
+        elif slope > allowed and slack < _OVERSHOOT:
+            short = share
+        else:
+            return
+        share = 2 * share if long == np.inf else (short + long) / 2
+
+
+@leaf
+def _solve(
+    problem: Problem,
+    bounds: Floats,
+    ceiling: float,
+    reach: float,
+    point: Floats,
+    vectors: Floats,
+    matrices: Floats,
+    path: Floats,
+) -> int:
+    """Iterate from `point`, leaving the information there in `matrices[0]`. Returns the status."""
+    k, information, inverse = len(point), matrices[0], matrices[2]
+    gradient, origin, heading = vectors[_GRADIENT], vectors[_ORIGIN], vectors[_HEADING]
+    step, last_gradient = vectors[_STEP], vectors[_LAST_GRADIENT]
+    share, slack, ascent, variance = 0.0, np.inf, np.inf, 0.0
+    for p in range(k):
+        origin[p], heading[p] = point[p], 0.0
+    for iteration in range(MOST_ITERATIONS + 1):
+        _advance(problem, bounds, share, slack, point, vectors, matrices)
+        if iteration < len(path):
+            for p in range(k):
+                path[iteration, 0, p], path[iteration, 1, p] = point[p], gradient[p]
+                if iteration:
+                    path[iteration - 1, 2, p] = point[p] - origin[p]
+                for q in range(k):
+                    path[iteration, 3 + p, q] = information[p, q]
+        if iteration and slack == np.inf:
+            return OK
+        size = _direction(point, gradient, information, bounds, matrices[1], inverse, step)
+        slow, variance = iteration >= _FULL_STEPS, 0.0
+        for p in range(k):
+            variance = max(variance, inverse[p, p])
+        if math.isnan(size) or (slow and variance > ceiling):
+            return NO_MAXIMUM if ceiling < np.inf else NOT_CONVERGED
+        settled = size < (TOLERANCE / 100 if slow else TOLERANCE)
+        # Slow steps zigzag, which a share of the last heading cures (Polak and Ribière).
+        carried, last_ascent, ascent = 0.0, ascent, dot(step, gradient)
+        if slow and k > 1 and not settled:
+            carried = min(max((ascent - dot(step, last_gradient)) / last_ascent, 0.0), 10.0)
+            carried = carried if carried * dot(heading, gradient) > -ascent / 2 else 0.0
+        for p in range(k):
+            heading[p] = step[p] + carried * heading[p] if step[p] else 0.0
+            origin[p], last_gradient[p] = point[p], gradient[p]
+        share = min(1.0, reach / size)
+        slack = np.inf if settled else _SEARCHED if slow else _OVERSHOOT
+    return NO_MAXIMUM if variance > ceiling * 1e-8 else NOT_CONVERGED
+
+
+@kernel
+def climb(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    length: int,
+    means: Floats,
+    precisions: Floats,
+    bounds: Floats,
+    equation: int,
+    tuning: float,
+    ceiling: float,
+    reach: Floats,
+    rows: Ints,
+    theta: Floats,
+    path: Floats,
+) -> tuple[Floats, Ints]:
+    """Move each start in `theta` to a root for its pattern in `rows`; give covariance and status.
+
+    No full step is longer than the pattern's `reach`. A variance past `ceiling` means that the
+    iterate is running off. If `path` has room, each iteration writes its θ, gradient, step and
+    information there.
+    """
+    k = slopes.shape[1]
+    covariance, status = np.empty((len(rows), k, k)), np.empty(len(rows), np.int8)
+    sheet, others = blank_sheet(k, length)
+    vectors, matrices = np.zeros((5, k)), np.empty((3, k, k))
+    for at in range(len(rows)):
+        row = rows[at]
+        count, listed = gather(
+            curves, slopes, items[row, :length], responses[row, :length], sheet, others
+        )
+        mean, precision = means[row % len(means)], precisions[row % len(precisions)]
+        problem = (curves, sheet, count, others[:listed], mean, precision, equation, tuning)
+        status[at] = _solve(
+            problem, bounds, ceiling, reach[row], theta[at], vectors, matrices, path
+        )
+        if not invert(matrices[0], covariance[at]):
+            covariance[at].fill(np.inf)
+        for p in range(k):
+            if status[at] == OK and not bounds[0, p] < theta[at, p] < bounds[1, p]:
+                status[at] = AT_BOUND
+    return covariance, status

@@ -1,0 +1,1 @@
+"""Item banks, in Ogive's layout and other programs'."""

@@ -1,0 +1,156 @@
+"""Deciding from a bank's whole header which layout it is in."""
+
+import re
+from difflib import get_close_matches
+
+from ogive._core.errors import InputError, suggestion
+from ogive._core.stored import is_reopening
+from ogive.io.banks.layouts import LAYOUTS, OGIVE, Layout
+from ogive.io.problems import listing
+from ogive.io.tables import cells
+from ogive.io.tables.table import Table, counts_up
+
+#: Headers of the items' ids, of names that may serve as ids, and of their models, best first.
+ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id")
+NAME_HEADERS = ("item", "item_name", "label", "name")
+MODEL_HEADERS = ("model", "item_model", "itemtype")
+
+_SYMBOL = re.compile(
+    r"[abcdgu]([^a-z].*)?|(irt|par|param|parameter|item)[ _.-]?[abcdgu]\d*|[abcd]par(am)?\d*"
+    r"|(ak|cb|par|parameter)[ _.]?\d+"
+)
+_WORD = re.compile(
+    r"(guess|slope|disc|diff|slip|thresh|intercept|lower|upper|asymptote|loading|easiness|pseudo).*"
+    r"|(alpha|beta|gamma|delta|lambda|tau|step|location|scaling)j?([^a-z].*)?|weight[ _.]?\d+|bj"
+)
+_LTM_WORD = re.compile(r"dscrmn|dffclt|gussng|extrmt|catgr")
+_SPELT_OUT = ("lower", "upper", "intercept", "model")
+_RENAMINGS = {
+    r"([ab]\d*|intercept\d*|lower|upper)[ _.](se|sd|err\w*|std\w*)": r"se_\1",
+    r"(b|intercept|weight)[ _.](\d+)": r"\1\2",
+    r"(thresh\w*?|step)[ _.]?(\d+)": r"b\2",
+    r"c|g|guess.*|gussng": "lower",
+    r"u": "upper",
+    r"slope|disc.*|dscrmn": "a",
+    r"diff.*|dffclt|location": "b",
+}
+#: Programs use the same words for different things, so advice to rename says what is meant.
+_MEANINGS = {
+    "a": "the slope in a·(θ − b)",
+    "b": "on the scale of ability, as in a·(θ − b)",
+    "intercept": "added to a·θ",
+    "weight": "a nominal category's multiplier of a·θ",
+    "lower": "the chance of a right answer at the lowest ability",
+    "upper": "the chance of a right answer at the highest ability",
+    "model": "the item's model",
+    "se": "a standard error",
+}
+_OWN_NAMES = "P = lower + (upper − lower) / (1 + e^−z), where z = a·(θ − b) or a·θ + intercept."
+_OTHER_NAMES = {"catsim": "catr", "firestar": "promis", "py-irt": "ogive", "catr-pcm": "catr-gpcm"}
+
+
+def is_bank_header(cell: str) -> bool:
+    header = cell.lower()
+    return header in (*ID_HEADERS, "item", *MODEL_HEADERS) or any(
+        each.claim(header) for each in LAYOUTS
+    )
+
+
+def id_column(table: Table) -> str | None:
+    """Row names give way to a column of names only where they merely count the rows."""
+    headers = table.lower_case()
+    row_names = [name for name in table.row_names() if not counts_up(table.sample(name))]
+    ids, names = (
+        [headers[h] for h in usual if h in headers] for usual in (ID_HEADERS, NAME_HEADERS)
+    )
+    return next(iter(ids + row_names + names + table.row_names()), None)
+
+
+def named_layouts(name: str | None) -> list[Layout]:
+    """The layouts that a name stands for: `catr` covers `catr-grm` and its other kin."""
+    if name is None:
+        return list(LAYOUTS)
+    wanted = _OTHER_NAMES.get(name.lower(), name.lower())
+    found = [each for each in LAYOUTS if wanted in (each.name, each.name.split("-")[0])]
+    if not found:
+        hint = suggestion(wanted, [each.name for each in LAYOUTS])
+        raise InputError(f"layout {name!r} is unknown.{hint}")
+    return found
+
+
+def recognise(table: Table, name: str | None) -> Layout:
+    """The layout that claims every parameter in the header. Naming one settles a doubt."""
+    headers = table.lower_case()
+    parameters = parameter_headers(table)
+    candidates = named_layouts(name)
+    unclaimed = {each.name: [h for h in parameters if not each.claim(h)] for each in candidates}
+    fitting = [each for each in candidates if not unclaimed[each.name]]
+    if not parameters and not set(MODEL_HEADERS) & set(headers):
+        raise InputError(
+            f"{table.name}: no column holds item parameters; the header is "
+            f"{listing(table.columns)}. A bank needs a header such as id, a, b. "
+            'For a bare matrix, set layout: "catr" if it holds a, b, c, d.'
+        )
+    if complete := [each for each in fitting if not each.lacks(headers)]:
+        return complete[0]
+    if fitting and name:
+        return fitting[0]
+    if fitting:
+        choices = " or ".join(f'"{each.name}" ({each.meaning})' for each in fitting)
+        raise InputError(
+            f"{table.name}: the columns {listing(parameters)} do not settle the layout. "
+            f"Add those that are missing, or set layout to {choices}. "
+            f"If they mean something else, rename them: {_OWN_NAMES}"
+        )
+    if {"a1", "b1", "c"} <= set(parameters):
+        raise InputError(
+            f"{table.name}: R mirt gives the header a1, b1, …, c to several models (gpcmIRT, rsm "
+            "and grsm), in each of which it means something else. None of them can be read."
+        )
+    if {"a1", "a2"} <= set(parameters) and {"b", "b1"} & set(parameters):
+        raise InputError(
+            f"{table.name}: difficulties need one trait, but there are slopes for several. "
+            "Give intercepts in their place: in R mirt, leave IRTpars off."
+        )
+    nearest = min(candidates, key=lambda each: len(unclaimed[each.name]))
+    stray = unclaimed[nearest.name][0]
+    where = f"the {nearest.name} layout" + ("" if name else ", which is the nearest")
+    raise InputError(
+        f"{table.name}: column {headers[stray]!r} looks like a parameter, but has no place beside "
+        f"the others in {where}. {_mend(stray, nearest, parameters)}"
+    )
+
+
+def parameter_headers(table: Table) -> list[str]:
+    """The columns that look like parameters, in lower case."""
+    return [h for h, name in table.lower_case().items() if _is_parameter(h, table.sample(name))]
+
+
+def _is_parameter(header: str, sample: list[str]) -> bool:
+    if header in MODEL_HEADERS or header.startswith("se_"):
+        return False
+    if _SYMBOL.fullmatch(header) or OGIVE.claim(header):
+        return True
+    misspelt = get_close_matches(header.rstrip("0123456789"), _SPELT_OUT, 1, 0.8)
+    if misspelt == ["model"]:
+        return any(re.fullmatch(r"\dpl|graded|partial.credit|trial", s.lower()) for s in sample)
+    # A word may also head an ordinary attribute, as `discipline` or an easy/hard `difficulty`.
+    has_numbers = any(re.match(cells.NUMBER, cell) for cell in sample)
+    is_ltms = _LTM_WORD.match(header) and not is_reopening()
+    return has_numbers and bool(misspelt or is_ltms or _WORD.fullmatch(header))
+
+
+def _mend(header: str, layout: Layout, parameters: list[str]) -> str:
+    if header == "d" or header.startswith("scaling"):
+        return (
+            "If it is the scaling constant, delete it and give the setting D. "
+            f"Otherwise use Ogive's headers throughout: {_OWN_NAMES}"
+        )
+    renamings = (m.expand(to) for p, to in _RENAMINGS.items() if (m := re.fullmatch(p, header)))
+    better = next(renamings, None) or next(iter(get_close_matches(header, _SPELT_OUT, 1)), None)
+    if better and better not in parameters and (layout is OGIVE or better.startswith("se_")):
+        return f"Rename it {better} if it is {_MEANINGS[re.split(r'[_0-9]', better)[0]]}."
+    return (
+        f"If the items' probabilities depend on it, use Ogive's headers throughout: {_OWN_NAMES} "
+        f"Only if they do not, keep it as an attribute called, say, note_{header}."
+    )

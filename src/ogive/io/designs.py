@@ -1,0 +1,93 @@
+"""Design files: TOML with a [bank] table, and then the tables that `Design` takes."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import PositiveFloat
+
+from ogive._core.errors import InputError
+from ogive._core.settings import Settings
+from ogive._core.stored import is_reopening
+from ogive.engine.design import Design
+from ogive.io import toml_text
+from ogive.io.banks.reading import read_bank
+from ogive.io.constraints import load_content
+from ogive.io.output import Destination, write_text
+from ogive.io.problems import within
+from ogive.io.responses.keys import load_key
+from ogive.io.tables.text import read_text
+from ogive.irt.coding import Coding
+
+VERSION = 1
+
+Tables = dict[str, Any]
+
+
+class BankFile(Settings):
+    """The [bank] table. `file` is relative to the design file, or absolute."""
+
+    file: str
+    D: PositiveFloat = 1.0
+    layout: str | None = None
+    model: str | None = None
+
+
+def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Design:
+    """The design in a file. `overrides` replaces single settings, as in {"stop.se": 0.25}."""
+    source, tables = read_tables(path, overrides)
+    # These have settings in effect while they are absent, which an override must not lose.
+    written = toml_text.parse(read_text(path)) if overrides and not is_reopening() else tables
+    absent = {"final", "stop"} - written.keys()
+    later = {name: tables.pop(name) for name in absent & tables.keys()}
+    folder = Path(path).parent
+    bank = read_bank(folder / source.file, D=source.D, layout=source.layout, model=source.model)
+    with within(os.fspath(path)):
+        if "responses" in tables:
+            tables["responses"] = load_key(Coding.of(tables["responses"], "responses"), folder)
+        if isinstance(tables.get("content"), dict):
+            bank, tables["content"] = load_content(bank, tables["content"], folder)
+        design = Design(bank, **tables).changed(**later)
+    return design.came_from(partial(read_design, Path(path).absolute(), dict(overrides or {})))
+
+
+def read_tables(
+    path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
+) -> tuple[BankFile, Tables]:
+    """A design file's [bank] table, and its other tables as they are written."""
+    text = read_text(path)
+    with within(os.fspath(path)):
+        tables = toml_text.parse(text)
+        if (version := tables.pop("version", VERSION)) != VERSION:
+            raise InputError(f"version is {version!r}, but this Ogive reads version {VERSION}.")
+        for name, value in (overrides or {}).items():
+            override(tables, str(name), value)
+        return BankFile.of(tables.pop("bank", None), "bank"), tables
+
+
+def override(tables: Tables, name: str, value: Any) -> None:
+    """Set one dotted setting in place."""
+    *parents, key = name.split(".")
+    if len(parents) >= toml_text.DEEPEST:
+        raise InputError(f"{name[:40]}… cannot be set: {toml_text.TOO_DEEP}")
+    for parent in parents:
+        tables = tables.setdefault(parent, {})
+        if not isinstance(tables, dict):
+            raise InputError(f"{name} cannot be set, as {parent} is not a table.")
+    tables[key] = value
+
+
+def design_text(design: Design, bank_file: str = "bank.csv") -> str:
+    """The design as TOML, for a bank that `write_bank` wrote to `bank_file`."""
+    return tomli_w.dumps({"version": VERSION, "bank": {"file": bank_file}, **design.settings()})
+
+
+def write_design(design: Design, path: Destination, bank_file: str = "bank.csv") -> None:
+    for rule in (design.select.criterion, *design.stop.rules):
+        if getattr(rule, "__dict__", None):
+            cause = "holds settings of its own, and a design file can only name its class"
+            raise InputError(f"{type(rule).__name__} {cause}. Make them class attributes.")
+    write_text(design_text(design, bank_file), path)

@@ -1,0 +1,75 @@
+"""Answers to items that a bank may not hold yet, and tables of past estimates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive._core.arrays import Floats
+from ogive._core.errors import InputError, suggestion
+from ogive.calibration.result import overlaid, trial_bank
+from ogive.io.responses.columns import ITEM_HEADERS, ItemNames, columns_called, person_columns
+from ogive.io.responses.reading import ResponseStream, read_responses
+from ogive.io.tables import cells
+from ogive.io.tables.containers import Source
+from ogive.io.tables.grids import ROW
+from ogive.io.tables.table import open_table
+from ogive.irt import Bank, Responses
+from ogive.irt.coding import Coding
+
+
+def read_pilot(source: Source, known: Bank | None, coding: Coding, group: str | None) -> Responses:
+    """Answers to the `known` items, in their categories, and to any others that the source names.
+
+    An array's columns are the known items in order, or with none are called 1, 2, ….
+    """
+    if isinstance(source, Responses):
+        return source
+    if isinstance(source, list | tuple | np.ndarray):
+        width = np.array(source[0] if np.iterable(source) and len(source) else (), object).shape
+        if len(width) != 1:
+            raise InputError("responses must have a row a person and a column an item.")
+        numbered = trial_bank([str(column + 1) for column in range(width[0])])
+        return read_responses(source, known or numbered, coding)
+    if group:
+        coding = Coding.of(coding.given() | {"extras": (*coding.extras, group)}, "responses")
+    if known:
+        names = ItemNames(known.ids)
+        if new := [item for item in _items_named(source, coding) if names.find(item) is None]:
+            known = overlaid(known, trial_bank(new, known.traits))
+    return read_responses(source, known, coding)
+
+
+def _items_named(source: Source, coding: Coding) -> Sequence[str]:
+    stream = ResponseStream(source, None, coding)
+    table = stream.reader.table
+    if stream.layout != "long":
+        return stream.reader.item_ids if stream.layout == "wide" else ()
+    column = columns_called(ITEM_HEADERS, table.columns)[0]
+    labels = (batch[column].drop_nulls().unique(maintain_order=True) for batch in table.batches())
+    return list(dict.fromkeys(label for batch in labels for label in batch))
+
+
+def groups_in(responses: Responses, column: str) -> Sequence[Any]:
+    extras = {name.lower(): values for name, values in responses.extras.items()}
+    if column.lower() not in extras:
+        raise InputError(
+            f"the responses have no column {column!r} with one value for each person."
+            + suggestion(column, responses.extras)
+        )
+    return extras[column.lower()]
+
+
+def read_estimates(source: Source) -> Floats:
+    """(people, traits): the columns `theta` or `theta_<trait>`, or else all but the ids."""
+    table = open_table(source, lambda cell: cell.lower().startswith(("id", "theta")), "estimates")
+    frame, people = table.read(), person_columns(table, table.columns, Coding())
+    columns = [name for name in table.columns if name.lower().split("_")[0] == "theta"]
+    columns = columns or [name for name in table.columns if name not in people]
+    numbers = frame.select(cells.number(pl.col(name)).alias(name) for name in columns)
+    for name in columns:
+        wrong = frame.filter(numbers[name].is_null() & frame[name].is_not_null())
+        for row, value in wrong[ROW, name].rows():
+            raise InputError(f"{table.name}, row {row}: {name} is {value!r}, but must be a number.")
+    return numbers.to_numpy()

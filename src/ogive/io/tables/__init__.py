@@ -1,0 +1,1 @@
+"""Tables from any container: CSV, workbooks, JSON Lines, Parquet and frames."""

@@ -1,0 +1,27 @@
+"""Limits that keep the time and memory which a file costs in proportion to its size."""
+
+from ogive._core.errors import InputError
+
+#: Any file may unpack to so many bytes, and a larger one to so many times its size.
+FREE_BYTES, MOST_GROWTH = 16 * 2**20, 100
+#: The same for Parquet and JSON Lines, which store a repeated value once.
+MOST_TABLE_GROWTH = 2000
+#: Any table may span so many cells, and a larger one so many times those that are filled.
+FREE_CELLS, MOST_SPREAD = 5_000_000, 200
+
+
+def check_growth(name: str, packed: int, unpacked: int, most: int = MOST_GROWTH) -> None:
+    if unpacked > max(FREE_BYTES, most * packed):
+        raise InputError(
+            f"{name} unpacks to over {unpacked // 2**20:,} MB. The limit is "
+            f"{FREE_BYTES // 2**20} MB, or {most:,} times the file's size if that is more. "
+            "Save it as CSV."
+        )
+
+
+def check_spread(name: str, rows: int, columns: int, filled: int, mend: str) -> None:
+    if rows * columns > max(FREE_CELLS, MOST_SPREAD * filled):
+        raise InputError(
+            f"{name} spans {rows:,} rows and {columns:,} columns, but is nearly empty. The limit "
+            f"is {FREE_CELLS:,} cells, or {MOST_SPREAD} times those that are filled. {mend}"
+        )

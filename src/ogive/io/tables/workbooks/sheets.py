@@ -1,0 +1,134 @@
+"""A sheet of any workbook as a grid: numbers with all their digits, and wording as it is shown."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import polars as pl
+
+from ogive._core.errors import InputError
+from ogive._core.stored import is_reopening
+from ogive.io.tables.grids import ROW, FrameGrid, tidy
+from ogive.io.tables.limits import check_spread
+from ogive.io.tables.workbooks import number_formats
+
+#: Rows and columns count from 1. A `kind` is text, number, truth, error, or formula if the cell
+#: holds one with no value. Where a file does not store what is `shown`, its `format` says.
+CELLS = pl.Schema(
+    dict.fromkeys(["row", "column"], pl.Int64())
+    | dict.fromkeys(["kind", "value", "format", "shown"], pl.String())
+)
+
+_KIND, _VALUE, _FORMAT, _SHOWN = map(pl.col, ("kind", "value", "format", "shown"))
+_DAY = 86_400_000  # milliseconds
+#: Excel takes 1900 for a leap year, so days before its March count from one day later.
+_EPOCH, _EPOCH_1904, _LEAP_DAY = datetime(1899, 12, 30), datetime(1904, 1, 1), 60
+_LAST_DAY = 2_958_465
+
+
+class Sheet(NamedTuple):
+    """`cells` reads the sheet, in frames with the columns of CELLS."""
+
+    name: str
+    is_visible: bool
+    cells: Callable[[], Iterable[pl.DataFrame]]
+    from_1904: bool = False
+
+
+class SheetGrid(FrameGrid):
+    def __init__(self, sheet: Sheet, name: str) -> None:
+        parts = [_plain(part.filter(_VALUE != ""), sheet.from_1904) for part in sheet.cells()]
+        cells = pl.concat([_plain(pl.DataFrame(schema=CELLS), False), *parts])
+        self._first_column = cells.select(pl.col("column").min()).item() or 1
+        # A whole number in no format keeps all its digits: it may be a long id.
+        is_plain = (pl.coalesce(_FORMAT, _SHOWN, pl.lit("General")) == "General") & (
+            pl.col("number") % 1 == 0
+        )
+        may_differ = (_KIND != "text") & ~is_plain.fill_null(False) | (_SHOWN != _VALUE)
+        self._as_stored = cells.filter(may_differ & (not is_reopening()))
+        frame = self._spread(cells, name) if cells.height else pl.DataFrame()
+        super().__init__(frame, name, f"the sheet {sheet.name!r}", named=False)
+
+    def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+        pending = self._as_stored.filter(_KIND == "formula", pl.col("row") >= skip)
+        for row, column in pending.head(1)["row", "column"].rows():
+            raise InputError(
+                f"{self._place(row, column)} holds a formula, but not its value. Open the workbook "
+                "in a spreadsheet program, have it recalculate, and save it."
+            )
+        shown = [
+            pl.col(ROW).replace_strict(texts, default=pl.col(str(at))).alias(str(at))
+            for at in sorted(self.wording)
+            if (texts := self._shown(at + self._first_column, skip))
+        ]
+        for batch in super().batches(skip, set(integers) - self.wording):
+            yield batch.with_columns(tidy(batch.select(shown))) if shown else batch
+
+    def _shown(self, column: int, skip: int) -> dict[int, str]:
+        """By row, what those of a column's cells show that do not simply hold text."""
+        texts = {}
+        cells = self._as_stored.filter(pl.col("column") == column, pl.col("row") > skip)
+        for row, _, kind, value, code, shown, number in cells.iter_rows():
+            if kind == "error":
+                raise InputError(f"{self._place(row, column)} shows {value}. Mend its formula.")
+            if not shown:
+                shown = number_formats.shown(number, code or "") if kind == "number" else value
+            if shown is None:
+                raise InputError(
+                    f"{self._place(row, column)} is a date, or a number in a format ({code}) that "
+                    "Ogive cannot show as you see it. Format the cell as Text, and type it again."
+                )
+            texts[row] = shown
+        return texts
+
+    def _spread(self, cells: pl.DataFrame, name: str) -> pl.DataFrame:
+        row, column = cells.select(pl.col("row", "column").max()).row(0)
+        if cells.select(pl.col("row").min()).item() < 1:
+            raise ValueError("its rows do not count from 1")
+        width = column - self._first_column + 1
+        mend = f"Delete what strays into row {row:,} or column {_letters(column)}."
+        check_spread(name, row, width, cells.height, mend)
+        places = (cells["column"] - self._first_column) * row + cells["row"] - 1
+        sources = pl.repeat(None, row * width, dtype=pl.UInt32, eager=True)
+        sources.scatter(places, pl.int_range(cells.height, dtype=pl.UInt32, eager=True))
+        values = cells["value"].gather(sources)
+        return pl.DataFrame({str(at): values.slice(at * row, row) for at in range(width)})
+
+    def _place(self, row: int, column: int) -> str:
+        header = self.headers.get(column - self._first_column)
+        return f"{self.name}, row {row}: {header or 'a cell'} ({_letters(column)}{row})"
+
+
+def _plain(cells: pl.DataFrame, from_1904: bool) -> pl.DataFrame:
+    """With each value as a CSV file would hold it, and in `number` as the sheet does."""
+    is_number, number = _KIND == "number", pl.col("number")
+    words = ("true", "false") if is_reopening() else ("TRUE", "FALSE")
+    truth = pl.when(_VALUE.is_in(["1", "true"])).then(pl.lit(words[0])).otherwise(pl.lit(words[1]))
+    cells = cells.with_columns(number=pl.when(is_number).then(_VALUE).cast(pl.Float64))
+    cells = _changed(cells, is_number, number.cast(pl.String).str.strip_suffix(".0"))
+    cells = _changed(cells, _KIND == "truth", truth)
+    codes = cells["format"].drop_nulls().unique().to_list()
+    # A date must not pass for the number that stores it: 1.5 may have turned into 1 May.
+    if dates := list(filter(number_formats.is_date_or_time, codes)):
+        days = number.clip(0, _LAST_DAY) + ((number < _LEAP_DAY) & (not from_1904)).cast(pl.Int8)
+        since = pl.duration(milliseconds=(days * _DAY).round())
+        moment = since + (_EPOCH_1904 if from_1904 else _EPOCH)
+        cells = _changed(cells, is_number & _FORMAT.is_in(dates), moment.dt.to_string("%F %T"))
+    if is_reopening():
+        return cells
+    # In any column, a header too, leading zeros are part of a name such as 007.
+    if padded := [code for code in codes if re.fullmatch("00+", code)]:
+        is_padded = is_number & _FORMAT.is_in(padded) & _VALUE.str.contains(r"^\d+$")
+        cells = _changed(cells, is_padded, _VALUE.str.zfill(_FORMAT.str.len_chars()))
+    if cells["shown"].count():
+        cells = _changed(cells, is_number & (_SHOWN.str.strip_chars_start("0") == _VALUE), _SHOWN)
+    return cells
+
+
+def _changed(cells: pl.DataFrame, which: pl.Expr, value: pl.Expr) -> pl.DataFrame:
+    return cells.with_columns(value=pl.when(which).then(value).otherwise(_VALUE))
+
+
+def _letters(column: int) -> str:
+    return _letters((column - 1) // 26) + chr(ord("A") + (column - 1) % 26) if column else ""

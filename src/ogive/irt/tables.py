@@ -1,0 +1,132 @@
+"""The models evaluated for whole arrays: z has one row an ability and one column an item."""
+
+import math
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel
+from ogive.irt.models import (
+    FAMILY,
+    FIRST_INTERCEPT,
+    LOGISTIC,
+    LOWER,
+    TOP,
+    UPPER,
+    binary_probabilities,
+    binary_scores,
+    probability,
+    terms,
+    weight,
+    weight_derivatives,
+)
+
+
+@kernel
+def projections(slopes: Floats, theta: Floats) -> Floats:
+    """z = a·θ. Unlike a matrix product, its rounding does not depend on the number of rows."""
+    z = np.zeros((len(theta), len(slopes)))
+    by_trait = np.empty((slopes.shape[1], len(slopes)))
+    for item in range(len(slopes)):
+        for trait in range(len(by_trait)):
+            by_trait[trait, item] = slopes[item, trait]
+    for row in range(len(theta)):
+        for trait in range(len(by_trait)):
+            ability = theta[row, trait]
+            for item in range(len(slopes)):
+                z[row, item] += by_trait[trait, item] * ability
+    return z
+
+
+@kernel
+def _logistic_columns(curves: Floats) -> tuple[Floats, Floats, Floats, Ints]:
+    """Intercepts and asymptotes side by side, so that a loop over items vectorises.
+
+    Such a loop treats every item as logistic, and is then corrected for the others, listed last.
+    """
+    columns, others, count = np.empty((3, len(curves))), np.empty(len(curves), np.int64), 0
+    for item in range(len(curves)):
+        columns[0, item] = curves[item, FIRST_INTERCEPT]
+        columns[1, item], columns[2, item] = curves[item, LOWER], curves[item, UPPER]
+        others[count] = item
+        count += curves[item, FAMILY] != LOGISTIC
+    return columns[0], columns[1], columns[2], others[:count]
+
+
+@kernel
+def probabilities(curves: Floats, z: Floats, categories: int) -> Floats:
+    """(abilities, categories, items), 0 for categories that an item lacks."""
+    out = np.zeros((len(z), categories, len(curves)))
+    intercept, lower, upper, others = _logistic_columns(curves)
+    for row in range(len(z)):
+        wrong, right, at = out[row, 0], out[row, 1], z[row]
+        for item in range(len(curves)):
+            x = at[item] + intercept[item]
+            wrong[item], right[item] = binary_probabilities(x, lower[item], upper[item])
+        for item in others:
+            right[item] = 0.0
+            for category in range(int(curves[item, TOP]) + 1):
+                out[row, category, item] = probability(curves, item, category, at[item])
+    return out
+
+
+@kernel
+def log_terms(curves: Floats, z: Floats, categories: int, order: int) -> Floats:
+    """A derivative of log P, (abilities, items, categories); 0 for categories an item lacks."""
+    out = np.zeros((z.shape[0], z.shape[1], categories))
+    for row in range(z.shape[0]):
+        for item in range(z.shape[1]):
+            for category in range(int(curves[item, TOP]) + 1):
+                found = terms(curves, item, category, z[row, item])
+                value = found[order + 1] if order else found[0] + math.log(found[1])
+                out[row, item, category] = value
+    return out
+
+
+@kernel
+def weights(curves: Floats, z: Floats) -> Floats:
+    out = np.empty(z.shape)
+    intercept, lower, upper, others = _logistic_columns(curves)
+    for row in range(len(z)):
+        w, at = out[row], z[row]
+        for item in range(len(curves)):
+            right, wrong, _ = binary_scores(at[item] + intercept[item], lower[item], upper[item])
+            w[item] = right * wrong
+        for item in others:
+            w[item] = weight(curves, item, at[item])
+    return out
+
+
+@kernel
+def weight_terms(curves: Floats, z: Floats, order: int) -> Floats:
+    """The first or second derivative of w."""
+    out = np.empty(z.shape)
+    for row in range(z.shape[0]):
+        for item in range(z.shape[1]):
+            out[row, item] = weight_derivatives(curves, item, z[row, item])[order - 1]
+    return out
+
+
+@kernel
+def weight_peaks(curves: Floats, reach: Floats) -> Floats:
+    """The z at which each item's w is highest, given an interval (items, 2) that holds it."""
+    peaks = np.zeros(len(curves))
+    for item in range(len(curves)):
+        low, high = reach[item, 0], reach[item, 1]
+        cells = min(int((high - low) * 4 * curves[item, TOP]) + 1, 100_000)
+        step, highest = (high - low) / cells, -1.0
+        rising = False
+        for cell in range(cells + 1):
+            right = low + cell * step
+            was_rising, rising = rising, weight_derivatives(curves, item, right)[0] > 0
+            if was_rising and not rising:
+                left = right - step
+                for _ in range(48):
+                    middle = (left + right) / 2
+                    if weight_derivatives(curves, item, middle)[0] > 0:
+                        left = middle
+                    else:
+                        right = middle
+                if weight(curves, item, right) > highest:
+                    highest, peaks[item] = weight(curves, item, right), right
+    return peaks

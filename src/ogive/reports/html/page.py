@@ -1,0 +1,98 @@
+"""The HTML report: the answer, the plots and tables, and then how to get them again."""
+
+import re
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import tomli_w
+
+from ogive._core.errors import InputError
+from ogive.engine.design import Design
+from ogive.reports.comparison import Comparison
+from ogive.reports.findings.comparison import comparison_view
+from ogive.reports.findings.study import study_view
+from ogive.reports.findings.view import View
+from ogive.reports.html.pictures import Picture, calibration_pictures, study_pictures
+from ogive.simulation.statistics.provenance import versions
+from ogive.simulation.statistics.summary import Summary, summarize
+from ogive.simulation.study import Study
+
+Run = Mapping[str, Any]
+
+
+def page_of(found: Any, run: Run | None = None) -> str:
+    """`run` may hold the `command` that was typed, and the simulees' `population`."""
+    if isinstance(found, Study | Summary):
+        summary = summarize(found) if isinstance(found, Study) else found
+        title, designs = "Replay" if summary.replayed else "Simulation", {"": summary.design}
+        facts = _study_facts(summary, run or {})
+        return _page(title, study_view(summary), study_pictures(summary), facts, designs)
+    if isinstance(found, Comparison):
+        summaries = found.summaries.items()
+        return _page(
+            "Comparison of designs",
+            comparison_view(found),
+            study_pictures(found),
+            _study_facts(found.first, run or {}),
+            {name: summary.design for name, summary in summaries},
+            {name: study_view(summary) for name, summary in summaries},
+        )
+    return _calibration_page(found, run or {})
+
+
+def _calibration_page(fit: Any, run: Run) -> str:
+    from ogive.calibration.fit import Calibration
+    from ogive.reports.findings.calibration import calibration_view, flagged_items
+
+    if not isinstance(fit, Calibration):
+        kinds = "a study, a summary, a comparison or a calibration"
+        raise InputError(f"a report describes {kinds}, not a {type(fit).__name__}.")
+    pictures, facts = calibration_pictures(fit, flagged_items(fit)), {"Command": run.get("command")}
+    return _page("Calibration", calibration_view(fit), pictures, facts, {"": fit.design})
+
+
+def _study_facts(summary: Summary, run: Run) -> dict[str, Any]:
+    population = run.get("population") or {}
+    return {
+        "Command": run.get("command"),
+        "Seed": str(summary.seed),
+        "Examinees": f"{summary.examinees:,}",
+        "Population": ", ".join(f"{key} {value}" for key, value in population.items()),
+    }
+
+
+def _page(
+    title: str,
+    view: View,
+    pictures: Iterable[Picture],
+    facts: Mapping[str, Any],
+    designs: Mapping[str, Design],
+    parts: Mapping[str, View] | None = None,
+) -> str:
+    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(
+        source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    installed = ", ".join(f"{name} {version}" for name, version in versions().items())
+    return str(
+        template.render(
+            title=title,
+            view=view,
+            pictures=pictures,
+            parts=parts or {},
+            facts={**facts, "Versions": installed},
+            designs={name: _described(design) for name, design in designs.items()},
+        )
+    )
+
+
+def _described(design: Design) -> str:
+    """The design's tables, with the rules that applied by default written out."""
+    bank = design.bank
+    tables = {"stop": design.stop.given()} | design.settings()
+    about = f"# {repr(bank).strip('<>')}, read with D = {bank.D:g}"
+    # Lists read better on one line.
+    text = re.sub(r"(?<=\[)\n +|,\n *(?=\])", "", tomli_w.dumps(tables))
+    return f"{about}\n# Its fingerprint: {bank.fingerprint}\n\n" + re.sub(r",\n +", ", ", text)

@@ -1,0 +1,82 @@
+"""Which plots a report shows, and how each becomes an image."""
+
+import io
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ogive.reports import plots
+from ogive.reports.comparison import Comparison
+from ogive.reports.findings.study import by_length_proviso
+from ogive.simulation.statistics.summary import Summary
+
+if TYPE_CHECKING:
+    from ogive.calibration.fit import Calibration
+
+# Text stays text, for the browser to draw in any script; the salt makes the same image each time.
+_SETTINGS = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ogive",
+    "font.size": 9.5,
+    "text.usetex": False,
+}
+_MOST_FLAGGED = 12
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    draw: Callable[..., Axes]
+
+    def source(self) -> str:
+        """The image as a data URL."""
+        stream = io.BytesIO()
+        with rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure = Figure(figsize=(5.4, 3.5))
+            # Fixed margins spare the extra drawing that an automatic layout takes.
+            self.draw(ax=figure.add_axes((0.135, 0.135, 0.835, 0.84)))
+            figure.savefig(stream, format="svg", metadata={"Date": None})
+        return f"data:image/svg+xml;base64,{b64encode(stream.getvalue()).decode()}"
+
+
+def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
+    summaries = list(found.summaries.values()) if isinstance(found, Comparison) else [found]
+    first = summaries[0]
+    by_ability = partial(plots.conditional_error, found)
+    if first.by_length:
+        caption = "The error if tests were cut short. A dot marks the whole test."
+        caption += by_length_proviso(summaries)
+        yield Picture("Error against length", caption, partial(plots.error_by_length, found))
+    shading = "Shading is two Monte Carlo errors." if first.compared_with else ""
+    for trait in first.traits if len(summaries) > 1 < len(first.traits) else [None]:
+        title = f"Error by ability: {trait}" if trait else "Error by ability"
+        yield Picture(title, shading, partial(by_ability, trait=trait))
+    caption = "The share of tests in which each item came up."
+    yield Picture("Exposure", caption, partial(plots.exposure, found))
+    if any(summary.length.sd for summary in summaries):
+        yield Picture("Test length", "", partial(plots.lengths, found))
+    if first.compared_with and any(summary.classification for summary in summaries):
+        trait = next(s.design.stop.trait for s in summaries if s.classification)
+        draw = partial(by_ability, "classification_accuracy", trait=trait)
+        yield Picture("Decisions by ability", "Errors gather around the cuts.", draw)
+
+
+def calibration_pictures(fit: "Calibration", flagged: list[str]) -> Iterator[Picture]:
+    bank, reach = fit.bank, 4 * fit.prior.widest
+    span = float(fit.prior.mean.min() - reach), float(fit.prior.mean.max() + reach)
+    caption = "Where the bank can measure: an SE of 0.3 takes an information of about 11."
+    yield Picture("Information", caption, partial(plots.test_information, bank, span=span))
+    yield Picture("Item curves", "", partial(plots.item_curves, bank, span=span))
+    if shown := [item for item in flagged if bank.scored[bank.position(item)]]:
+        caption = f"The first {_MOST_FLAGGED}." * (len(shown) > _MOST_FLAGGED)
+        draw = partial(plots.item_curves, bank, shown[:_MOST_FLAGGED], span=span)
+        yield Picture("Items to look at", caption, draw)

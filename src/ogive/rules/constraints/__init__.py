@@ -1,0 +1,1 @@
+"""Constraints on which items an examinee may be given."""

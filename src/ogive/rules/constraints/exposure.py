@@ -1,0 +1,117 @@
+"""Keeping any item from being seen too often: the [exposure] table, and the counts behind it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.draws import Purpose, uniforms
+from ogive._core.errors import InputError
+from ogive._core.settings import PerTrait, Settings
+from ogive.cohort import Cohort
+from ogive.irt import Bank
+
+_SPILL = 4.0
+
+Chance = Annotated[float, Field(ge=0, le=1)]
+
+
+class Exposure(Settings):
+    """Each examinee starts with a random part of the bank withheld.
+
+    Under `eligibility` the chances follow the counts so far; under `sympson-hetter` they are
+    fixed: `acceptance` names a bank column or maps ids to chances, or else they are calibrated.
+    `bands` are ability cuts (on the first trait) within each of which the cap applies too.
+    """
+
+    max_rate: float | None = Field(None, gt=0, le=1)
+    method: Literal["eligibility", "sympson-hetter"] = "eligibility"
+    bands: PerTrait = ()
+    acceptance: str | dict[str, Chance] | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        fixed = self.method == "sympson-hetter"
+        if self.acceptance is not None and not fixed:
+            raise ValueError("acceptance is for method 'sympson-hetter'.")
+        if self.bands and (fixed or (np.diff(self.bands) <= 0).any()):
+            raise ValueError("bands must rise, and are for method 'eligibility'.")
+        if (self.bands or fixed) and not self.max_rate and self.acceptance is None:
+            raise ValueError("max_rate is required.")
+        return self
+
+    @property
+    def follows_counts(self) -> bool:
+        return bool(self.max_rate) and self.method == "eligibility"
+
+    def stated_chances(self, bank: Bank) -> Floats | None:
+        """(1, items): Sympson-Hetter chances, if they are given."""
+        if isinstance(self.acceptance, str):
+            return bank.numbers(self.acceptance, 0, 1)[None]
+        if self.acceptance is None:
+            return None
+        chances = np.ones((1, len(bank)))
+        chances[0, bank.positions(self.acceptance)] = list(self.acceptance.values())
+        return chances
+
+    def band_of(self, theta: Floats) -> Ints:
+        return np.searchsorted(self.bands, theta[:, 0], "right")
+
+    def chances(self, counts: "ExposureCounts", block: int) -> Floats:
+        """(bands, items): the chances that bring the next `block` examinees to the cap."""
+        rate, total = self.max_rate or 1.0, int(counts.examinees.sum())
+
+        def room(examinees: Floats, given: Floats, coming: Floats) -> Floats:
+            # Nobody can be refused an item until the cap allows one use of it.
+            return (np.maximum(rate * (examinees + coming), 1) - given) / coming
+
+        chances = room(np.array(total), counts.given.sum(axis=0), np.array(block))[None]
+        if self.bands:
+            examinees = counts.examinees[:, None].astype(float)
+            coming = np.maximum(block * examinees / max(total, 1), 1)
+            own = room(examinees, counts.given.astype(float), coming)
+            # People pass through other bands on the way to their own, so an item that runs over
+            # in one band despite being withheld there is withheld in the others too.
+            chances = np.minimum(np.minimum(chances, own), 1 + _SPILL * own.min(axis=0))
+        return np.clip(chances, 0, 1)
+
+    def draw(self, cohort: Cohort, chances: Floats) -> None:
+        """Settle once what each examinee may get. One draw an item serves for every band."""
+        draws = uniforms(cohort.keys, Purpose.EXPOSURE, len(cohort.bank))
+        cohort.memory["eligible"] = draws[:, None] < chances
+
+    def allowed(self, cohort: Cohort) -> Mask | None:
+        drawn: Mask | None = cohort.memory.get("eligible")
+        if drawn is None or not self.bands:
+            return None if drawn is None else drawn[:, 0]
+        return drawn[np.arange(len(cohort)), self.band_of(cohort.theta)]
+
+
+@dataclass(eq=False)
+class ExposureCounts:
+    """How many were tested (bands,), and given each item (bands, items), by final ability."""
+
+    examinees: Ints
+    given: Ints
+
+    @classmethod
+    def empty(cls, exposure: Exposure, bank: Bank) -> "ExposureCounts":
+        bands = len(exposure.bands) + 1
+        return cls(np.zeros(bands, np.int64), np.zeros((bands, len(bank)), np.int64))
+
+    def check(self, exposure: Exposure, bank: Bank) -> None:
+        if self.given.shape != (len(exposure.bands) + 1, len(bank)):
+            raise InputError("these counts are another design's. Use design.exposure_counts().")
+
+    def add(self, bands: Ints, items: Ints) -> None:
+        """Count finished tests: each one's band, and its row of bank positions padded with -1."""
+        self.examinees += np.bincount(bands, minlength=len(self.examinees))
+        cells = (bands[:, None] * self.given.shape[1] + items)[items >= 0]
+        self.given += np.bincount(cells, minlength=self.given.size).reshape(self.given.shape)
+
+
+def block_after(examinees: int) -> int:
+    """How many may be tested before the counts must be brought up to date."""
+    return min(1000, max(1, examinees // 20))

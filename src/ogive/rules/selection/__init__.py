@@ -1,0 +1,1 @@
+"""Item selection: the criteria, and the search for the best item."""

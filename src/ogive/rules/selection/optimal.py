@@ -1,0 +1,251 @@
+"""Criteria on the information matrix M that a test would have with one more item.
+
+An item adds w·aaᵀ, so with V = M⁻¹ no candidate needs a determinant or an inverse of its own.
+Each merit is the gain from the item, which keeps its precision when it is small; `value` gives the
+classical figure.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import inlined, kernel
+from ogive.cohort import Cohort
+from ogive.estimation.algebra import inverses
+from ogive.irt.models import weight
+from ogive.rules.base import Criterion
+from ogive.rules.selection.picking import bands_for, search
+
+_BANDS = 512
+_NEGLIGIBLE = 1e-10  # relative to the largest eigenvalue
+
+
+@dataclass(frozen=True, eq=False)
+class Information(Criterion):
+    """The most Fisher information; with several traits, its trace under the weights `aim`."""
+
+    aim: Floats
+    searches = True
+
+    def merit(self, cohort: Cohort) -> Floats:
+        return cohort.item_weights() * aimed_slopes(cohort, self.aim)
+
+    def best(self, cohort: Cohort, eligible: Mask, count: int, draws: Floats) -> Ints | None:
+        bank = cohort.bank
+        if len(bank.traits) > 1:
+            return None
+        bands = bands_for(cohort, Information, _BANDS, bank.information)
+        if bands is None:
+            return None
+        return _most_informative(
+            bank.curves, bank.slopes, cohort.theta, eligible, count, draws, *bands
+        )
+
+
+def aimed_slopes(cohort: Cohort, aim: Floats) -> Floats:
+    """aᵀ·aim·a for each item."""
+    slopes = cohort.bank.slopes
+    return cohort.bank.derived(("aimed", aim.tobytes()), lambda: ((slopes @ aim) * slopes).sum(1))  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixCriterion(Information):
+    """With one trait, each of these ranks items as their information does."""
+
+    use_prior: bool = True
+
+    def merit(self, cohort: Cohort) -> Floats:
+        if len(self.aim) == 1:
+            return super().merit(cohort)
+        precision = cohort.precision(self.use_prior)
+        covariance = inverses(precision)
+        merit = self.gain(cohort, precision, covariance)
+        for row in np.flatnonzero(np.isnan(covariance[:, 0, 0])).tolist():
+            merit[row] = self.vanishing_ridge(cohort, row, precision[row])
+        return merit
+
+    def value(self, cohort: Cohort) -> Floats:
+        matrices = cohort.bank.information_matrices(cohort.theta)
+        return self.measure(cohort.precision(self.use_prior)[:, None] + matrices)
+
+    def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
+        raise NotImplementedError
+
+    def measure(self, matrices: Floats) -> Floats:
+        raise NotImplementedError
+
+    def vanishing_ridge(self, cohort: Cohort, row: int, precision: Floats) -> Floats:
+        """The ranks that A-optimality gives under M + εI as ε → 0."""
+        w, new, old, n, m = _split(cohort, row, precision)
+        opens = n > 0
+        aimed = np.einsum("jp,pq,jq->j", new, self.aim, new) / np.where(opens, n, 1)
+        crossed, within = (np.einsum("jp,pq,jq->j", v, self.aim, old) for v in (new, old))
+        with np.errstate(all="ignore"):
+            rest = np.where(
+                opens, (2 * crossed - aimed * (1 / w + m)) / n, w * within / (1 + w * m)
+            )
+        return _ranks(np.round(aimed / self.aim.max(), 9), rest)
+
+
+class TOptimal(MatrixCriterion):
+    """Raise the weighted trace of M. With aim = wwᵀ that is wᵀMw, W-optimality."""
+
+    def merit(self, cohort: Cohort) -> Floats:
+        return Information.merit(self, cohort)
+
+    def measure(self, matrices: Floats) -> Floats:
+        return (matrices * self.aim).sum(axis=(-2, -1))  # type: ignore[no-any-return]
+
+
+class AOptimal(MatrixCriterion):
+    """Shrink the weighted sum of the error variances (van der Linden, 1999)."""
+
+    def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
+        return variance_reduction(cohort, covariance, self.aim)
+
+    def measure(self, matrices: Floats) -> Floats:
+        covariances = inverses(matrices.reshape(-1, *self.aim.shape)).reshape(matrices.shape)
+        return np.nan_to_num((covariances * self.aim).sum(axis=(-2, -1)), nan=np.inf)  # type: ignore[no-any-return]
+
+
+def variance_reduction(cohort: Cohort, covariance: Floats, aim: Floats) -> Floats:
+    """(n, items): how far each item would lower the trace of aim·covariance."""
+    return _rank_one(cohort, covariance @ aim @ covariance, covariance)
+
+
+class DOptimal(MatrixCriterion):
+    """Shrink the volume of the confidence ellipsoid (Segall, 1996) of the traits aimed at."""
+
+    def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
+        # det(M + w aa') = det(M) (1 + w a'Va); the nuisance block's determinant divides it.
+        nuisance = np.zeros_like(covariance)
+        if len(at := self._nuisance):
+            nuisance[:, at[:, None], at] = inverses(precision[:, at[:, None], at].copy())
+        return _rank_one(cohort, covariance - nuisance, nuisance)
+
+    def measure(self, matrices: Floats) -> Floats:
+        at = self._nuisance
+        with np.errstate(all="ignore"):
+            return np.linalg.det(matrices) / np.linalg.det(matrices[..., at[:, None], at])  # type: ignore[no-any-return]
+
+    def vanishing_ridge(self, cohort: Cohort, row: int, precision: Floats) -> Floats:
+        if len(self._nuisance):
+            return super().vanishing_ridge(cohort, row, precision)
+        w, _, _, n, m = _split(cohort, row, precision)
+        return _ranks(w * n, w * m)
+
+    @property
+    def _nuisance(self) -> Ints:
+        return np.flatnonzero(self.aim.diagonal() == 0)
+
+
+class EOptimal(MatrixCriterion):
+    """Raise M's least eigenvalue. While it is repeated no item can, and A-optimality decides."""
+
+    def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
+        values, vectors = np.linalg.eigh(precision)
+        gaps = values - values[:, :1]
+        lift = _lift(cohort.bank.slopes, cohort.item_weights(), gaps, np.ascontiguousarray(vectors))
+        if (repeated := gaps[:, 1] <= _NEGLIGIBLE * values[:, -1]).any():
+            lift[repeated] = variance_reduction(cohort, covariance, self.aim)[repeated]
+        return lift
+
+    def measure(self, matrices: Floats) -> Floats:
+        return np.linalg.eigvalsh(matrices)[..., 0].astype(float)
+
+
+def _split(cohort: Cohort, row: int, precision: Floats) -> tuple[Floats, ...]:
+    """For a singular M with null projector N: w, Na, M⁺a, aᵀNa and aᵀM⁺a of every item."""
+    slopes = cohort.bank.slopes
+    values, vectors = np.linalg.eigh(precision)
+    null = values <= _NEGLIGIBLE * values[-1]
+    w = cohort.bank.information_weights(cohort.theta[row])
+    new = slopes @ vectors[:, null] @ vectors[:, null].T
+    new[((new**2).sum(axis=1) <= _NEGLIGIBLE * (slopes**2).sum(axis=1)) | (w == 0)] = 0
+    old = slopes @ (vectors[:, ~null] / values[~null]) @ vectors[:, ~null].T
+    return w, new, old, (new**2).sum(axis=1), (old * slopes).sum(axis=1)
+
+
+def _ranks(first: Floats, second: Floats) -> Floats:
+    """Ranks by `first` and then `second`, equal where both are equal."""
+    return np.unique(first + 1j * np.nan_to_num(second), return_inverse=True)[1].astype(float)
+
+
+def _rank_one(cohort: Cohort, above: Floats, below: Floats) -> Floats:
+    slopes = cohort.bank.derived("slopes by trait", cohort.bank.slopes.T.copy)
+    return _ratio(slopes, cohort.item_weights(), above, below)
+
+
+@kernel
+def _ratio(slopes: Floats, weights: Floats, above: Floats, below: Floats) -> Floats:
+    """w·aᵀAa / (1 + w·aᵀBa), written over `weights`. `slopes` has a row a trait."""
+    k, items = slopes.shape
+    top, bottom = np.empty(items), np.empty(items)
+    for row in range(len(weights)):
+        top.fill(0.0)
+        bottom.fill(0.0)
+        for p in range(k):
+            for q in range(p + 1):
+                twice, first, second = (1.0 if p == q else 2.0), slopes[p], slopes[q]
+                up, down = twice * above[row, p, q], twice * below[row, p, q]
+                for item in range(items):
+                    product = first[item] * second[item]
+                    top[item] += up * product
+                    bottom[item] += down * product
+        w = weights[row]
+        for item in range(items):
+            w[item] = w[item] * top[item] / (1 + w[item] * bottom[item])
+    return weights
+
+
+@kernel
+def _lift(slopes: Floats, weights: Floats, gaps: Floats, vectors: Floats) -> Floats:
+    """The rise t of the least eigenvalue: the root of t·(1 + Σ cᵢ/(gapᵢ - t)) = c₀ below gap₁."""
+    k = slopes.shape[1]
+    c = np.empty(k)
+    for row in range(len(weights)):
+        for item in range(len(slopes)):
+            for i in range(k):
+                along = 0.0
+                for p in range(k):
+                    along += slopes[item, p] * vectors[row, p, i]
+                c[i] = weights[row, item] * along * along
+            low, high = 0.0, min(c[0], gaps[row, 1])
+            t = high / 2
+            for _ in range(100):
+                pull, change = 1.0, 0.0
+                for i in range(1, k):
+                    share = c[i] / (gaps[row, i] - t)
+                    pull, change = pull + share, change + share / (gaps[row, i] - t)
+                low, high = (low, t) if t * pull > c[0] else (t, high)
+                last, t = t, t - (t * pull - c[0]) / (pull + t * change)
+                t = t if low <= t <= high and t < gaps[row, 1] else (low + high) / 2
+                if not abs(t - last) > 1e-14 * t:
+                    break
+            weights[row, item] = t
+    return weights
+
+
+@inlined
+def _information(curves: Floats, slopes: Floats, item: int, theta: float, _: float) -> float:
+    a = slopes[item, 0]
+    return float(weight(curves, item, a * theta) * (a * a))
+
+
+@kernel
+def _most_informative(
+    curves: Floats,
+    slopes: Floats,
+    theta: Floats,
+    eligible: Mask,
+    count: int,
+    draws: Floats,
+    low: float,
+    width: float,
+    order: Ints,
+    bounds: Floats,
+) -> Ints:
+    return search(
+        _information, 0.0, curves, slopes, theta, eligible, count, draws, low, width, order, bounds
+    )

@@ -1,0 +1,217 @@
+"""The [stop] table, and the rules that it turns on."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PlainSerializer,
+    PositiveFloat,
+    model_validator,
+)
+
+from ogive._core.arrays import Floats, Mask
+from ogive._core.errors import InputError, suggestion
+from ogive._core.settings import Count, PerTrait, Settings, Whole, listed
+from ogive.cohort import Cohort, standard_errors
+from ogive.irt import Bank
+from ogive.rules.base import StoppingRule, load_rule, rule_name
+from ogive.rules.selection.optimal import Information, variance_reduction
+from ogive.rules.stopping.classification import ByInterval, BySprt, Classifier
+
+PRESETS: dict[str, dict[str, float]] = {
+    "promis-adult": {"min_items": 4, "max_items": 12, "se": 0.3},
+    "promis-adult-recommended": {"min_items": 4, "max_items": 8, "se": 0.3, "se_change": 0.01},
+    "promis-paediatric": {"min_items": 5, "max_items": 12, "se": 0.4},
+}
+PRESET_CRITERION = "posterior-information"
+
+Target = Annotated[float, Field(gt=0, allow_inf_nan=True)]  # inf: any SE will do
+ErrorRate = Annotated[float, Field(gt=0, lt=0.5)]
+
+
+class Stop(Settings):
+    """When a test ends: as soon as any rule is met."""
+
+    preset: str | None = None
+    min_items: Whole = 0
+    max_items: Count | None = None
+    se: Annotated[tuple[Target, ...], BeforeValidator(listed)] | None = None
+    theta_change: PositiveFloat | None = None
+    se_change: PositiveFloat | None = None
+    min_information: PositiveFloat | None = None
+    min_gain: PositiveFloat | None = None
+    seconds: PositiveFloat | None = None
+    seconds_per_item: NonNegativeFloat | str | None = None
+    cuts: PerTrait = ()
+    cuts_on: Literal["theta", "score"] = "theta"
+    labels: tuple[str, ...] | None = None
+    trait: str | None = None
+    classify: Literal["interval", "sprt"] = "interval"
+    alpha: ErrorRate = 0.05
+    beta: ErrorRate | None = None
+    delta: PositiveFloat | None = None
+    rules: tuple[Annotated[str | StoppingRule, PlainSerializer(rule_name)], ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        preset = given.get("preset")
+        if preset is None:
+            return given
+        if (name := str(preset).lower()) not in PRESETS:
+            raise ValueError(f"preset {preset!r} is unknown.{suggestion(name, PRESETS)}")
+        return PRESETS[name] | given | {"preset": name}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        sprt = self.classify == "sprt"
+        about_cuts = self.model_fields_set & {"cuts_on", "labels", "trait", "classify", "alpha"}
+        if self.min_items > (self.max_items or self.min_items):
+            raise ValueError(f"min_items is {self.min_items}, but max_items is {self.max_items}.")
+        if about_cuts and not self.cuts:
+            raise ValueError(f"{min(about_cuts)} needs cuts.")
+        if (np.diff(self.cuts) <= 0).any():
+            raise ValueError(f"cuts is {list(self.cuts)}, but must rise.")
+        if self.labels and len(self.labels) != len(self.cuts) + 1:
+            raise ValueError(f"labels must name {len(self.cuts) + 1} classes, lowest first.")
+        if sprt != bool(self.delta) or (self.beta and not sprt):
+            raise ValueError("classify = 'sprt' needs delta, and only it takes delta and beta.")
+        return self
+
+    def build(self, bank: Bank, classifier: Classifier | None) -> list[StoppingRule]:
+        """The rules that wait for `min_items`, in the order in which they give their reasons."""
+        traits = len(bank.traits)
+        rules: list[StoppingRule | None] = [
+            classifier,
+            Precise(self.targets(traits)) if self.se else None,
+            SettledEstimate(self.theta_change) if self.theta_change else None,
+            SettledError(self.se_change) if self.se_change else None,
+            LittleInformation(self.min_information) if self.min_information else None,
+            LittleGain(self.min_gain) if self.min_gain else None,
+            *(load_rule(rule, StoppingRule) for rule in self.rules),
+        ]
+        return [rule for rule in rules if rule]
+
+    def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Without what a preset that is being replaced filled in."""
+        kept = super().kept_under(changes)
+        filled = PRESETS.get(self.preset or "", {}) if "preset" in changes else {}
+        return {
+            k: v for k, v in kept.items() if k not in filled or v not in (filled[k], (filled[k],))
+        }
+
+    def targets(self, traits: int) -> Floats:
+        """Each trait's target SE."""
+        targets = self.se or (np.inf,)
+        if len(targets) not in (1, traits):
+            raise InputError(f"se has {len(targets)} entries, but there are {traits} traits.")
+        return np.broadcast_to(targets, traits)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes that the cuts make, lowest first."""
+        usual = ("below", "above") if len(self.cuts) == 1 else range(len(self.cuts) + 1)
+        return self.labels or tuple(map(str, usual))
+
+    def classifier(
+        self, bank: Bank, scale: Callable[[int], tuple[float, float] | None]
+    ) -> Classifier | None:
+        """`scale` gives the mean and SD of a trait's reported scale, if it has one."""
+        if not self.cuts:
+            return None
+        several = len(bank.traits) > 1
+        if self.delta and several:
+            raise InputError("the SPRT is defined for one trait; use classify = 'interval'.")
+        if (several or self.trait) and self.trait not in bank.traits:
+            raise InputError(f"trait must say which to classify: {', '.join(bank.traits)}.")
+        trait = bank.traits.index(self.trait) if self.trait else 0
+        if not (line := scale(trait) if self.cuts_on == "score" else (0.0, 1.0)):
+            raise InputError('cuts_on = "score" needs [report] scale, or its mean and sd.')
+        cuts = (np.array(self.cuts) - line[0]) / line[1]
+        if self.delta:
+            return BySprt(cuts, trait, self.alpha, self.delta / line[1], self.beta or self.alpha)
+        return ByInterval(cuts, trait, self.alpha)
+
+    def as_abilities(self, classifier: Classifier | None) -> dict[str, Any]:
+        """The changes that state the same cuts without a reported scale."""
+        if classifier is None or self.cuts_on == "theta":
+            return {}
+        delta = classifier.delta if isinstance(classifier, BySprt) else None
+        return {"cuts_on": "theta", "cuts": classifier.cuts, "delta": delta}
+
+    def durations(self, bank: Bank) -> Floats | None:
+        """The seconds that a simulee spends on each item, if the design says."""
+        if isinstance(self.seconds_per_item, str):
+            return bank.numbers(self.seconds_per_item, 0, np.inf)
+        return None if self.seconds_per_item is None else np.full(len(bank), self.seconds_per_item)
+
+
+@dataclass(frozen=True, eq=False)
+class Precise(StoppingRule):
+    targets: Floats
+    reason = "se"
+
+    def met(self, cohort: Cohort) -> Mask:
+        return (cohort.se <= self.targets).all(axis=1) & cohort.estimated
+
+    def shortfall(self, cohort: Cohort) -> str:
+        if not cohort.estimated[0]:
+            return "there is no estimate yet"
+        rows = zip(cohort.bank.per_trait("se"), cohort.se[0], self.targets, strict=True)
+        return ", ".join(f"{name} {se:.3f} > {most:g}" for name, se, most in rows if se > most)
+
+
+@dataclass(frozen=True)
+class SettledEstimate(StoppingRule):
+    """The last scored answer moved no trait by as much as `change`."""
+
+    change: float
+    reason = "theta_change"
+
+    def met(self, cohort: Cohort) -> Mask:
+        moved = np.abs(cohort.theta - cohort.previous_theta).max(axis=1)
+        # An estimate that rests on a bound is stuck, not settled.
+        return (moved < self.change) & (cohort.status == 0)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class SettledError(StoppingRule):
+    change: float
+    reason = "se_change"
+
+    def met(self, cohort: Cohort) -> Mask:
+        with np.errstate(invalid="ignore"):
+            moved = np.abs(cohort.se - standard_errors(cohort.previous_covariance)).max(axis=1)
+        return (moved < self.change) & cohort.estimated  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class LittleInformation(StoppingRule):
+    """No item that is left has this much information at the estimate."""
+
+    least: float
+    reason = "min_information"
+
+    def met(self, cohort: Cohort) -> Mask:
+        information = Information(np.eye(cohort.prior.traits)).merit(cohort)
+        return (information * cohort.available).max(axis=1) < self.least  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class LittleGain(StoppingRule):
+    """No item that is left is predicted to lower the SE (their root mean square) by this much."""
+
+    least: float
+    reason = "min_gain"
+
+    def met(self, cohort: Cohort) -> Mask:
+        aim = np.eye(cohort.prior.traits) / cohort.prior.traits
+        with np.errstate(invalid="ignore"):
+            variance = (cohort.covariance * aim).sum(axis=(1, 2))
+            most = (variance_reduction(cohort, cohort.covariance, aim) * cohort.available).max(1)
+            return (np.sqrt(variance) - np.sqrt(variance - most) < self.least) & cohort.estimated  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""Running stored sessions, and reporting on them."""

@@ -1,0 +1,96 @@
+"""Scoring without a test: a bare pattern, the replay of a log, and rescoring."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from pydantic_core import from_json, to_json
+
+from ogive._core.errors import InputError
+from ogive.content.questions import option_texts
+from ogive.engine.design import Design
+from ogive.engine.session import Answer
+from ogive.service.errors import Conflict
+from ogive.service.sessions.proctor import Proctor
+from ogive.service.sessions.sitting import Entry, Estimate, Sitting
+from ogive.service.sessions.transitions import blank_session
+from ogive.service.storage.database import Database
+from ogive.service.storage.schema import rescores
+
+
+class Rescore(NamedTuple):
+    """`left_out` lists the answered items that this version's bank lacks."""
+
+    version: str
+    scored_at: float
+    estimate: Estimate
+    left_out: list[str]
+
+
+def score(
+    design: Design, answers: Iterable[Any], group: str | None = None, reason: str | None = None
+) -> Estimate:
+    """The final score of some `Answer`s, or (item, code) pairs, and why they ended if known."""
+    blank = blank_session(design, group)
+    return Estimate.of(blank.with_answers(map(blank.as_answer, answers)).end(reason or "ended"))
+
+
+def replay(original: Design, design: Design, sitting: Sitting) -> tuple[Estimate, list[str]]:
+    """What a log that was made under `original` scores under `design`, and the items left out."""
+    known = set(design.bank.ids)
+    answers = [_remarked(original, design, entry) for entry in sitting.log if entry.item in known]
+    left_out = [entry.item for entry in sitting.log if entry.item not in known]
+    return score(design, answers, sitting.prior_group, sitting.stop_reason), left_out
+
+
+def _remarked(original: Design, design: Design, entry: Entry) -> Any:
+    """A choice is marked again, so that a corrected key takes effect. A mark stays a mark."""
+    item, option, before, after = entry.item, entry.option, original.marking, design.marking
+    if entry.outcome != "answered":
+        return Answer(item, None, entry.outcome)
+    if option is None:
+        if before.takes_choices(item) == after.takes_choices(item):
+            return item, entry.response
+        if before.takes_choices(item) and after.has_key(item):
+            return Answer(item, after.keys.for_answers(item).mark(entry.response))
+        if before.categories(item) == 2:
+            return Answer(item, before.category(item, entry.response))
+        return item, entry.response  # A trial item with no key yet: its code was the choice.
+    then, now = option_texts(original.bank, item), option_texts(design.bank, item)
+    chosen = then[option - 1]
+    if now.count(chosen) == 1:
+        return Answer(item, after.option(item, now.index(chosen) + 1).category)
+    # A reworded option is known by its place, as long as no other has taken that place.
+    if len(now) == len(then) and now[option - 1] not in set(then) - {chosen}:
+        return Answer(item, after.option(item, option).category)
+    raise InputError(f"item {item} no longer has the chosen option {chosen!r}. Put it back.")
+
+
+def rescore(proctor: Proctor, sittings: Iterable[Sitting], version: str) -> int:
+    """Store each sitting's score under `version`, beside its result: all of them, or none."""
+    catalog, rows = proctor.catalog, []
+    for sitting in sittings:
+        if not sitting.stop_reason or not sitting.saved:
+            raise Conflict(f"session {sitting.id} has no result to rescore.")
+        try:
+            estimate, left_out = replay(catalog[sitting.version], catalog[version], sitting)
+        except InputError as error:
+            raise InputError(f"session {sitting.id}: {error}") from None
+        stored = {"estimate": to_json(estimate).decode(), "left_out": to_json(left_out).decode()}
+        rows.append(
+            stored | {"session": sitting.id, "version": version, "scored_at": proctor.clock()}
+        )
+    if rows:
+        with proctor.database.transaction() as connection:
+            connection.execute(proctor.database.insert_if_new(rescores), rows)
+    return len(rows)
+
+
+def rescores_of(database: Database, session_ids: Sequence[str]) -> dict[str, list[Rescore]]:
+    """Each session's rescores, oldest first."""
+    found: dict[str, list[Rescore]] = {session_id: [] for session_id in session_ids}
+    query = sa.select(rescores).where(rescores.c.session.in_(session_ids))
+    for row in database.rows(query.order_by(rescores.c.scored_at)):
+        estimate, left_out = Estimate(*from_json(row.estimate)), from_json(row.left_out)
+        found[row.session].append(Rescore(row.version, row.scored_at, estimate, left_out))
+    return found

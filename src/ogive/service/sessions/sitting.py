@@ -1,0 +1,124 @@
+"""A sitting: one person's session as it is stored, with who, when and what was answered."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from math import isfinite
+from typing import Any, Literal, NamedTuple
+
+from ogive.engine.session import Outcome, Session
+from ogive.irt.coding import Code
+
+State = Literal["waiting", "running", "finished"]
+
+
+class Estimate(NamedTuple):
+    """A score as plain data, with None where there is no finite number."""
+
+    theta: list[float | None]
+    se: list[float | None]
+    status: str
+    report: dict[str, Any]
+
+    @classmethod
+    def of(cls, session: Session) -> "Estimate":
+        found, report = session.estimates, session.report if session.stop_reason else {}
+        return cls(
+            list(map(_finite, found.theta[0].tolist())),
+            list(map(_finite, found.se[0].tolist())),
+            session.status,
+            {name: _finite(value) for name, value in report.items()},
+        )
+
+
+class Entry(NamedTuple):
+    """One answer, and the estimate after it. It is stored by position: add fields at the end.
+
+    `response` is in the design's codes. With no answer, it is what an export should hold.
+    `option` is what was chosen on the taker's page, counted from 1.
+    """
+
+    item: str
+    response: Code | None
+    option: int | None
+    outcome: Outcome
+    seconds: float
+    answered_at: float
+    estimate: Estimate
+
+    @property
+    def given(self) -> Code | None:
+        return self.response if self.outcome == "answered" else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sitting:
+    """`item` was chosen at `shown_at` and has no answer; it stays there if the test is cut short.
+
+    `saved` is the engine's own state, from the first item on. `live` is that state restored, which
+    is never stored. `band` is the ability band in which the sitting's exposure is counted.
+    """
+
+    id: str
+    token_hash: str
+    examinee: str
+    design: str
+    version: str
+    seed: int
+    prior_group: str | None
+    seen: tuple[str, ...]
+    created_at: float
+    number: int = 0
+    revision: int = 0
+    state: State = "waiting"
+    started_at: float | None = None
+    shown_at: float | None = None
+    deadline: float | None = None
+    ended_at: float | None = None
+    item: str | None = None
+    stop_reason: str | None = None
+    band: int = 0
+    estimate: Estimate | None = None
+    log: tuple[Entry, ...] = ()
+    saved: str | None = None
+    live: Session | None = field(default=None, repr=False)
+
+    @property
+    def pending(self) -> str | None:
+        return None if self.stop_reason else self.item
+
+    @property
+    def shown(self) -> list[str]:
+        return [entry.item for entry in self.log] + ([self.item] if self.item else [])
+
+    def is_overdue(self, now: float) -> bool:
+        return self.deadline is not None and now >= self.deadline
+
+    def but(self, **changes: Any) -> "Sitting":
+        """`dataclasses.replace`, at a tenth of its cost."""
+        other = object.__new__(Sitting)
+        vars(other).update(vars(self), **changes)
+        return other
+
+    def as_of(self, answers: int) -> "Sitting":
+        """What a platform saw of this sitting just after that many answers."""
+        if answers == len(self.shown):
+            return self
+        return self.but(
+            log=self.log[:answers],
+            estimate=self.log[answers - 1].estimate,
+            item=self.shown[answers],
+            state="running",
+            stop_reason=None,
+            ended_at=None,
+        )
+
+
+def timestamp(seconds: float | None) -> str | None:
+    """ISO 8601, in UTC."""
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
+def _finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not isfinite(value) else value

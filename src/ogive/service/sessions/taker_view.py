@@ -1,0 +1,89 @@
+"""The question paper: all that a taker's browser is told. It has no ids, keys or parameters."""
+
+from functools import lru_cache
+from typing import Any
+
+from ogive.content.questions import option_texts, question_text
+from ogive.engine.design import Design
+from ogive.engine.questions import question_faults
+from ogive.engine.settings.delivery import WORDING
+from ogive.irt.bank import UNNAMED_TRAIT
+from ogive.service.errors import NotFound
+from ogive.service.sessions.sitting import Estimate, Sitting
+from ogive.service.sessions.transitions import item_seconds_left
+
+
+@lru_cache(maxsize=256)
+def obstacle(design: Design) -> str | None:
+    """Why this design cannot be sat on the taker's page, if it cannot."""
+    if "text" not in design.bank.attributes:
+        return "the bank has no text column."
+    for fault in question_faults(design):
+        return fault
+    for item in design.items_in_use:
+        if question_text(design.bank, item) is None:
+            return f"item {item} has no text."
+        if len(option_texts(design.bank, item)) < 2:
+            return f"item {item} needs option1 and option2 at least."
+    return None
+
+
+def require_page(design: Design) -> None:
+    if obstacle(design):
+        raise NotFound("This test is not taken on this page.")
+
+
+def view(design: Design, sitting: Sitting, now: float) -> dict[str, Any]:
+    delivery, running = design.delivery, sitting.state == "running"
+    result = sitting.estimate if delivery.show_result and sitting.stop_reason else None
+    return {
+        "state": sitting.state,
+        "test": {
+            "title": delivery.title,
+            "instructions": delivery.instructions,
+            "language": delivery.language,
+            "direction": delivery.direction,
+            "wording": WORDING | delivery.wording,
+            "allow_skip": delivery.allow_skip,
+            "questions": design.longest + (design.trials.count if design.trials else 0),
+            "length_varies": bool(design.stopping_rules or sitting.seen),
+            "seconds": design.stop.seconds,
+            "item_seconds": delivery.item_seconds,
+        },
+        "question": _question(design, sitting) if running else None,
+        "seconds_left": sitting.deadline and max(sitting.deadline - now, 0.0),
+        "item_seconds_left": item_seconds_left(design, sitting, now) if running else None,
+        "time_up": sitting.stop_reason == "time_limit",
+        "result": result and _result(design, result),
+    }
+
+
+def _question(design: Design, sitting: Sitting) -> dict[str, Any]:
+    item = str(sitting.item)
+    return {
+        "number": len(sitting.log) + 1,
+        "passage": design.passage_texts.get(item),
+        "text": question_text(design.bank, item),
+        "options": option_texts(design.bank, item),
+    }
+
+
+def _result(design: Design, estimate: Estimate) -> dict[str, Any]:
+    """On the design's reporting scale, if it has one. `lacking` names a phrase of the page."""
+    bank, report = design.bank, estimate.report
+
+    def reported(prefix: str, otherwise: list[float | None]) -> list[float | None]:
+        return list(map(report.get, bank.per_trait(prefix), otherwise))
+
+    columns = {
+        "trait": [None if trait == UNNAMED_TRAIT else trait for trait in bank.traits],
+        "score": reported("score", estimate.theta),
+        "error": reported("score_se", estimate.se),
+        "percentile": reported("percentile", [None] * len(bank.traits)),
+    }
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    result = {"traits": rows, "decision": report.get("decision") or None}
+    if estimate.theta[0] is None:
+        lacking = "no_answers" if estimate.status == "no_answers" else "no_score"
+        return result | {"traits": [], "lacking": lacking}
+    return result | {"lacking": "no_decision"} if report.get("no_decision") else result

@@ -1,0 +1,120 @@
+"""Every version of every design that has been served, stored under the hash of its content."""
+
+import json
+from collections.abc import Mapping
+from time import time
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from ogive._core.errors import InputError, suggestion
+from ogive._core.stored import reopening
+from ogive.engine.design import Design
+from ogive.irt import Bank
+from ogive.service.errors import NotFound, Unusable
+from ogive.service.storage import exposure, schema
+from ogive.service.storage.database import Database
+
+#: The same fields are stored in each. A design in format 1 has the defaults of Ogive 0.1.
+FORMATS = (1, 2)
+
+_LABELS = ("ids", "traits", "models", "attributes", "D")
+_NUMBERS = ("slopes", "intercepts", "weights", "lower", "upper")
+
+
+class Outline(NamedTuple):
+    """What names a version's columns. `by` is what its prior's groups are called."""
+
+    traits: tuple[str, ...]
+    by: str | None
+
+
+class Catalog:
+    """`served` maps each name on this server to the version that new sessions get."""
+
+    def __init__(self, database: Database, served: Mapping[str, str] | None = None) -> None:
+        self._database, self.served = database, dict(served or {})
+        self._loaded: dict[str, Design] = {}
+        self._outlines: dict[str, Outline] = {}
+
+    def serve(self, name: str, design: Design) -> None:
+        bank, version = design.bank, design.fingerprint
+        content = json.dumps({"format": design.format, "settings": design.settings()})
+        rows: dict[sa.Table, dict[str, Any]] = {
+            schema.banks: {"hash": bank.fingerprint, "content": _bank_text(bank)},
+            schema.versions: {
+                "hash": version,
+                "bank": bank.fingerprint,
+                "content": content,
+                "stored_at": time(),
+            },
+            schema.exposure: {
+                "version": version,
+                "counts": exposure.packed(design.exposure_counts()),
+            },
+        }
+        with self._database.transaction() as connection:
+            for table, row in rows.items():
+                connection.execute(self._database.insert_if_new(table), row)
+        self.served[name] = version
+
+    def current(self, name: str | None) -> tuple[str, str]:
+        """A served design's name and version. The name may be left out if there is only one."""
+        if name is None and len(self.served) > 1:
+            raise InputError(f"design is required. Choose from: {', '.join(self.served)}.")
+        name = next(iter(self.served)) if name is None else name
+        if name not in self.served:
+            raise NotFound(f"design {name!r} is not served here.{suggestion(name, self.served)}")
+        return name, self.served[name]
+
+    def __getitem__(self, version: str) -> Design:
+        """Always built from what is stored, so that a restart can change nothing."""
+        if version not in self._loaded:
+            self._loaded.setdefault(version, self._load(version))
+        return self._loaded[version]
+
+    def outline(self, version: str) -> Outline:
+        """It needs no rules, so results can be read even once a rule's class is gone."""
+        if version not in self._outlines:
+            stored, bank = self._content(version)
+            by = stored["settings"].get("prior", {}).get("by")
+            self._outlines[version] = Outline(tuple(bank["traits"]), by)
+        return self._outlines[version]
+
+    def _load(self, version: str) -> Design:
+        stored, bank = self._content(version)
+        parts = {name: bank[name] for name in _LABELS}
+        parts |= {name: np.array(bank[name], float) for name in _NUMBERS}
+        try:
+            with reopening(stored["format"] == 1):
+                design = Design(Bank(**parts), **stored["settings"])
+        except InputError as error:
+            raise Unusable(f"the stored design {version[:12]}: {error}") from None
+        if design.fingerprint != version:
+            raise Unusable(f"the stored design {version[:12]} was altered. Restore a backup.")
+        return design
+
+    def _content(self, version: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A version's design and bank, as plain data."""
+        versions, banks = schema.versions, schema.banks
+        query = sa.select(versions.c.content, banks.c.content).join_from(versions, banks)
+        for design, bank in self._database.rows(query.where(versions.c.hash == version)):
+            return _read(design), _read(bank)
+        raise NotFound(f"no design has the version {version}.")
+
+
+def _read(text: str) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(text)
+    if (found := content["format"]) not in FORMATS:
+        raise Unusable(f"a design is stored in the unknown format {found}. Upgrade Ogive.")
+    return content
+
+
+def _bank_text(bank: Bank) -> str:
+    """The bank as the engine holds it, so that no change to the file readers can alter it."""
+    arrays = {name: getattr(bank, name) for name in _NUMBERS}
+    numbers = {
+        name: np.where(np.isnan(a), np.array(None), a).tolist() for name, a in arrays.items()
+    }
+    return json.dumps({"format": 1, **{name: getattr(bank, name) for name in _LABELS}, **numbers})

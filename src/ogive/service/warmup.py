@@ -1,0 +1,64 @@
+"""Running everything that a design can need, so that no request waits for the compiler."""
+
+from collections.abc import Callable
+from itertools import count, product
+
+import numpy as np
+
+from ogive.cohort import Patterns
+from ogive.engine.design import Design
+from ogive.engine.session import Answer, Outcome, Session
+from ogive.estimation import Posterior
+from ogive.irt import Bank
+from ogive.rules.selection.bayesian import Averaged
+from ogive.service.sessions import audit, taker_view
+from ogive.service.sessions.sitting import Estimate
+
+#: Gives a category, or None to skip, when told the item's highest.
+Taker = Callable[[int], int | None]
+
+_FEW_STEPS, _MANY_STEPS = 6, 60
+
+
+def warm(design: Design) -> None:
+    taker_view.obstacle(design)
+    turns = count()
+    _sit(design, lambda top: next(turns) % (top + 1), design.stop.min_items + _MANY_STEPS)
+    for taker in (lambda top: 0, lambda top: top, lambda top: None):
+        _sit(design, taker, _FEW_STEPS)
+    audit.score(design, [])
+    _take_rare_paths(design)
+
+
+def _sit(design: Design, taker: Taker, steps: int) -> None:
+    bank, session = design.bank, design.start(0, exposure=design.exposure_counts())
+    while session.item is not None and len(session.answers) < steps:
+        category = taker(int(bank.categories[bank.position(session.item)]) - 1)
+        outcome: Outcome = "skipped" if category is None else "answered"
+        Estimate.of(session)
+        session = session.record(Answer(session.item, category, outcome))
+    Estimate.of(Session.from_json(design, session.to_json()).end())
+
+
+def _take_rare_paths(design: Design) -> None:
+    """Estimators have fallbacks that no answers to the design's own items are sure to reach."""
+    patterns, estimators = _awkward_patterns(design), (design.estimate, design.final)
+    for estimator in estimators:
+        estimator.estimate(patterns.copy())
+    is_averaged = isinstance(design.criterion, Averaged)
+    posterior = Posterior(patterns.take(np.array([1])))
+    if is_averaged:
+        posterior.rule(0)
+    integrates = is_averaged or any(estimator.method == "eap" for estimator in estimators)
+    if design.report.interval or (integrates and design.prior.traits > 1):
+        posterior.interval()  # With several traits this samples, as when a lattice falls short.
+
+
+def _awkward_patterns(design: Design) -> Patterns:
+    """Guessing gives several peaks, and one trait's items are too steep for any shared grid."""
+    traits = design.prior.traits
+    slopes = np.repeat(np.eye(traits), 2, axis=0) * (500 if traits == 1 else 1)
+    bank = Bank(slopes, slopes.sum(axis=1) * np.tile([0.5, -0.5], traits), lower=0.2)
+    responses = np.tile(np.array(list(product((0, 1), repeat=2)), np.int8), traits)
+    items = np.tile(np.arange(len(bank), dtype=np.int32), (len(responses), 1))
+    return Patterns(bank, design.prior, items, responses, len(bank), len(bank))

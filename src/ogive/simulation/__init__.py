@@ -1,0 +1,1 @@
+"""Running a design on many simulated or recorded examinees."""

@@ -1,0 +1,182 @@
+"""Who takes a simulated test, and how they answer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive._core.arguments import checked
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import kernel
+from ogive._core.draws import (
+    Keys,
+    Purpose,
+    check_seed,
+    examinee_keys,
+    name_keys,
+    normals,
+    uniform,
+    uniforms,
+)
+from ogive._core.errors import InputError
+from ogive.cohort import Cohort
+from ogive.irt import UNANSWERED, Responses
+from ogive.irt.models import TOP, probability, project
+from ogive.irt.priors import Normal, Prior
+
+if TYPE_CHECKING:
+    from ogive.engine.design import Design
+
+Answerer = Callable[[Cohort, Ints], Ints]
+
+_ANSWER = int(Purpose.ANSWER)
+
+
+class Behaviour(NamedTuple):
+    """The items that each can be given, if not all; how they answer; and any skips in doubt."""
+
+    allowed: Mask | None
+    answer: Answerer
+    doubtful: Mask | None
+
+
+@dataclass(frozen=True, eq=False)
+class Examinees:
+    """A run of examinees: drawn from `population`, at a given `theta`, or with `recorded` answers.
+
+    `numbers` places them in the whole study, which keeps their draws the same in any block.
+    """
+
+    seed: int
+    numbers: range
+    prior: Prior
+    population: Prior
+    theta: Floats | None = None
+    recorded: Responses | None = None
+    seen: Sequence[Iterable[str]] | None = None
+
+    @classmethod
+    @checked
+    def of(
+        cls,
+        design: "Design",
+        examinees: int | None = None,
+        *,
+        seed: int = 0,
+        theta: ArrayLike | None = None,
+        responses: Responses | None = None,
+        population: Prior | None = None,
+        prior: Prior | None = None,
+        groups: Sequence[Any] | None = None,
+        seen: Sequence[Iterable[str]] | None = None,
+    ) -> "Examinees":
+        if design.stop.seconds and design.durations is None:
+            raise InputError(
+                "[stop] seconds cannot be simulated without seconds_per_item. Set that to a number "
+                "or a column of the bank, or to 0 for tests that never run out of time."
+            )
+        traits = len(design.bank.traits)
+        abilities = None if theta is None else abilities_from(theta, traits)
+        sizes = {len(given) for given in (abilities, responses, groups, seen) if given is not None}
+        described = (examinees, *(each.people for each in (prior, population) if each))
+        sizes |= {size for size in described if size is not None}
+        if len(sizes) != 1:
+            raise InputError("give examinees, theta or responses, for one number of people.")
+        if not isinstance(count := sizes.pop(), int | np.integer) or not 0 < count <= 10**10:
+            raise InputError(f"examinees is {count!r}, but must be a whole number from 1 to 1e10.")
+        if responses is not None and groups is None and prior is None:
+            groups = design.groups_in(responses)  # type: ignore[assignment]
+        own = design.prior_for(count, prior, groups)
+        drawn_from = population.for_traits(traits) if population else own
+        return cls(check_seed(seed), range(count), own, drawn_from, abilities, responses, seen)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def part(self, rows: range) -> "Examinees":
+        """Some of them, holding no more data than they need."""
+        at = slice(rows.start, rows.stop)
+        return replace(
+            self,
+            numbers=self.numbers[at],
+            prior=self.prior.take(at),
+            population=self.population.take(at),
+            theta=None if self.theta is None else self.theta[at],
+            recorded=None if self.recorded is None else self.recorded.part(rows),
+            seen=None if self.seen is None else self.seen[at],
+        )
+
+    def keys(self) -> Keys:
+        return examinee_keys(self.seed, self.numbers.start, len(self))
+
+    def true_theta(self) -> Floats:
+        """NaN for recorded examinees, whose ability nobody knows."""
+        population, traits = self.population, self.population.traits
+        if self.theta is not None:
+            return self.theta
+        if self.recorded is not None:
+            return np.full((len(self), traits), np.nan)
+        if isinstance(population, Normal):
+            z = normals(self.keys(), Purpose.ABILITY, traits)
+            return population.means + (population.roots * z[:, None]).sum(axis=2)  # type: ignore[no-any-return]
+        low, high = population.bounds
+        return low + (high - low) * uniforms(self.keys(), Purpose.ABILITY, traits)  # type: ignore[no-any-return]
+
+    def behaviour(self, design: "Design", theta: Floats) -> Behaviour:
+        bank, allowed, doubtful = design.bank, None, None
+        if self.recorded is None:
+            item_keys = bank.derived("item keys", lambda: name_keys(bank.ids))
+
+            def answer(cohort: Cohort, items: Ints) -> Ints:
+                who = theta, cohort.rows, cohort.keys
+                return _drawn_answers(bank.curves, bank.slopes, item_keys, items, *who)
+        else:
+            matrix = self.recorded.matrix(range(len(self)))
+            allowed, every = matrix != UNANSWERED, np.arange(len(bank))
+            matrix, doubtful = design.unanswered.scored(design.marking, every, matrix)
+
+            def answer(cohort: Cohort, items: Ints) -> Ints:
+                return matrix[cohort.rows, items]
+
+        if self.seen is not None:
+            allowed = np.ones((len(self), len(bank)), bool) if allowed is None else allowed
+            for row, items in enumerate(self.seen):
+                allowed[row, bank.positions(items)] = False
+        return Behaviour(allowed, answer, doubtful)
+
+
+def abilities_from(theta: ArrayLike, traits: int) -> Floats:
+    abilities = np.array(theta, dtype=float, order="C", ndmin=1)
+    abilities = abilities[:, None] if abilities.ndim == traits == 1 else np.atleast_2d(abilities)
+    if not abilities.size:
+        raise InputError("theta is empty, but must hold at least one ability.")
+    if abilities.shape[1:] != (traits,) or not np.isfinite(abilities).all():
+        raise InputError(f"theta must be finite, with a row an examinee and {traits} columns.")
+    return abilities
+
+
+@kernel
+def _drawn_answers(
+    curves: Floats,
+    slopes: Floats,
+    item_keys: Keys,
+    items: Ints,
+    theta: Floats,
+    rows: Ints,
+    keys: Keys,
+) -> Ints:
+    answers = np.empty(len(items), np.int8)
+    for at in range(len(items)):
+        item = items[at]
+        z, category = project(slopes, item, theta, rows[at]), 0
+        left = uniform(keys[at], _ANSWER, item_keys[item])
+        while category < curves[item, TOP]:
+            left -= probability(curves, item, category, z)
+            if left < 0:
+                break
+            category += 1
+        # A trial item has no parameters to answer by.
+        answers[at] = category if curves[item, TOP] else UNANSWERED
+    return answers

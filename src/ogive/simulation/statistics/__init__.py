@@ -1,0 +1,1 @@
+"""A study's statistics, which merge block by block."""

@@ -1,0 +1,76 @@
+"""Differences between designs, taken examinee by examinee so that shared luck cancels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive._core.arrays import Floats
+from ogive.simulation.statistics.summary import mcse
+from ogive.simulation.statistics.tally import MARGIN, classes_of
+from ogive.simulation.study import Study
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Over the `pairs` of tests in which both designs have the figure."""
+
+    value: float
+    mcse: float
+    pairs: int
+
+
+def _measures(study: Study) -> dict[str, Floats]:
+    """What each figure is the mean of (an RMSE, the root of); NaN where there is nothing."""
+    bank, error = study.design.bank, (study.theta - study.true_theta).T
+    covered = np.where(np.isnan(error), np.nan, np.abs(error) <= MARGIN * study.se.T)
+    correct = np.full(len(study), np.nan)
+    if study.design.classifier:
+        correct = np.where(np.isnan(study.true_theta[:, 0]), np.nan, np.equal(*classes_of(study)))
+    return {
+        "length": study.length.astype(float),
+        "rmse": np.square(error).mean(axis=0),
+        "mean_se": study.se.mean(axis=1),
+        "coverage": covered.mean(axis=0),
+        "classification_accuracy": correct,
+        **dict(zip(bank.per_trait("bias"), error, strict=True)),
+        **dict(zip(bank.per_trait("rmse"), np.square(error), strict=True)),
+    }
+
+
+class Pairs:
+    """For each measure x and each two designs, the sums of 1, x, x² and the two xs' product."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, Floats] = {}
+
+    def add(self, studies: Sequence[Study]) -> None:
+        """Count the same examinees under each design."""
+        measured = [_measures(study) for study in studies]
+        for name in measured[0]:
+            values = np.array([measures[name] for measures in measured])
+            known = np.isfinite(values)
+            x, ones = np.where(known, values, 0), known.astype(float)
+            sums = [
+                np.einsum("an,bn", *two) for two in ((ones, ones), (x, ones), (x * x, ones), (x, x))
+            ]
+            self._sums[name] = self._sums.get(name, 0) + np.array(sums)
+
+    def difference(self, one: int, other: int) -> dict[str, Difference]:
+        """The figures of one design less those of the other."""
+        found = {}
+        for name, (count, total, squares, products) in self._sums.items():
+            if not (pairs := count[one, other]):
+                continue
+            both = [one, other], [other, one]
+            means, mean_squares = total[both] / pairs, squares[both] / pairs
+            figures, slopes = means, np.array([1.0, -1.0])
+            with np.errstate(invalid="ignore", divide="ignore"):
+                if name.startswith("rmse"):
+                    # The delta method: a root changes by 1 / (2 root) for a unit of its square.
+                    figures = np.sqrt(means)
+                    slopes /= 2 * figures
+                square = slopes**2 @ mean_squares + 2 * slopes.prod() * products[one, other] / pairs
+                error = mcse(slopes @ means, square, pairs)
+            found[name] = Difference(float(figures[0] - figures[1]), float(error), int(pairs))
+        return found
