@@ -42,7 +42,28 @@ def score(
 
 
 def posterior(bank: Bank | Design, responses: Any, prior: Prior | None = None) -> Posterior:
-    """Each person's posterior, for its `interval(level)` and its `spread(point)`."""
+    """Each person's posterior distribution of ability.
+
+    Parameters
+    ----------
+    bank : Bank or Design
+        The items. A design also gives the prior and the response coding.
+    responses : path, table or array
+        As for `score`.
+    prior : Normal, Uniform or Jeffreys, optional
+        By default the design's, or a standard normal.
+
+    Returns
+    -------
+    Posterior
+        Its `interval(level)` gives credible intervals, and `spread(point)` the RMS distance.
+
+    Examples
+    --------
+    >>> bank = ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0])
+    >>> ogive.posterior(bank, [[1, 1, 0]]).interval(0.9).shape
+    (1, 1, 2)
+    """
     design = bank if isinstance(bank, Design) else Design(bank)
     answers = answers_for(design, responses)
     prior = design.prior_for(len(answers), prior, None if prior else design.groups_in(answers))
