@@ -29,7 +29,7 @@ def ogive(capsys):
 def small_batches(monkeypatch):
     """Make a few rows span several batches."""
     monkeypatch.setattr("ogive.io.tables.delimited._BLOCK_CHARACTERS", 20)
-    monkeypatch.setattr("ogive.io.tables.delimited._FEWEST_BLOCK_ROWS", 1)
+    monkeypatch.setattr("ogive.io.tables.delimited._MIN_BLOCK_ROWS", 1)
     monkeypatch.setattr("ogive.io.tables.grids._BATCH_CELLS", 1)
-    monkeypatch.setattr("ogive.io.tables.grids._FEWEST_BATCH_ROWS", 2)
+    monkeypatch.setattr("ogive.io.tables.grids._MIN_BATCH_ROWS", 2)
     monkeypatch.setattr("ogive.io.responses.long._BATCH_PEOPLE", 2)

@@ -20,7 +20,7 @@ def test_a1_beside_thresholds_is_the_slope():
 
 
 @pytest.mark.parametrize(
-    ("text", "advice", "mended", "model", "expected"),
+    ("text", "advice", "corrected", "model", "expected"),
     [
         ("b,steepness\n0.5,2.5", "Rename it a if it is", "b,a\n0.5,2", None, TWO_PL),
         ("b,p_value\n0.5,0.4", 'set model = "rasch"', "b,p_value\n0.5,0.4", "rasch", RASCH),
@@ -57,10 +57,10 @@ def test_a1_beside_thresholds_is_the_slope():
         ),
     ],
 )
-def test_advice_on_a_bank_leads_to_its_probabilities(text, advice, mended, model, expected):
+def test_advice_on_a_bank_leads_to_its_probabilities(text, advice, corrected, model, expected):
     with pytest.raises(InputError, match=advice):
         read_bank(text.encode())
-    assert_gives(read_bank((mended or text).encode(), model=model), [expected])
+    assert_gives(read_bank((corrected or text).encode(), model=model), [expected])
 
 
 @pytest.mark.parametrize(

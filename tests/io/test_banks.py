@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ogive import Bank, InputError
+from ogive import Bank, InputError, bank_table, read_bank, write_bank
 from ogive.content.marking import Marking
-from ogive.io.banks.reading import bank_table, read_bank, write_bank
 from ogive.io.problems import Problems
 from ogive.irt.coding import Coding
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 from ogive import Design, InputError, Normal, read_design, score
-from ogive.io.banks.reading import read_bank, study_bank
+from ogive.io.banks.reading import inspect_bank, read_bank
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -104,7 +104,7 @@ def assert_gives(bank, expected):
 
 @pytest.mark.parametrize(("layout", "text", "expected"), LAYOUTS)
 def test_each_layout_is_recognised_and_gives_its_probabilities(layout, text, expected):
-    reading = study_bank(text.encode())
+    reading = inspect_bank(text.encode())
     assert reading.layout.name == layout
     assert_gives(reading.bank, expected)
     assert read_bank(text.encode(), layout=layout).fingerprint == reading.bank.fingerprint

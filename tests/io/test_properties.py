@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ogive import InputError
-from ogive.io.banks.reading import bank_table, read_bank
+from ogive import InputError, bank_table, read_bank
 from ogive.io.output import csv_bytes
 from ogive.io.responses.reading import read_responses
 from ogive.io.tables.table import read_table

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from ogive import InputError
-from ogive.io.banks.reading import read_bank, study_bank
+from ogive.io.banks.reading import inspect_bank, read_bank
 from ogive.io.responses.reading import read_responses
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -32,7 +32,7 @@ def numbers(path):
     ],
 )
 def test_every_bank_loads(real, name, layout, items, models):
-    bank, found, *_ = study_bank(real / name)
+    bank, found, *_ = inspect_bank(real / name)
     assert (found.name, len(bank), set(bank.models)) == (layout, items, models)
 
 

@@ -190,7 +190,7 @@ def test_numbers_that_could_be_a_header_or_answers_are_refused(ids):
     assert matrix(b"Pupil,1,2,3\np,3,3,1", bank, lowest=1, layout="headerless")[0] == [0, 1, 2]
 
 
-def test_a_perfect_paper_is_not_taken_for_codes_that_start_at_one():
+def test_a_perfect_score_is_not_taken_for_codes_that_start_at_one():
     assert matrix(b"id,M01,M02\np,1,1") == [[1, 1, -1]]
     with pytest.raises(InputError, match="no 0 among 500 answers"):
         matrix({"M01": [1] * 250, "M02": 1})

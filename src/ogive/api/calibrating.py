@@ -43,8 +43,7 @@ def calibrate(
     `max_cycles`.
     """
     from ogive.calibration import fit, result
-    from ogive.io.banks.item_lists import read_item_list
-    from ogive.io.responses.pilots import groups_in, read_pilot
+    from ogive.io.pilots import groups_in, read_item_list, read_pilot
 
     refit = list(map(str, [refit] if isinstance(refit, str) else refit))
     how, (known, declared) = fit.Method(**method), _bank_and_coding(anchors, coding)
@@ -94,7 +93,7 @@ def estimate_prior(
     errors: those of MLEs overstate the variance, and those of EAPs understate it.
     """
     from ogive.calibration import population
-    from ogive.io.responses.pilots import read_estimates
+    from ogive.io.pilots import read_estimates
 
     if estimates is not None and bank is None and responses is None:
         given = estimates.theta if isinstance(estimates, Scores) else estimates
@@ -109,7 +108,7 @@ def estimate_prior(
 def _bank_and_coding(source: Any, coding: Table) -> tuple[Bank | None, Coding]:
     """The bank of a file, table or design, and the design's coding with `coding` laid over it."""
     from ogive.calibration.result import keys_moved
-    from ogive.io.sources import read_design_or_bank
+    from ogive.io.designs import read_design_or_bank
 
     if isinstance(source, str | os.PathLike):
         source = read_design_or_bank(Path(source), {})

@@ -53,8 +53,8 @@ def calibrate(
     from ogive._core.errors import InputError
     from ogive.api import calibrating
     from ogive.io.calibrations import write_files
+    from ogive.io.designs import read_design_or_bank
     from ogive.io.output import whole_folder
-    from ogive.io.sources import read_design_or_bank
 
     if D is not None and not anchors:
         raise InputError("--D describes the anchors, and there are none. New banks have D = 1.")

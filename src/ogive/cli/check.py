@@ -35,13 +35,13 @@ def check(
     unkeyed: options.Unkeyed = None,
 ) -> None:
     """Say how files are read, list every problem, and show where the bank falls short."""
-    from ogive.io.checkup import Checkup
+    from ogive.io.check import FileCheck
 
-    checkup = Checkup(design, responses, options.overrides(context), se)
-    for line in checkup.lines:
+    checked = FileCheck(design, responses, options.overrides(context), se)
+    for line in checked.lines:
         print(plain(line), flush=True)
-    for problem in checkup.problems:
+    for problem in checked.problems:
         tell(problem)
-    if count := len(checkup.problems):
+    if count := len(checked.problems):
         raise InputError(f"{count:,} problem{'s' * (count > 1)} found.")
     print("No problems found.")

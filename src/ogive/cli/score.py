@@ -32,9 +32,9 @@ def score(
 ) -> None:
     """Score recorded answers: an estimate, its SE and a status for each person."""
     from ogive.engine.decisions import NO_DECISION
+    from ogive.io.designs import read_design_or_bank
     from ogive.io.output import check_not_input
     from ogive.io.scoring import score_file
-    from ogive.io.sources import read_design_or_bank
 
     check_not_input(out, design, responses)
     chosen = read_design_or_bank(design, options.overrides(context))

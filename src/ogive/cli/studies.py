@@ -81,7 +81,7 @@ def settings_in(texts: list[str] | None) -> dict[str, Any]:
 
 def read(path: Path, *changes: Mapping[str, Any]) -> "Design":
     """The design in a file, with some dotted settings changed."""
-    from ogive.io.sources import read_design_or_bank
+    from ogive.io.designs import read_design_or_bank
     from ogive.reports.variants import changed
 
     rest = {name: value for settings in changes for name, value in settings.items()}

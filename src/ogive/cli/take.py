@@ -32,7 +32,7 @@ def take(
     from ogive.io.designs import read_design
     from ogive.io.output import write_text
     from ogive.io.problems import within
-    from ogive.io.tables.text import read_text
+    from ogive.io.tables.files import read_text
 
     if save and save.exists():
         text = read_text(save)

@@ -19,7 +19,7 @@ from ogive.io.constraints import load_content
 from ogive.io.output import Destination, write_text
 from ogive.io.problems import within
 from ogive.io.responses.keys import load_key
-from ogive.io.tables.text import read_text
+from ogive.io.tables.files import read_text
 from ogive.irt.coding import Coding
 
 VERSION = 1
@@ -91,3 +91,26 @@ def write_design(design: Design, path: Destination, bank_file: str = "bank.csv")
             cause = "holds settings of its own, and a design file can only name its class"
             raise InputError(f"{type(rule).__name__} {cause}. Make them class attributes.")
     write_text(design_text(design, bank_file), path)
+
+
+def read_design_or_bank(path: Path, overrides: Mapping[str, Any]) -> Design:
+    """`read_design`, where a bank's file stands for the design that only names it."""
+    if is_design_file(path):
+        return read_design(path, overrides)
+    source, tables = tables_for_bank(path, overrides)
+    bank = read_bank(path, **source.model_dump(exclude={"file"}))
+    tables["responses"] = load_key(Coding.of(tables.get("responses"), "responses"))
+    return Design(bank, **tables)
+
+
+def is_design_file(path: Path) -> bool:
+    # Notepad and mail programs add .txt to a name that they do not know.
+    return ".toml" in (suffix.lower() for suffix in path.suffixes[-2:])
+
+
+def tables_for_bank(path: Path, overrides: Mapping[str, Any]) -> tuple[BankFile, Tables]:
+    """What `read_tables` would give for a design that only names this bank."""
+    tables: Tables = {"bank": {"file": str(path)}}
+    for name, value in overrides.items():
+        override(tables, name, value)
+    return BankFile.of(tables.pop("bank"), "bank"), tables

@@ -20,7 +20,7 @@ class Problems(InputError):
         return self.messages[0] + more
 
 
-def caution(message: str) -> None:
+def warn(message: str) -> None:
     """Say that a file was read, but perhaps not as its author meant."""
     warnings.warn(message, stacklevel=3)
 

@@ -10,7 +10,7 @@ from ogive.engine.design import Design
 from ogive.engine.scores import Scores
 from ogive.estimation import STATUSES
 from ogive.io.output import Destination, write_batches
-from ogive.io.problems import caution, listing
+from ogive.io.problems import listing, warn
 from ogive.io.responses.reading import ResponseStream
 from ogive.io.tables.containers import Source
 
@@ -45,7 +45,7 @@ def scores_table(scores: Scores) -> pl.DataFrame:
         columns[name] = pl.Series(columns[name], dtype=pl.String).replace("", None)
     clashes = [name for name in scores.extras if name.lower() in columns]
     if clashes:
-        caution(f"the responses' own {listing(clashes)} is written with the prefix given_.")
+        warn(f"the responses' own {listing(clashes)} is written with the prefix given_.")
     for name, values in scores.extras.items():
         header = name
         while header.lower() in columns:

@@ -9,7 +9,7 @@ from typing import Any
 from ogive._core.stored import is_reopening, refuse_new
 from ogive.content.keys import OR
 from ogive.content.questions import option_columns
-from ogive.io.banks.parameters import Parameters
+from ogive.io.banks.parameters import ParameterTable
 from ogive.irt.coding import TRUTH_VALUES, spelling
 
 Attributes = Mapping[str, Sequence[Any]]
@@ -19,7 +19,7 @@ KeyedRow = tuple[int, str, Options]
 Reading = dict[int, str | None]
 
 
-def with_numbered_keys(table: Parameters, attributes: Attributes) -> Attributes:
+def with_numbered_keys(table: ParameterTable, attributes: Attributes) -> Attributes:
     """With each key as its option's number. The whole column gives numbers, texts or letters.
 
     The header `key_number`, `key_text` or `key_letter` says which, where the keys do not.
@@ -41,8 +41,8 @@ def with_numbered_keys(table: Parameters, attributes: Attributes) -> Attributes:
         )
     for at, numbers in readings[best].items():
         if numbers is None:
-            mend = f"Give the right option's {best}."
-            table.fault(at, header, f"is {keys[at]!r}, which names no single option. {mend}")
+            advice = f"Give the right option's {best}."
+            table.fault(at, header, f"is {keys[at]!r}, which names no single option. {advice}")
         keys[at] = numbers
     renamed = {"key" if name == header else name: row for name, row in attributes.items()}
     return renamed | {"key": keys}

@@ -11,10 +11,10 @@ from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
 from ogive.io.banks.models import MODEL_NAMES, WITHOUT_SLOPES, unknown_model
-from ogive.io.banks.parameters import Parameters
+from ogive.io.banks.parameters import ParameterTable
 from ogive.io.problems import listing, within
 from ogive.io.tables import cells
-from ogive.io.tables.table import is_wording
+from ogive.io.tables.table import is_text_column
 from ogive.irt import Bank, BankError
 from ogive.irt.checks import check_size
 from ogive.irt.coding import BLANKS, spelling
@@ -23,8 +23,8 @@ _STEEPEST_USUAL_SLOPE = 10
 _FEWER_PARAMETERS = {"lower": ("rasch", "1pl", "2pl"), "upper": ("rasch", "1pl", "2pl", "3pl")}
 
 
-def assemble(
-    table: Parameters,
+def build_bank(
+    table: ParameterTable,
     attributes: Mapping[str, Sequence[Any]],
     model: str | None,
     D: float,
@@ -78,7 +78,7 @@ def assemble(
     return bank
 
 
-def _slope_columns(table: Parameters) -> tuple[list[str], list[str] | None]:
+def _slope_columns(table: ParameterTable) -> tuple[list[str], list[str] | None]:
     """The slope columns, and the traits if their headers name them."""
     named = [column for column in table.numbers if column.startswith("a_")]
     if named and "a" in table.numbers:
@@ -96,7 +96,7 @@ def _slope_columns(table: Parameters) -> tuple[list[str], list[str] | None]:
 
 
 def _check_slopes_are_one(
-    table: Parameters, attributes: Mapping[str, Sequence[Any]], models: Any
+    table: ParameterTable, attributes: Mapping[str, Sequence[Any]], models: Any
 ) -> None:
     """With no slope column, another column of numbers may be one under a name unknown to us."""
     if (table.of_model(*WITHOUT_SLOPES) | np.isin(models, ("nominal", "trial"))).all():
@@ -113,13 +113,13 @@ def _check_slopes_are_one(
 def _could_be_slopes(name: str, values: Sequence[Any]) -> bool:
     """Small numbers that are not all whole, as those of grades and levels are."""
     given = [str(value) for value in values if spelling(value) not in BLANKS]
-    if name.startswith("se_") or is_wording(name) or not all(map(cells.is_number, given)):
+    if name.startswith("se_") or is_text_column(name) or not all(map(cells.is_number, given)):
         return False
     numbers = pl.select(cells.number(pl.lit(pl.Series(given, dtype=pl.String)))).to_numpy()
     return bool((numbers % 1).any() and 0 < np.median(numbers) < _STEEPEST_USUAL_SLOPE)
 
 
-def _check_upper(table: Parameters, upper: Floats) -> None:
+def _check_upper(table: ParameterTable, upper: Floats) -> None:
     """Other programs' `d` may be an intercept, and their `slipping` the chance of a slip."""
     header = table.origins.get("upper", "upper")
     if header.lower() not in ("upper", "u") and not is_reopening():
@@ -132,14 +132,16 @@ def _check_upper(table: Parameters, upper: Floats) -> None:
             )
 
 
-def _thresholds(table: Parameters, prefix: str) -> Floats:
+def _thresholds(table: ParameterTable, prefix: str) -> Floats:
     """A mixed bank may hold its binary items' `b` apart from the others' `b1`."""
     values, single = table.series(prefix), table[prefix]
     is_single = ~np.isnan(single)
     both = is_single & _any_given(values)
     other = table.origins.get(f"{prefix}1", "numbered ones")
-    mend = "If the numbered ones are offsets from it, add it to each of them. Then leave it blank."
-    table.refuse(both, prefix, f"is given as well as {other}. {mend}")
+    advice = (
+        "If the numbered ones are offsets from it, add it to each of them. Then leave it blank."
+    )
+    table.refuse(both, prefix, f"is given as well as {other}. {advice}")
     values[is_single, 0] = single[is_single]
     return values
 
@@ -152,7 +154,7 @@ def _widened(values: Floats, width: int) -> Floats:
     return np.pad(values, ((0, 0), (0, width - values.shape[1])), constant_values=np.nan)
 
 
-def _models(table: Parameters, declared: str | None, polytomous: Mask) -> Any:
+def _models(table: ParameterTable, declared: str | None, polytomous: Mask) -> Any:
     """Each item's model. The declared one serves items whose model the file leaves open."""
     is_open = table.models == ""
     if declared:
@@ -174,7 +176,7 @@ def _models(table: Parameters, declared: str | None, polytomous: Mask) -> Any:
 
 
 def _check_difficulties(
-    table: Parameters, given: Mask, intercepts: Floats, models: Any, traits: int
+    table: ParameterTable, given: Mask, intercepts: Floats, models: Any, traits: int
 ) -> None:
     column = "b" if "b" in table.numbers else "b1"
     twice = given & _any_given(intercepts)
@@ -186,7 +188,7 @@ def _check_difficulties(
     )
 
 
-def _asymptote(table: Parameters, column: str, default: float) -> Floats:
+def _asymptote(table: ParameterTable, column: str, default: float) -> Floats:
     values = np.nan_to_num(table[column], nan=default)
     contradicted = table.of_model(*_FEWER_PARAMETERS[column]) & (values != default)
     table.refuse(contradicted, column, f"is given, but the item's model has no {column} asymptote.")
@@ -195,7 +197,7 @@ def _asymptote(table: Parameters, column: str, default: float) -> Floats:
 
 def _translate(
     error: BankError,
-    table: Parameters,
+    table: ParameterTable,
     slope_columns: list[str],
     traits: list[str] | None,
     by_difficulty: Mask,

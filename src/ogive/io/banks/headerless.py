@@ -11,7 +11,7 @@ from ogive._core.stored import is_reopening
 from ogive.io.banks.models import MODEL_NAMES
 from ogive.io.problems import listing
 from ogive.io.tables import cells
-from ogive.io.tables.grids import ROW, FrameGrid, Grid
+from ogive.io.tables.grids import ROW, CellGrid, FrameGrid
 from ogive.io.tables.table import Table, counts_up
 from ogive.irt.coding import BLANKS
 
@@ -43,13 +43,13 @@ _MATRIX_OF_MODEL = {
 }
 
 
-def is_flexmirt(grid: Grid) -> bool:
+def is_flexmirt(grid: CellGrid) -> bool:
     rows = [row for row in grid.head if any(row)]
     shaped = (len(r) > 6 and r[0] in ("0", "1") and "".join(r[2:5]).isdigit() for r in rows)
     return grid.names is None and all(shaped)
 
 
-def read_flexmirt(grid: Grid) -> tuple[Table, dict[str, Any] | None]:
+def read_flexmirt(grid: CellGrid) -> tuple[Table, dict[str, Any] | None]:
     """The item rows under a header, at their own row numbers; and their group, as [prior]."""
     frame = pl.concat(grid.batches(0), how="diagonal").drop(ROW)
     if frame.width <= len(_FLEXMIRT_FIELDS):
@@ -95,7 +95,7 @@ def _population(place: str, row: tuple[str | None, ...]) -> dict[str, Any] | Non
     return {"mean": values[:k], "covariance": covariance.tolist()}
 
 
-def is_matrix(grid: Grid) -> bool:
+def is_matrix(grid: CellGrid) -> bool:
     if grid.names is not None:
         return counts_up(grid.names)
     first = next((row for row in grid.head if any(row)), [])
@@ -106,7 +106,7 @@ def is_polytomous(model: str | None) -> bool:
     return MODEL_NAMES.get(model or "") in ("graded", "partial_credit", "nominal")
 
 
-def matrix_table(grid: Grid, layout: str | None, model: str | None) -> Table:
+def matrix_table(grid: CellGrid, layout: str | None, model: str | None) -> Table:
     """The matrix under the header that its layout, or else its model, implies."""
     width = max(map(len, grid.head), default=0)
     layout = "catr" if layout in (None, "catsim") else layout

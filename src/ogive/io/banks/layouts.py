@@ -9,7 +9,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Mask
 from ogive._core.stored import is_reopening
 from ogive.io.banks.models import MODEL_NAMES
-from ogive.io.banks.parameters import Parameters
+from ogive.io.banks.parameters import ParameterTable
 
 _K = r"([1-9]\d*)"
 
@@ -27,7 +27,7 @@ class Layout:
     columns: Mapping[str, str]
     needs: str
     model: str = ""
-    adapt: Callable[[Parameters], None] | None = None
+    adapt: Callable[[ParameterTable], None] | None = None
     #: False where the program defines its model without D.
     has_scaling: bool = True
 
@@ -44,7 +44,7 @@ class Layout:
         return [need.pattern for need in needs if not any(map(need.fullmatch, given))]
 
 
-def _mirt(table: Parameters) -> None:
+def _mirt(table: ParameterTable) -> None:
     """Each row's model shows in which cells it fills. Category 0 becomes the baseline."""
     intercepts, weights = table.series("intercept", 0), table.series("weight", 0)
     stated = np.array([MODEL_NAMES.get(name, name) for name in table.models])
@@ -69,11 +69,11 @@ def _mirt(table: Parameters) -> None:
         table.refuse(several & (stated != "") & ~agrees, "model", cause)
 
 
-def _modified_graded(table: Parameters) -> None:
+def _modified_graded(table: ParameterTable) -> None:
     table.put_series("b", table["location"][:, None] - table.series("b"))
 
 
-def _rating_scale(table: Parameters) -> None:
+def _rating_scale(table: ParameterTable) -> None:
     table.put_series("b", table["location"][:, None] + table.series("b"))
 
 
@@ -88,7 +88,7 @@ TESTDESIGN_MODELS = {
 }
 
 
-def _testdesign(table: Parameters) -> None:
+def _testdesign(table: ParameterTable) -> None:
     values = table.series("par")
     count = values.shape[1]
     table.numbers["a"] = np.ones(len(table))
@@ -102,7 +102,7 @@ def _testdesign(table: Parameters) -> None:
     table.refuse(~known, "model", "must be 1PL, 2PL, 3PL, PC, GPC or GR, or 1 to 6.")
 
 
-def _flexmirt(table: Parameters) -> None:
+def _flexmirt(table: ParameterTable) -> None:
     """Rows hold the traits, the model and the categories, and then that many parameters."""
     shapes = np.nan_to_num(np.column_stack([table["traits"], table["kind"], table["categories"]]))
     count = table.series("par").shape[1]
@@ -120,7 +120,7 @@ def _flexmirt(table: Parameters) -> None:
     table.numbers["lower"] = np.exp(-np.logaddexp(0, -np.nan_to_num(table["lower"], nan=-np.inf)))
 
 
-def _distribute(table: Parameters, rows: Mask, columns: Iterable[str], required: int) -> None:
+def _distribute(table: ParameterTable, rows: Mask, columns: Iterable[str], required: int) -> None:
     """Give these rows' par1, par2, … their meanings, and refuse any left over."""
     names = list(columns)
     for k, name in enumerate(names, 1):
@@ -135,7 +135,7 @@ def _distribute(table: Parameters, rows: Mask, columns: Iterable[str], required:
         table.refuse(rows & ~np.isnan(table[f"par{k}"]), f"par{k}", extra)
 
 
-def _promis(table: Parameters) -> None:
+def _promis(table: ParameterTable) -> None:
     """NCAT says how many thresholds count; some files pad the rest with zeros."""
     thresholds, stated = table.series("b"), table["categories"]
     padding = (np.arange(thresholds.shape[1]) + 1 >= stated[:, None]) & (thresholds == 0)

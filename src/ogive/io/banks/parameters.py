@@ -12,7 +12,7 @@ from ogive.io.tables import cells
 from ogive.io.tables.grids import ROW
 
 
-class Parameters:
+class ParameterTable:
     """`numbers` holds a column for each of Ogive's names, with NaN for blank.
 
     `origins` gives the header that each came from, so that messages speak in the file's terms.

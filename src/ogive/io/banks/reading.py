@@ -13,10 +13,10 @@ from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
 from ogive.io.banks import headerless
 from ogive.io.banks.answer_options import with_numbered_keys
-from ogive.io.banks.building import assemble
+from ogive.io.banks.building import build_bank
 from ogive.io.banks.layouts import Layout
 from ogive.io.banks.models import MODEL_NAMES, OTHER_MODELS, model_name, unknown_model
-from ogive.io.banks.parameters import Parameters
+from ogive.io.banks.parameters import ParameterTable
 from ogive.io.banks.recognition import (
     MODEL_HEADERS,
     id_column,
@@ -24,7 +24,6 @@ from ogive.io.banks.recognition import (
     named_layouts,
     recognise,
 )
-from ogive.io.banks.writing import bank_table, write_bank
 from ogive.io.problems import within
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source
@@ -32,8 +31,6 @@ from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import Table, check_last_row, open_grid
 from ogive.irt import Bank
 from ogive.irt.checks import MAX_ITEMS, MAX_TRAITS, check_size
-
-__all__ = ["BankReading", "bank_table", "read_bank", "study_bank", "write_bank"]
 
 _OPTION_GAP = re.compile(r"(?<=^option)[ _.](?=\d+$)")
 
@@ -55,10 +52,10 @@ def read_bank(
     The layout is recognised from the header unless `layout` names it. `model` serves the items
     whose model the source leaves open. `D` is the scaling constant that the parameters assume.
     """
-    return study_bank(source, D=D, layout=layout, model=model).bank
+    return inspect_bank(source, D=D, layout=layout, model=model).bank
 
 
-def study_bank(
+def inspect_bank(
     source: Source, *, D: float = 1.0, layout: str | None = None, model: str | None = None
 ) -> BankReading:
     """`read_bank`, with an account of how the source was read."""
@@ -85,14 +82,14 @@ def study_bank(
             found.adapt(parameters)
         if found.model:
             parameters.models[parameters.models == ""] = found.model
-        bank = assemble(
+        bank = build_bank(
             parameters, with_numbered_keys(parameters, attributes), model, float(D), population
         )
     assumed = _assumptions(bank, found, unstated, parameters)
     return BankReading(bank, found, table.description, assumed)
 
 
-def _assumptions(bank: Bank, layout: Layout, unstated: Mask, parameters: Parameters) -> str:
+def _assumptions(bank: Bank, layout: Layout, unstated: Mask, parameters: ParameterTable) -> str:
     models = sorted(set(compress(bank.models, unstated)))
     notes = [f"{' and '.join(models)} items, as nothing names their model"] if models else []
     if layout.name.startswith("mirt") and {"logistic", "graded"} & set(models):
@@ -115,7 +112,7 @@ def _open(
     return Table.under_header(grid, is_bank_header), None
 
 
-def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str, list[Any]]]:
+def _split(table: Table, layout: Layout, D: float) -> tuple[ParameterTable, dict[str, list[Any]]]:
     """The table's parameters under Ogive's names, and its other columns as attributes."""
     headers = table.lower_case()
     claims = {header: name for h, header in headers.items() if (name := layout.claim(h))}
@@ -132,7 +129,7 @@ def _split(table: Table, layout: Layout, D: float) -> tuple[Parameters, dict[str
     ids = numbers if id_header is None else frame[id_header].fill_null("").to_list()
     check_last_row(table.name, frame[ROW][-1], ids[-1])
     models = [""] * frame.height if model_header is None else frame[model_header].fill_null("")
-    parameters = Parameters(table.name, frame, ids, list(map(model_name, models)))
+    parameters = ParameterTable(table.name, frame, ids, list(map(model_name, models)))
     parameters.origins["model"] = model_header or "model"
     _refuse_other_models(parameters, headers)
     for header, name in claims.items():
@@ -162,7 +159,7 @@ def _check_claims(place: str, claims: dict[str, str]) -> None:
         check_size(1, traits, categories)
 
 
-def _refuse_other_models(table: Parameters, headers: dict[str, str]) -> None:
+def _refuse_other_models(table: ParameterTable, headers: dict[str, str]) -> None:
     """Before a layout takes each item's model from its columns, which these share with ours."""
     named = [headers[name] for name in (*MODEL_HEADERS, "item_type") if name in headers]
     for header in () if is_reopening() else named:

@@ -117,7 +117,7 @@ def recognise(table: Table, name: str | None) -> Layout:
     where = f"the {nearest.name} layout" + ("" if name else ", which is the nearest")
     raise InputError(
         f"{table.name}: column {headers[stray]!r} looks like a parameter, but has no place beside "
-        f"the others in {where}. {_mend(stray, nearest, parameters)}"
+        f"the others in {where}. {_advice(stray, nearest, parameters)}"
     )
 
 
@@ -140,7 +140,7 @@ def _is_parameter(header: str, sample: list[str]) -> bool:
     return has_numbers and bool(misspelt or is_ltms or _WORD.fullmatch(header))
 
 
-def _mend(header: str, layout: Layout, parameters: list[str]) -> str:
+def _advice(header: str, layout: Layout, parameters: list[str]) -> str:
     if header == "d" or header.startswith("scaling"):
         return (
             "If it is the scaling constant, delete it and give the setting D. "

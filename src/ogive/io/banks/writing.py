@@ -10,7 +10,7 @@ from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError, suggestion
 from ogive.io.banks.answer_options import key_header
 from ogive.io.output import Destination, write_table
-from ogive.io.problems import caution, listing
+from ogive.io.problems import listing, warn
 from ogive.irt import Bank
 
 Columns = dict[str, Any]
@@ -36,10 +36,10 @@ def bank_table(bank: Bank, layout: str = "ogive") -> pl.DataFrame:
         header = key_header(bank.attributes)
         columns = {header if column == "key" else column: row for column, row in columns.items()}
     if lost := [attribute for attribute in bank.attributes if attribute not in kept]:
-        caution(f"the {name} layout has no place for {listing(lost)}, which was left out.")
+        warn(f"the {name} layout has no place for {listing(lost)}, which was left out.")
     if bank.population:
         stated = " and ".join(f"{key} = {value}" for key, value in bank.population.items())
-        caution(f"no layout that Ogive writes holds a population. Give [prior] {stated}.")
+        warn(f"no layout that Ogive writes holds a population. Give [prior] {stated}.")
     frame = pl.DataFrame(
         [_series(values).alias(str(at)) for at, values in enumerate(columns.values())]
     )
@@ -66,7 +66,7 @@ def _ogive(bank: Bank, difficulties: bool = False) -> Columns:
 def _mirt(bank: Bank) -> Columns:
     _refuse(bank, ~bank.scored, "mirt's layout cannot hold trial items")
     if len(bank.traits) > 1 and bank.traits != tuple(f"t{k + 1}" for k in range(len(bank.traits))):
-        caution(f"mirt's layout numbers the traits: a1, a2, … are {', '.join(bank.traits)}.")
+        warn(f"mirt's layout numbers the traits: a1, a2, … are {', '.join(bank.traits)}.")
     logistic, softmax = _is(bank, "logistic"), _is(bank, "partial_credit", "nominal")
     columns = {"": bank.ids} | _numbered("a", bank.slopes)
     if logistic.any():
@@ -81,7 +81,7 @@ def _mirt(bank: Bank) -> Columns:
 
 
 def _catr(bank: Bank) -> Columns:
-    """catR takes one model a bank, but a 2PL item is a two-category item of any of them."""
+    """catR takes one model per bank, but a 2PL item is a two-category item of any of them."""
     _refuse_beyond_one_trait(bank, "catR's")
     numbered = bank.ids == tuple(str(number + 1) for number in range(len(bank)))
     columns: Columns = {} if numbered else {"": bank.ids}

@@ -18,7 +18,7 @@ ANSWER_HEADERS = ("response", "resp", "answer", "score", "correct", "value")
 #: Columns that are taken to describe the person, unless the bank has such an item.
 CARRIED_HEADERS = ("group", "name")
 
-_MOST_COMPARISONS = 200_000
+_MAX_COMPARISONS = 200_000
 
 
 class ItemNames:
@@ -40,13 +40,15 @@ class ItemNames:
         """
         absent = {self.ids[at].casefold(): self.ids[at] for at in self._absent(present)}
         shapes = {_shape(name) for name in self.ids if any(map(str.isdigit, name))}
-        by_squeezed = {squeezed(name): name for name in absent.values()}
-        affordable = list(absent)[: _MOST_COMPARISONS // max(len(columns), 1)]
+        by_normalised = {normalised(name): name for name in absent.values()}
+        affordable = list(absent)[: _MAX_COMPARISONS // max(len(columns), 1)]
         found = {}
         for column in columns:
             close = [absent[n] for n in get_close_matches(column.casefold(), affordable, 1, 0.65)]
             # R puts an X before a name that starts with a digit.
-            nearest = by_squeezed.get(squeezed(column)) or absent.get(column.lower().lstrip("x"))
+            nearest = by_normalised.get(normalised(column)) or absent.get(
+                column.lower().lstrip("x")
+            )
             if nearest := nearest or next(iter(close), None):
                 found[column] = f" Did you mean {nearest!r}?"
             elif _shape(column) in shapes:
@@ -57,14 +59,14 @@ class ItemNames:
         return sorted(set(range(len(self.ids))).difference(present))
 
 
-def squeezed(header: str) -> str:
+def normalised(header: str) -> str:
     return re.sub(r"[\W_]", "", header.casefold())
 
 
 def columns_called(headers: Sequence[str], columns: Iterable[str]) -> list[str]:
     """The columns with one of these usual headers, best first."""
-    found = [column for column in columns if squeezed(column) in headers]
-    return sorted(found, key=lambda column: headers.index(squeezed(column)))
+    found = [column for column in columns if normalised(column) in headers]
+    return sorted(found, key=lambda column: headers.index(normalised(column)))
 
 
 def person_columns(table: Table, columns: Sequence[str], coding: Coding) -> list[str]:
@@ -83,4 +85,4 @@ def is_declared_extra(column: str, coding: Coding) -> bool:
 
 
 def _shape(name: str) -> str:
-    return re.sub(r"\d+", "0", squeezed(name))
+    return re.sub(r"\d+", "0", normalised(name))

@@ -1,4 +1,4 @@
-"""Responses that come with no header: a column an item, in the bank's order."""
+"""Responses that come with no header: one column per item, in the bank's order."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -7,7 +7,7 @@ from ogive._core.errors import InputError
 from ogive.content.marking import Marking
 from ogive.io.responses.columns import ItemNames
 from ogive.io.tables import cells
-from ogive.io.tables.grids import Grid
+from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, counts_up
 from ogive.irt import Bank
 from ogive.irt.coding import spelling
@@ -27,7 +27,7 @@ def possible_answers(marking: Marking) -> frozenset[str]:
     )
 
 
-def starts_with_answers(grid: Grid, names: ItemNames, answers: frozenset[str]) -> bool:
+def starts_with_answers(grid: CellGrid, names: ItemNames, answers: frozenset[str]) -> bool:
     """Whether the first row is a person's, in a grid where no name marks a header."""
     title = _title_rows(grid, answers)
     first = grid.head[title]
@@ -52,7 +52,7 @@ def is_unnamed_frame(columns: Sequence[str], names: ItemNames) -> bool:
     return is_counted and any(names.find(column) is None for column in columns)
 
 
-def in_bank_order(grid: Grid, bank: Bank | None, answers: frozenset[str], person: str) -> Table:
+def in_bank_order(grid: CellGrid, bank: Bank | None, answers: frozenset[str], person: str) -> Table:
     """The grid under the bank's ids, after the column `person` if its first one holds ids."""
     title = 0 if grid.is_array or grid.names else _title_rows(grid, answers)
     rows = [row for row in grid.head[title:] if any(row)] or grid.head
@@ -75,7 +75,7 @@ def in_bank_order(grid: Grid, bank: Bank | None, answers: frozenset[str], person
     return Table(grid, [person] * has_ids + list(items), title)
 
 
-def _title_rows(grid: Grid, answers: frozenset[str]) -> int:
+def _title_rows(grid: CellGrid, answers: frozenset[str]) -> int:
     """How many rows at the top are empty, or hold only some words in their first cell."""
     for at, row in enumerate(grid.head):
         if any(row[1:]) or (any(row) and _could_be_answer(row[0], answers)):

@@ -1,4 +1,4 @@
-"""Responses with a row an answer. They stay sparse, and keep each person's order."""
+"""Responses with one row per answer. They stay sparse, and keep each person's order."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,8 +24,8 @@ from ogive.io.tables.table import Table
 from ogive.irt import UNANSWERED, Responses, SparseResponses
 
 _BATCH_PEOPLE = 2**16
-_GLANCED_ROWS = 10_000
-_MOST_HINTS = 20
+_SAMPLED_ROWS = 10_000
+_MAX_HINTS = 20
 
 
 class LongReader:
@@ -90,7 +90,7 @@ class LongReader:
         for number, batch in enumerate(self.table.batches()):
             if not number:
                 # A column of times would cost more than all the rest, and soon shows what it is.
-                top = batch.head(_GLANCED_ROWS)
+                top = batch.head(_SAMPLED_ROWS)
                 self.extras = list(self._extras(top, factorise(top[self.person])[1]))
             kept = {*self._candidates, self._item, self._answer, *self.extras, ROW}
             yield batch[[name for name in batch.columns if name in kept]].with_columns(labels)
@@ -124,7 +124,7 @@ class LongReader:
         is_blank = np.array([not label for label in labels])[places]
         for at in _firsts(~known & ~(is_blank & (values < 0) & (values != INVALID)), places):
             label = labels[places[at]]
-            hint = suggestion(label, self.item_ids) if len(decoder.faults) < _MOST_HINTS else ""
+            hint = suggestion(label, self.item_ids) if len(decoder.faults) < _MAX_HINTS else ""
             cause = f"{label!r} is not in the bank.{hint}" if label else "is blank."
             decoder.fault(f"row {rows[at]}: item {cause}")
         for at in _firsts(known & (values == INVALID), items.astype(int) * len(vocabulary) + codes):

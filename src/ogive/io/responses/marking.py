@@ -8,13 +8,13 @@ import polars as pl
 from ogive._core.arrays import Ints, Mask
 from ogive._core.errors import InputError
 from ogive.content.marking import Marking
-from ogive.io.problems import Problems, caution
+from ogive.io.problems import Problems, warn
 from ogive.irt import UNANSWERED
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.coding import written
 
 INVALID = -128
-MOST_PROBLEMS = 1000
+MAX_PROBLEMS = 1000
 
 #: So many answers with no 0 are refused: on rating scales, and on items that are right or wrong.
 _MANY_RATINGS, _MANY_MARKS = 30, 500
@@ -36,7 +36,7 @@ class Decoder:
         held = {items[at]: at for at in present}
         self.faults = [f"{name}: {doubt}" for doubt in self._doubts(held)]
         if self.faults:
-            raise Problems(self.faults[:MOST_PROBLEMS])
+            raise Problems(self.faults[:MAX_PROBLEMS])
         counts = bank.categories if bank else np.full(len(items), MAX_CATEGORIES)
         schemes: dict[tuple[tuple[str, int], ...], int] = {}
 
@@ -96,7 +96,7 @@ class Decoder:
 
     def fault(self, message: str) -> None:
         self.faults.append(f"{self.name}, {message}")
-        if len(self.faults) >= MOST_PROBLEMS:
+        if len(self.faults) >= MAX_PROBLEMS:
             raise Problems(self.faults)
 
     def finish(self) -> None:
@@ -105,7 +105,7 @@ class Decoder:
             raise Problems(self.faults)
         if self._silent:
             others = f" and {self._silent - 1:,} more" * (self._silent > 1)
-            caution(f"{self.name} has no answers for {self._first_silent!r}{others}.")
+            warn(f"{self.name} has no answers for {self._first_silent!r}{others}.")
         ratings, marks = self._ratings.answers, self._marks.answers
         doubt = (
             f"{self.name} has no 0 among {ratings or marks:,} answers, and categories count from "
@@ -114,7 +114,7 @@ class Decoder:
         if ratings >= _MANY_RATINGS or marks >= _MANY_MARKS:
             raise InputError(doubt)
         if ratings and not self._marks.found:
-            caution(doubt)
+            warn(doubt)
 
 
 class _ZeroSearch:

@@ -16,13 +16,13 @@ from ogive.io.responses.columns import (
     PERSON_HEADERS,
     ItemNames,
     columns_called,
-    squeezed,
+    normalised,
 )
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.long import LongReader
 from ogive.io.responses.wide import WideReader
 from ogive.io.tables.containers import Source
-from ogive.io.tables.grids import Grid
+from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, header_row, open_grid
 from ogive.irt import Bank, DenseResponses, Responses, SparseResponses
 from ogive.irt.coding import Coding, spelling
@@ -68,11 +68,11 @@ class ResponseStream:
 
     def _is_header(self, cell: str) -> bool:
         """Whether a cell is a header that could not be an answer."""
-        if squeezed(cell) in _USUAL_HEADERS or cell == self.coding.id:
+        if normalised(cell) in _USUAL_HEADERS or cell == self.coding.id:
             return True
         return self._names.find(cell) is not None and spelling(cell) not in self._answers
 
-    def _is_headerless(self, grid: Grid) -> bool:
+    def _is_headerless(self, grid: CellGrid) -> bool:
         if self.coding.layout == "headerless":
             return True
         if grid.names is not None:

@@ -1,4 +1,4 @@
-"""Responses with a row a person and a column an item."""
+"""Responses with one row per person and one column per item."""
 
 import string
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from ogive._core.errors import InputError
 from ogive.content.marking import Marking
 from ogive.io.problems import Problems, listing
 from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
-from ogive.io.responses.marking import INVALID, MOST_PROBLEMS, Decoder, factorise
+from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder, factorise
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import Table, check_last_row
 from ogive.irt import UNANSWERED, DenseResponses, Responses, SparseResponses
@@ -78,14 +78,14 @@ class WideReader:
             if seen.setdefault(at, column) != column:
                 raise InputError(f"{place}: columns {seen[at]} and {column} are the same item.")
         undeclared = [name for name in self.extras if not is_declared_extra(name, self._coding)]
-        lookalikes = names.lookalikes(undeclared[:MOST_PROBLEMS], seen)
+        lookalikes = names.lookalikes(undeclared[:MAX_PROBLEMS], seen)
         for column, hint in lookalikes.items():
             yield (
                 f"{place}: column {column!r} looks like an item, but is not in the bank.{hint} "
                 "If it is not meant to be scored, list it in extras."
             )
         known = {*lookalikes, *person_columns(self.table, undeclared, Coding())}
-        for column in undeclared[:MOST_PROBLEMS] if len(seen) < len(self.item_ids) else ():
+        for column in undeclared[:MAX_PROBLEMS] if len(seen) < len(self.item_ids) else ():
             is_known = column in known or column.lower() in CARRIED_HEADERS
             if not is_known and _holds_answers(self.table.sample(column), answers):
                 absent = [item for at, item in enumerate(self.item_ids) if at not in seen]
@@ -162,11 +162,11 @@ def _item_columns(table: Table, coding: Coding) -> list[str]:
     )
     items = [name for name in kept if not is_declared_extra(name, coding)]
     worded = {*coding.keys, *coding.recode}
-    wordy = [name for name in items if name not in worded and _is_wordy(table.sample(name))]
-    if wordy:
-        mend = "List it in extras if it is not an item. Give choices a key, and ratings a recode."
+    textual = [name for name in items if name not in worded and _holds_words(table.sample(name))]
+    if textual:
+        advice = "List it in extras if it is not an item. Give choices a key, and ratings a recode."
         raise Problems(
-            [f"{table.name}: column {name!r} holds no numbers. {mend}" for name in wordy]
+            [f"{table.name}: column {name!r} holds no numbers. {advice}" for name in textual]
         )
     return items
 
@@ -176,7 +176,7 @@ def _holds_answers(sample: list[str], answers: frozenset[str]) -> bool:
     return bool(words) and words <= answers.union(string.digits)
 
 
-def _is_wordy(sample: list[str]) -> bool:
+def _holds_words(sample: list[str]) -> bool:
     words = set(map(spelling, set(sample))) - BLANKS
     return len(words) > 1 and not any(word.isdigit() for word in words)
 

@@ -13,22 +13,22 @@ import polars as pl
 
 from ogive._core.errors import InputError
 from ogive._core.stored import refuse_new
-from ogive.io.problems import caution
-from ogive.io.tables.grids import ROW, Grid, head_rows, tidy
-from ogive.io.tables.limits import check_spread
-from ogive.io.tables.text import File
+from ogive.io.problems import warn
+from ogive.io.tables.files import File
+from ogive.io.tables.grids import ROW, CellGrid, clean, head_rows
+from ogive.io.tables.limits import check_sparseness
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SPACED_SUFFIXES = (".txt", ".dat", ".prn")
 _DIALECT_SAMPLE = 4096
 _BLOCK_CHARACTERS = 2**23
-_FEWEST_BLOCK_ROWS = 500
+_MIN_BLOCK_ROWS = 500
 _LONGEST_CELL_LINES = 1000
 _QUOTED = r'"(?:[^"]|"")*+"'
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
-class DelimitedGrid(Grid):
+class DelimitedGrid(CellGrid):
     """Polars parses blocks that keep to RFC 4180; the csv module takes hand-typed ones."""
 
     def __init__(self, file: File) -> None:
@@ -50,8 +50,8 @@ class DelimitedGrid(Grid):
         self._width = max(map(len, rows), default=0)
         self.check_width(self._width)
         flat = pl.DataFrame({"cell": [cell for row in rows for cell in row]}, {"cell": pl.String})
-        clean = iter(tidy(flat, opening)["cell"].fill_null(""))
-        self.head = [list(islice(clean, len(row))) for row in rows]
+        cleaned = iter(clean(flat, opening)["cell"].fill_null(""))
+        self.head = [list(islice(cleaned, len(row))) for row in rows]
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         done = 0
@@ -61,22 +61,20 @@ class DelimitedGrid(Grid):
                 record = (line + _rest_of_record(line, stream)).replace(self._line_end, "\n")
                 rows = self._records(record, done)
                 if rows[skip - done :]:
-                    yield tidy(self._frame(rows[skip - done :]), record).with_row_index(
+                    yield clean(self._frame(rows[skip - done :]), record).with_row_index(
                         ROW, skip + 1
                     )
                 done += len(rows)
-            while block := stream.read(
-                max(_BLOCK_CHARACTERS, 2 * _FEWEST_BLOCK_ROWS * self._width)
-            ):
+            while block := stream.read(max(_BLOCK_CHARACTERS, 2 * _MIN_BLOCK_ROWS * self._width)):
                 block += "" if block.endswith("\n") else stream.readline()
                 block += _rest_of_record(block, stream)
                 frame = self._parse(block.replace(self._line_end, "\n"), done, integers)
-                yield tidy(frame, block).with_row_index(ROW, done + 1)
+                yield clean(frame, block).with_row_index(ROW, done + 1)
                 done += frame.height
 
     def _parse(self, block: str, done: int, integers: Collection[int]) -> pl.DataFrame:
         raw = block.encode()
-        self._check_spread(raw.count(b"\n"), self._width, len(raw))
+        self._check_sparseness(raw.count(b"\n"), self._width, len(raw))
         if self._is_regular(raw):
             # Small integers parse twice as fast as text, but a block may hold other codes.
             for small in (integers, ()) if integers else ((),):
@@ -139,12 +137,14 @@ class DelimitedGrid(Grid):
     def _frame(self, rows: list[list[str]]) -> pl.DataFrame:
         width = max(self._width, *map(len, rows))
         self.check_width(width)
-        self._check_spread(len(rows), width, sum(map(len, rows)))
+        self._check_sparseness(len(rows), width, sum(map(len, rows)))
         padded = [row + [""] * (width - len(row)) for row in rows]
         return pl.DataFrame(padded, {str(at): pl.String for at in range(width)}, orient="row")
 
-    def _check_spread(self, rows: int, width: int, filled: int) -> None:
-        check_spread(self.name, rows, width, filled, "Delete its empty rows and stray separators.")
+    def _check_sparseness(self, rows: int, width: int, filled: int) -> None:
+        check_sparseness(
+            self.name, rows, width, filled, "Delete its empty rows and stray separators."
+        )
 
     def _note_short_rows(self, rows: Iterable[list[str]], done: int) -> None:
         for number, row in enumerate(rows, done + 1):
@@ -153,7 +153,7 @@ class DelimitedGrid(Grid):
                 if self.separator == " ":
                     # Between spaces, a gap anywhere moves every later cell to the left.
                     refuse_new(f"{self.name}, row {number} {count}. Write NA in each gap.")
-                caution(f"{self.name}, row {number} {count}; the rest were read as blank.")
+                warn(f"{self.name}, row {number} {count}; the rest were read as blank.")
                 return
 
 

@@ -8,18 +8,18 @@ import polars as pl
 
 from ogive._core.errors import InputError
 from ogive.io.tables import cells
-from ogive.io.tables.limits import MOST_TABLE_GROWTH, check_growth
+from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion
 
 #: The column that holds each row's number, as a spreadsheet would show it.
 ROW = "\0row"
 MAX_COLUMNS = 250_000
 
-_MOST_HEAD_ROWS, _HEAD_CELLS = 200, 100_000
+_MAX_HEAD_ROWS, _HEAD_CELLS = 200, 100_000
 _BATCH_CELLS = 2**22
-_FEWEST_BATCH_ROWS = 1000
+_MIN_BATCH_ROWS = 1000
 
 
-class Grid(ABC):
+class CellGrid(ABC):
     """`head` is the first rows, as text. `names` is the header, if the container keeps it apart.
 
     Batches have the columns "0", "1", … and ROW. Their cells are stripped text or null.
@@ -35,7 +35,7 @@ class Grid(ABC):
     expected_cells: int = 0
     #: Also set then: each column's name, and the columns to read as a spreadsheet shows them.
     headers: Mapping[int, str] = MappingProxyType({})
-    wording: frozenset[int] = frozenset()
+    shown_columns: frozenset[int] = frozenset()
 
     @abstractmethod
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
@@ -46,7 +46,7 @@ class Grid(ABC):
             raise InputError(f"{self.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
-class FrameGrid(Grid):
+class FrameGrid(CellGrid):
     """A frame, in memory or in a Parquet file. Unless `named`, its header is among its rows.
 
     `packed_size` is that of its file, where that can hold far more text than it has bytes.
@@ -68,7 +68,7 @@ class FrameGrid(Grid):
                 raise InputError(f"{name}: column {column!r} holds {kind}, not text or numbers.")
         self.names = [column.strip() for column in schema] if named else None
         self._frame = frame.rename({column: str(at) for at, column in enumerate(schema)})
-        self._step = max(_FEWEST_BATCH_ROWS, _BATCH_CELLS // max(len(schema), 1))
+        self._step = max(_MIN_BATCH_ROWS, _BATCH_CELLS // max(len(schema), 1))
         top = self._rows(0, head_rows(len(schema)), ())
         self.head = [[cell or "" for cell in row] for row in top.rows()]
 
@@ -86,18 +86,18 @@ class FrameGrid(Grid):
         except (pl.exceptions.PolarsError, OSError) as error:
             raise InputError(f"{self.name} cannot be read: {error}") from None
         if self.packed_size:
-            # One long text can stand in any number of cells at no cost, until it is tidied.
+            # One long text can stand in any number of cells at no cost, until it is cleaned.
             size = sum(map(_text_bytes, rows))
-            check_growth(self.name, self.packed_size, size, MOST_TABLE_GROWTH)
-        return tidy(pl.DataFrame([_plain(c, int(c.name) in integers) for c in rows]))
+            check_expansion(self.name, self.packed_size, size, MAX_TABLE_EXPANSION)
+        return clean(pl.DataFrame([_plain(c, int(c.name) in integers) for c in rows]))
 
 
 def head_rows(width: int) -> int:
     """How many rows to search for the header: fewer, where each is very long."""
-    return min(_MOST_HEAD_ROWS, 20 + _HEAD_CELLS // max(width, 1))
+    return min(_MAX_HEAD_ROWS, 20 + _HEAD_CELLS // max(width, 1))
 
 
-def tidy(frame: pl.DataFrame, csv_text: str | None = None) -> pl.DataFrame:
+def clean(frame: pl.DataFrame, csv_text: str | None = None) -> pl.DataFrame:
     """With text stripped of spaces, accents stored one way, and null for empty.
 
     `csv_text` is what the frame was parsed from. It shows which slow steps can be left out.

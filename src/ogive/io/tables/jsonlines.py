@@ -1,4 +1,4 @@
-"""JSON Lines: a record a row, or a record a person with an object of responses inside."""
+"""JSON Lines: one record per row, or one per person with an object of responses inside."""
 
 import json
 from itertools import chain
@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from ogive._core.errors import InputError
-from ogive.io.tables.containers import GIVE_LONG, from_columns, from_records
+from ogive.io.tables.files import File
+from ogive.io.tables.frames import GIVE_LONG, from_columns, from_records
 from ogive.io.tables.grids import ROW, FrameGrid
-from ogive.io.tables.limits import MOST_TABLE_GROWTH, check_growth, check_spread
-from ogive.io.tables.text import File
+from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion, check_sparseness
 
 _CHARACTERS_AT_ONCE = 2**21
 _NESTED = "responses"
@@ -32,7 +32,7 @@ class JsonLinesGrid(FrameGrid):
             raise InputError(f"{file.name} is empty.")
         fields = {field for frame in frames for field in frame.columns}
         rows, filled = sum(map(len, frames)), sum(sum(frame.count().row(0)) for frame in frames)
-        check_spread(file.name, rows, len(fields), filled, GIVE_LONG)
+        check_sparseness(file.name, rows, len(fields), filled, GIVE_LONG)
         frame = pl.concat(frames, how="diagonal")
         self._lines = frame[ROW].cast(pl.UInt32)
         super().__init__(frame.drop(ROW), file.name, "JSON Lines")
@@ -51,7 +51,9 @@ def _frame(lines: list[tuple[int, str]], file: File) -> pl.DataFrame:
     people, counts = from_records(records, name), list(map(len, answers))
     # Each answer gets its own copy of what describes the person.
     sizes = people.select(pl.sum_horizontal(pl.all().str.len_bytes().fill_null(0) + _CELL_BYTES))
-    check_growth(name, file.size, int(sizes.to_series().to_numpy() @ counts), MOST_TABLE_GROWTH)
+    check_expansion(
+        name, file.size, int(sizes.to_series().to_numpy() @ counts), MAX_TABLE_EXPANSION
+    )
     people = people[np.repeat(range(len(records)), counts)]
     items, responses = chain(*answers), chain(*(given.values() for given in answers))
     return people.with_columns(from_columns([("item", items), ("response", responses)], name))

@@ -12,7 +12,7 @@ from ogive._core.errors import InputError
 from ogive.io.problems import listing
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source, open_grids
-from ogive.io.tables.grids import ROW, Grid
+from ogive.io.tables.grids import ROW, CellGrid
 
 #: Whether a cell is a column name that the caller expects. It tells a header from a title.
 Expected = Callable[[str], bool]
@@ -20,14 +20,14 @@ Expected = Callable[[str], bool]
 #: What R and pandas call a column of row names.
 ROW_NAMES = ("", "unnamed: 0", "x", "...1", "__index_level_0__")
 
-_WORDING = re.compile(r"(.*_)?id|text|option[ _.]?\d+|key(_text)?", re.IGNORECASE)
+_TEXT_COLUMN = re.compile(r"(.*_)?id|text|option[ _.]?\d+|key(_text)?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 class Table:
     """The rows of `grid` after the first `skip`, under the column names `header`."""
 
-    def __init__(self, grid: Grid, header: Sequence[str], skip: int) -> None:
+    def __init__(self, grid: CellGrid, header: Sequence[str], skip: int) -> None:
         self.name, self._grid, self._skip = grid.name, grid, skip
         body = [row for row in grid.head[skip:] if any(row)]
         self._places: dict[str, int] = {}
@@ -43,10 +43,10 @@ class Table:
         self.columns = list(self._places)
         grid.expected_cells = max(self._places.values(), default=-1) + 1
         grid.headers = {at: name for name, at in self._places.items()}
-        self.read_as_shown(name for name in self.columns if is_wording(name))
+        self.read_as_shown(name for name in self.columns if is_text_column(name))
 
     @classmethod
-    def under_header(cls, grid: Grid, expected: Expected) -> "Table":
+    def under_header(cls, grid: CellGrid, expected: Expected) -> "Table":
         if grid.names is not None:
             return cls(grid, grid.names, 0)
         if not any(map(any, grid.head)):
@@ -67,7 +67,7 @@ class Table:
 
     def read_as_shown(self, columns: Iterable[str | None]) -> None:
         """Take these columns of a workbook as it shows them, 25% and not 0.25."""
-        self._grid.wording |= {self._places[name] for name in columns if name is not None}
+        self._grid.shown_columns |= {self._places[name] for name in columns if name is not None}
 
     def sample(self, column: str) -> list[str]:
         """The filled cells near the top of a column."""
@@ -87,7 +87,7 @@ class Table:
         return {name.lower(): name for name in self.columns}
 
     def batches(self, integers: Collection[str] = ()) -> Iterator[pl.DataFrame]:
-        """The filled rows, with their numbers in ROW. See `Grid.batches` for `integers`."""
+        """The filled rows, with their numbers in ROW. See `CellGrid.batches` for `integers`."""
         names = {str(at): name for name, at in self._places.items()} | {ROW: ROW}
         for batch in self._grid.batches(self._skip, {self._places[name] for name in integers}):
             for stray in (column for column in batch if column.name not in names):
@@ -110,13 +110,13 @@ class Table:
         return _with_plain_numbers(_without_empty_rows(pl.concat(parts)), self._grid.separator)
 
     def _unnamed(self, rows: pl.DataFrame, column: str) -> InputError:
-        mend = (
+        advice = (
             "Put quotes round any cell that holds the separator, as a decimal comma may. Or else "
             "give the header a name for each column, starting with any column of row names."
         )
         return InputError(
             f"{self.name}, row {rows[ROW][0]}: {rows[column][0]!r} is in column "
-            f"{int(column) + 1}, which has no header. {mend}"
+            f"{int(column) + 1}, which has no header. {advice}"
         )
 
 
@@ -124,9 +124,9 @@ def is_id(name: str) -> bool:
     return name.lower() == "id"
 
 
-def is_wording(name: str) -> bool:
+def is_text_column(name: str) -> bool:
     """Whether a column holds names or text to show, even where that is made of digits."""
-    return name.lower() in ROW_NAMES or _WORDING.fullmatch(name) is not None
+    return name.lower() in ROW_NAMES or _TEXT_COLUMN.fullmatch(name) is not None
 
 
 def counts_up(labels: Sequence[str]) -> bool:
@@ -147,7 +147,7 @@ def open_table(source: Source, expected: Expected = is_id, name: str = "the tabl
     return Table.under_header(open_grid(source, expected, name), expected)
 
 
-def open_grid(source: Source, expected: Expected, name: str) -> Grid:
+def open_grid(source: Source, expected: Expected, name: str) -> CellGrid:
     """The source's grid; of a workbook's sheets, the only one that holds the table."""
     grids = open_grids(source, name)
     filled = [
@@ -164,7 +164,7 @@ def open_grid(source: Source, expected: Expected, name: str) -> Grid:
     return likely[0]
 
 
-def header_row(grid: Grid, expected: Expected) -> int | None:
+def header_row(grid: CellGrid, expected: Expected) -> int | None:
     """The first row with two expected names; else the first full row, if it has one."""
     for at, row in enumerate(grid.head):
         names = set(filter(expected, set(filter(None, row))))
@@ -218,7 +218,7 @@ def _with_plain_numbers(frame: pl.DataFrame, separator: str) -> pl.DataFrame:
 
 
 def _holds_numbers(column: pl.Series) -> bool:
-    if is_wording(column.name):
+    if is_text_column(column.name):
         return False
     numbers = column.str.contains(f"^{cells.NUMBER}$")
     return numbers.any() and (numbers | (column == "NA")).all()

@@ -10,8 +10,8 @@ from zipfile import BadZipFile, ZipFile
 import polars as pl
 
 from ogive._core.errors import InputError
-from ogive.io.tables.limits import MOST_GROWTH, check_growth
-from ogive.io.tables.text import File
+from ogive.io.tables.files import File
+from ogive.io.tables.limits import MAX_EXPANSION, check_expansion
 
 _BYTES_AT_ONCE = 2**13
 
@@ -21,7 +21,7 @@ class Archive:
 
     def __init__(self, file: File) -> None:
         self.name, self._size, self._unpacked = file.name, file.size, 0
-        self.most_growth = MOST_GROWTH
+        self.max_expansion = MAX_EXPANSION
         self._zip = ZipFile(io.BytesIO(file.start(file.size)))
         self._parts = {
             part.filename.replace("\\", "/").lower(): part for part in self._zip.filelist
@@ -32,7 +32,7 @@ class Archive:
 
     def count(self, size: int) -> None:
         self._unpacked += size
-        check_growth(self.name, self._size, self._unpacked, self.most_growth)
+        check_expansion(self.name, self._size, self._unpacked, self.max_expansion)
 
     def tree(self, part: str) -> Element:
         *_, (root, _) = self.growing(part)

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 import polars as pl
 
 from ogive.io.tables.workbooks.archives import Archive
-from ogive.io.tables.workbooks.scripts import scripted
 from ogive.io.tables.workbooks.sheets import CELLS, Sheet
+from ogive.io.tables.workbooks.superscripts import with_script
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -20,8 +20,8 @@ _ROW, _CELL_TAGS = f"{_TABLE}table-row", (f"{_TABLE}table-cell", f"{_TABLE}cover
 _STYLES = f"{_OFFICE}automatic-styles/{_STYLE}style"
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 
-#: Its cells are wordy and do not say where they are, so honest files pack far tighter.
-_MOST_GROWTH = 400
+#: Its cells are wordy and do not say where they are, so ordinary files pack far tighter.
+_MAX_EXPANSION = 400
 #: What a cell is counted as, beyond its text, when a file asks for it to be repeated.
 _CELL_BYTES = 64
 
@@ -30,7 +30,7 @@ Positions = dict[str, str]
 
 
 def sheets(archive: Archive) -> list[Sheet]:
-    archive.most_growth = _MOST_GROWTH
+    archive.max_expansion = _MAX_EXPANSION
     cells: dict[Element, list[tuple[Any, ...]]] = {}
     rows_read: dict[Element, int] = {}
     positions: Positions = {}
@@ -104,7 +104,9 @@ def _text(archive: Archive, element: Element, styles: Positions) -> str:
         archive.count(count := max(int(element.get(f"{_TEXT}c", 1)), 1))
         return _SPACES[element.tag] * count
     inner = "".join(_text(archive, part, styles) + (part.tail or "") for part in element)
-    return scripted((element.text or "") + inner, styles.get(element.get(f"{_TEXT}style-name", "")))
+    return with_script(
+        (element.text or "") + inner, styles.get(element.get(f"{_TEXT}style-name", ""))
+    )
 
 
 def _positions(root: Element) -> Positions:

@@ -9,8 +9,8 @@ import polars as pl
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening
-from ogive.io.tables.grids import ROW, FrameGrid, tidy
-from ogive.io.tables.limits import check_spread
+from ogive.io.tables.grids import ROW, FrameGrid, clean
+from ogive.io.tables.limits import check_sparseness
 from ogive.io.tables.workbooks import number_formats
 
 #: Rows and columns count from 1. A `kind` is text, number, truth, error, or formula if the cell
@@ -59,11 +59,11 @@ class SheetGrid(FrameGrid):
             )
         shown = [
             pl.col(ROW).replace_strict(texts, default=pl.col(str(at))).alias(str(at))
-            for at in sorted(self.wording)
+            for at in sorted(self.shown_columns)
             if (texts := self._shown(at + self._first_column, skip))
         ]
-        for batch in super().batches(skip, set(integers) - self.wording):
-            yield batch.with_columns(tidy(batch.select(shown))) if shown else batch
+        for batch in super().batches(skip, set(integers) - self.shown_columns):
+            yield batch.with_columns(clean(batch.select(shown))) if shown else batch
 
     def _shown(self, column: int, skip: int) -> dict[int, str]:
         """By row, what those of a column's cells show that do not simply hold text."""
@@ -71,7 +71,7 @@ class SheetGrid(FrameGrid):
         cells = self._as_stored.filter(pl.col("column") == column, pl.col("row") > skip)
         for row, _, kind, value, code, shown, number in cells.iter_rows():
             if kind == "error":
-                raise InputError(f"{self._place(row, column)} shows {value}. Mend its formula.")
+                raise InputError(f"{self._place(row, column)} shows {value}. Correct its formula.")
             if not shown:
                 shown = number_formats.shown(number, code or "") if kind == "number" else value
             if shown is None:
@@ -87,8 +87,8 @@ class SheetGrid(FrameGrid):
         if cells.select(pl.col("row").min()).item() < 1:
             raise ValueError("its rows do not count from 1")
         width = column - self._first_column + 1
-        mend = f"Delete what strays into row {row:,} or column {_letters(column)}."
-        check_spread(name, row, width, cells.height, mend)
+        advice = f"Delete what strays into row {row:,} or column {_letters(column)}."
+        check_sparseness(name, row, width, cells.height, advice)
         places = (cells["column"] - self._first_column) * row + cells["row"] - 1
         sources = pl.repeat(None, row * width, dtype=pl.UInt32, eager=True)
         sources.scatter(places, pl.int_range(cells.height, dtype=pl.UInt32, eager=True))

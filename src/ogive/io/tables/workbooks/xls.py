@@ -8,11 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from ogive.io.tables.limits import check_growth
-from ogive.io.tables.text import File
+from ogive.io.tables.files import File
+from ogive.io.tables.limits import check_expansion
 from ogive.io.tables.workbooks.number_formats import built_in
-from ogive.io.tables.workbooks.scripts import scripted
 from ogive.io.tables.workbooks.sheets import CELLS, Sheet
+from ogive.io.tables.workbooks.superscripts import with_script
 
 #: By xlrd's type of cell. Its dates are numbers, which their format marks.
 _KINDS = {1: "text", 2: "number", 3: "number", 4: "truth", 5: "error"}
@@ -50,17 +50,17 @@ def _cells(file: File, sheet: Any, formats: list[str]) -> Iterator[pl.DataFrame]
                 cell = sheet.cell(row, column)
                 value = error_text_from_code[cell.value] if kind == "error" else str(cell.value)
                 if runs := sheet.rich_text_runlist_map.get((row, column)):
-                    value = _scripted(value, runs, sheet.book.font_list)
+                    value = _with_scripts(value, runs, sheet.book.font_list)
                 cells.append((row + 1, column + 1, kind, value, formats[cell.xf_index], None))
-    check_growth(file.name, file.size, sum(len(cell[3]) for cell in cells))
+    check_expansion(file.name, file.size, sum(len(cell[3]) for cell in cells))
     yield pl.DataFrame(cells, CELLS, orient="row")
 
 
-def _scripted(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:
+def _with_scripts(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:
     """Each run gives where it starts, and its font."""
     ends = [*(start for start, _ in runs[1:]), len(text)]
     return text[: runs[0][0]] + "".join(
-        scripted(text[start:end], _POSITIONS.get(fonts[font].escapement))
+        with_script(text[start:end], _POSITIONS.get(fonts[font].escapement))
         for (start, font), end in zip(runs, ends, strict=True)
     )
 

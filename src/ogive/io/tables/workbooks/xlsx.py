@@ -11,8 +11,8 @@ import polars as pl
 
 from ogive.io.tables.workbooks.archives import Archive, finished_children
 from ogive.io.tables.workbooks.number_formats import built_in
-from ogive.io.tables.workbooks.scripts import scripted
 from ogive.io.tables.workbooks.sheets import CELLS, Sheet
+from ogive.io.tables.workbooks.superscripts import with_script
 
 _CELLS_AT_ONCE = 2**16
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
@@ -67,7 +67,7 @@ def _text(string: Element) -> str:
     for run in string.findall(f"{space}r"):
         height = run.find(f"{space}rPr/{space}vertAlign")
         position = None if height is None else height.get("val", "").removesuffix("script")
-        text += scripted(run.findtext(f"{space}t") or "", position)
+        text += with_script(run.findtext(f"{space}t") or "", position)
     return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
 
 

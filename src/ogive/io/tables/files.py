@@ -11,7 +11,7 @@ from typing import IO, BinaryIO, TextIO
 import chardet
 
 from ogive._core.errors import InputError
-from ogive.io.problems import caution
+from ogive.io.problems import warn
 
 Readable = str | os.PathLike[str] | bytes | IO[bytes] | IO[str]
 
@@ -50,7 +50,7 @@ class File:
         found = (guess["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
         if not found.startswith("utf"):
             # No code page announces itself, so this one is only the likeliest.
-            caution(f"{self.name} was read as {found}. If letters look wrong, save it as UTF-8.")
+            warn(f"{self.name} was read as {found}. If letters look wrong, save it as UTF-8.")
         return found
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""An account of how a design, its bank and some responses are read, and of all their faults."""
+"""A report on how a design, its bank and some responses are read, and of all their faults."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -16,12 +16,11 @@ from ogive.content.marking import Marking
 from ogive.engine.attainable_se import reach
 from ogive.engine.design import TABLES, Design
 from ogive.engine.questions import question_faults
-from ogive.io.banks.reading import BankReading, study_bank
-from ogive.io.designs import read_design, read_tables
+from ogive.io.banks.reading import BankReading, inspect_bank
+from ogive.io.designs import is_design_file, read_design, read_tables, tables_for_bank
 from ogive.io.problems import Problems, listing, within
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.reading import ResponseStream
-from ogive.io.sources import is_design_file, tables_for_bank
 from ogive.irt import Responses
 from ogive.irt.coding import Coding
 
@@ -29,8 +28,8 @@ _USUAL_TARGET = 0.3
 _SHOWN_EVERY = 10  # points of a `Reach`: one prior SD
 
 
-class Checkup:
-    """`lines` is the account. Each file is checked as far as the faults of the others allow."""
+class FileCheck:
+    """`lines` is the report. Each file is checked as far as the faults of the others allow."""
 
     def __init__(
         self,
@@ -46,9 +45,9 @@ class Checkup:
         folder = path.parent if is_design else Path()
         bank = coding = None
         with self._noting():
-            reading = study_bank(folder / source.file, **source.model_dump(exclude={"file"}))
+            reading = inspect_bank(folder / source.file, **source.model_dump(exclude={"file"}))
             bank = reading.bank
-            self._section(f"Bank: {folder / source.file}", _bank_account(reading))
+            self._section(f"Bank: {folder / source.file}", _bank_summary(reading))
         for name in (name for name in tables if name in TABLES and name != "responses"):
             with self._noting(), within(str(path)):
                 TABLES[name].of(tables[name], name)
@@ -59,7 +58,7 @@ class Checkup:
                 tables["responses"] = coding
                 design = read_design(path, overrides) if is_design else Design(bank, **tables)
                 coding = design.file_coding
-                self.lines += _reach_account(design, target)
+                self.lines += _reach_summary(design, target)
                 # A bank that is only used to score a file needs keys for that file's items alone.
                 faults = design.marking_faults if is_design or not responses else ()
                 faults = tuple(dict.fromkeys([*faults, *question_faults(design)]))
@@ -68,15 +67,15 @@ class Checkup:
             with self._noting():
                 self._check_responses(ResponseStream(responses, bank, coding))
         elif responses:
-            self.lines.append(f"{responses} can be checked once the problems below are mended.")
+            self.lines.append(f"{responses} can be checked once the problems below are fixed.")
 
     def _check_responses(self, stream: ResponseStream) -> None:
         reader, coding = stream.reader, stream.coding
-        account = {
+        summary = {
             "Read as": reader.table.description,
             "Layout": stream.layout,
             "Ids": "numbered from 1" if reader.person is None else reader.person or "row names",
-            "Codes": _codes_account(stream.marking),
+            "Codes": _codes_summary(stream.marking),
             "Missing": ", ".join(["blank", "NA", ".", *map(str, coding.missing)]),
         }
         people, answers = 0, np.zeros(len(reader.item_ids), int)
@@ -84,15 +83,15 @@ class Checkup:
             for batch in stream:
                 people += len(batch)
                 answers += _answer_counts(batch)
-            account["People"] = f"{people:,}, with {answers.sum():,} answers"
+            summary["People"] = f"{people:,}, with {answers.sum():,} answers"
             unused = [reader.item_ids[at] for at in np.flatnonzero(answers == 0).tolist()]
-            account["Unused items"] = listing(unused)
-            account["Carried"] = listing(reader.extras, 20)
+            summary["Unused items"] = listing(unused)
+            summary["Carried"] = listing(reader.extras, 20)
         finally:
-            self._section(f"Responses: {reader.table.name}", account)
+            self._section(f"Responses: {reader.table.name}", summary)
 
-    def _section(self, title: str, account: Mapping[str, str]) -> None:
-        self.lines += [title, *(f"  {k:<13}{text}" for k, text in account.items() if text), ""]
+    def _section(self, title: str, summary: Mapping[str, str]) -> None:
+        self.lines += [title, *(f"  {k:<13}{text}" for k, text in summary.items() if text), ""]
 
     @contextmanager
     def _noting(self) -> Iterator[None]:
@@ -102,7 +101,7 @@ class Checkup:
             self.problems += error.messages if isinstance(error, Problems) else [str(error)]
 
 
-def _bank_account(reading: BankReading) -> dict[str, str]:
+def _bank_summary(reading: BankReading) -> dict[str, str]:
     bank = reading.bank
     models = ", ".join(f"{count:,} {model}" for model, count in Counter(bank.models).most_common())
     falling = np.flatnonzero((bank.slopes <= 0).all(axis=1) & bank.slopes.any(axis=1))
@@ -129,7 +128,7 @@ def _answer_counts(responses: Responses) -> Ints:
     return counts
 
 
-def _codes_account(marking: Marking) -> str:
+def _codes_summary(marking: Marking) -> str:
     coding, keyed = marking.coding, marking.keys.stated
     parts = [f"from {coding.lowest}"]
     for what, items in (
@@ -143,7 +142,7 @@ def _codes_account(marking: Marking) -> str:
     return "; ".join(parts)
 
 
-def _reach_account(design: Design, chosen: float | None) -> Iterator[str]:
+def _reach_summary(design: Design, chosen: float | None) -> Iterator[str]:
     traits = design.bank.traits
     targets = np.broadcast_to(chosen or design.stop.se or _USUAL_TARGET, len(traits))
     yield f"Smallest SE possible with {design.longest:,} items"

@@ -9,7 +9,7 @@ _SCRIPTS = {
 }
 
 
-def scripted(text: str, position: str | None) -> str:
+def with_script(text: str, position: str | None) -> str:
     """`position` is "super", "sub", or anything else for text on the line."""
     if position not in _SCRIPTS or is_reopening():
         return text

@@ -1,7 +1,8 @@
-"""Answers to items that a bank may not hold yet, and tables of past estimates."""
+"""A calibration's inputs: pilot responses, the table that describes the items, past estimates."""
 
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,12 +10,21 @@ import polars as pl
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
 from ogive.calibration.result import overlaid, trial_bank
-from ogive.io.responses.columns import ITEM_HEADERS, ItemNames, columns_called, person_columns
+from ogive.io.banks.reading import read_bank
+from ogive.io.banks.recognition import parameter_headers
+from ogive.io.problems import listing, within
+from ogive.io.responses.columns import (
+    ITEM_HEADERS,
+    ItemNames,
+    columns_called,
+    is_declared_extra,
+    person_columns,
+)
 from ogive.io.responses.reading import ResponseStream, read_responses
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source
 from ogive.io.tables.grids import ROW
-from ogive.io.tables.table import open_table
+from ogive.io.tables.table import Table, open_table
 from ogive.irt import Bank, Responses
 from ogive.irt.coding import Coding
 
@@ -29,7 +39,7 @@ def read_pilot(source: Source, known: Bank | None, coding: Coding, group: str | 
     if isinstance(source, list | tuple | np.ndarray):
         width = np.array(source[0] if np.iterable(source) and len(source) else (), object).shape
         if len(width) != 1:
-            raise InputError("responses must have a row a person and a column an item.")
+            raise InputError("responses must have one row per person and one column per item.")
         numbered = trial_bank([str(column + 1) for column in range(width[0])])
         return read_responses(source, known or numbered, coding)
     if group:
@@ -59,6 +69,48 @@ def groups_in(responses: Responses, column: str) -> Sequence[Any]:
             + suggestion(column, responses.extras)
         )
     return extras[column.lower()]
+
+
+class ItemList(NamedTuple):
+    """`bank` holds the items as trials, with the table's other columns as attributes."""
+
+    bank: Bank
+    models: dict[str, str]
+    traits: dict[str, list[str]]
+
+
+def read_item_list(source: Source, coding: Coding) -> ItemList:
+    """Columns `id`, and perhaps `model` and either `trait` or a 0 or 1 under each `a_<trait>`.
+
+    What the coding lists in `extras` is left out: a row, or a column that looks like a parameter.
+    """
+    table = open_table(source, name="the table of items")
+    headers, frame = table.lower_case(), table.read()
+    if "id" not in headers:
+        raise InputError(f"{table.name} needs a column id, but has {listing(table.columns)}.")
+    extras = [h for h in parameter_headers(table) if is_declared_extra(h, coding)]
+    frame = frame.drop(*map(headers.pop, extras))
+    frame = frame.filter([not is_declared_extra(id or "", coding) for id in frame[headers["id"]]])
+    ids, marks = frame[headers["id"]], [name for name in headers if name.startswith("a_")]
+    taken = [ROW, *(headers[name] for name in ("model", "trait", *marks) if name in headers)]
+    with within(table.name):
+        bank = read_bank(frame.drop(taken).with_columns(model=pl.lit("trial")))
+    models = frame[headers["model"]] if "model" in headers else [None] * len(ids)
+    traits = {headers[name][2:]: _marked(table, frame, headers[name], ids) for name in marks}
+    if "trait" in headers:
+        for item, names in zip(ids, frame[headers["trait"]], strict=True):
+            for name in filter(None, map(str.strip, re.split("[,;+]", names or ""))):
+                traits.setdefault(name, []).append(item)
+    stated = {item: model for item, model in zip(ids, models, strict=True) if model}
+    return ItemList(bank, stated, traits)
+
+
+def _marked(table: Table, frame: pl.DataFrame, column: str, ids: pl.Series) -> list[str]:
+    marks = frame[column].fill_null("0").cast(pl.Float64, strict=False)
+    for row, mark in frame.filter(~marks.is_in([0.0, 1.0]).fill_null(False))[ROW, column].rows():
+        advice = "must be 1 if the item measures that trait, and 0 or blank if not"
+        raise InputError(f"{table.name}, row {row}: {column} is {mark}, but {advice}.")
+    return ids.filter(marks == 1).to_list()
 
 
 def read_estimates(source: Source) -> Floats:
