@@ -88,7 +88,7 @@ def test_trial_items_are_served_exported_calibrated_and_then_scored(tmp_path, co
                     code = int(codes[person, ids.index(session["item"])])
                     session = service.answer(session, code)
             exports = [service.export(table) for table in ("responses", "wide")]
-        service.proctor.database.close()
+        service.manager.database.close()
         return session, exports
 
     _, (long, wide) = sit(live, range(120))

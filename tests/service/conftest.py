@@ -24,7 +24,7 @@ def serve(address):
 
         def start(design=None, **named):
             service = Service(address, named or {"test": design})
-            stack.callback(service.proctor.database.close)
+            stack.callback(service.manager.database.close)
             return stack.enter_context(service)
 
         yield start

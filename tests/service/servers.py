@@ -26,7 +26,7 @@ def scratch_database(kind, folder, options=""):
     if kind == "sqlite":
         yield str(folder / "scratch.db")
         return
-    name, server = f"ogive_{secrets.token_hex(8)}", Database(POSTGRES, patience=120)
+    name, server = f"ogive_{secrets.token_hex(8)}", Database(POSTGRES, timeout=120)
     server.write(sa.text(f"CREATE DATABASE {name} {options}"), {})
     try:
         yield server.url.set(database=name).render_as_string(hide_password=False)

@@ -1,5 +1,7 @@
 """Small designs, and the service run in this process under a clock that tests move."""
 
+import csv
+import io
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from fastapi.testclient import TestClient
 import ogive
 from ogive.service.auth.keys import hashed
 from ogive.service.http.app import build_app
-from ogive.service.sessions.proctor import Proctor
+from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage.catalog import Catalog
 from ogive.service.storage.database import Database
 from tests.service.servers import KEY
@@ -63,10 +65,10 @@ class Service(TestClient):
     def __init__(self, address, designs):
         self.now, database = 1_800_000_000.0, Database(address)
         database.migrate()
-        self.proctor = Proctor(database, Catalog(database), lambda: self.now)
+        self.manager = SessionManager(database, Catalog(database), lambda: self.now)
         for name, design in designs.items():
-            self.proctor.catalog.serve(name, design)
-        super().__init__(build_app(self.proctor, hashed(KEY)), headers=bearer(KEY))
+            self.manager.catalog.serve(name, design)
+        super().__init__(build_app(self.manager, hashed(KEY)), headers=bearer(KEY))
 
     def create(self, examinee="007", **more):
         return accepted(self.post("/v1/sessions", json={"examinee": examinee, **more}), 201)
@@ -110,7 +112,7 @@ class Taker:
         body = {"number": number, "option": option}
         return self.service.post("/v1/taker/answers", json=body, headers=self.headers)
 
-    def sit(self, *options):
+    def take(self, *options):
         self.start()
         return [accepted(self.submit(*pair)) for pair in enumerate(options, 1)][-1]
 
@@ -130,3 +132,7 @@ def score_of(reply):
 
 def pairs_of(reply):
     return [(answer["item"], answer["response"]) for answer in reply["answers"]]
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))

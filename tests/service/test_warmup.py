@@ -9,8 +9,8 @@ import pytest
 from numba.extending import is_jitted
 
 import ogive
-from ogive.service.sessions import audit
-from ogive.service.sessions.sitting import Estimate
+from ogive.service.sessions import scoring as scoring
+from ogive.service.storage.records import Estimate
 from ogive.service.warmup import warm
 from tests.oracle import random_bank
 
@@ -47,7 +47,7 @@ def answer_wildly(design):
     for seed, chance in enumerate((0, 0.2, 0.5, 0.8, 1) * 2):  # noqa: B007
         session = design.run(respond, seed, seen=draws.sample(bank.ids, 4 * seed))
         Estimate.of(ogive.Session.from_json(design, session.to_json()))
-        audit.score(design, [(item, respond(item)) for item in bank.ids])
+        scoring.score(design, [(item, respond(item)) for item in bank.ids])
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def serve(
     from ogive.io.designs import read_design
 
     files = _by_name(designs)
-    options = server.Options(
+    options = server.ServerOptions(
         database=database or str(next(iter(files.values())).with_name("ogive.db")),
         host=host,
         port=port,

@@ -1,27 +1,27 @@
 """Requests that are well formed but cannot be met. Bad input is an `InputError`, and gets 422."""
 
 
-class Refusal(Exception):
+class RequestError(Exception):
     status = 400
 
 
-class Unauthorized(Refusal):
+class Unauthorized(RequestError):
     status = 401
 
 
-class NotFound(Refusal):
+class NotFound(RequestError):
     status = 404
 
 
-class Conflict(Refusal):
+class Conflict(RequestError):
     status = 409
 
 
-class TooLarge(Refusal):
+class TooLarge(RequestError):
     status = 413
 
 
-class Unusable(Refusal):
-    """Something stored cannot be used until the operator mends it."""
+class UnusableDesign(RequestError):
+    """Something stored cannot be used until the operator repairs it."""
 
     status = 500

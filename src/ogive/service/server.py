@@ -24,14 +24,14 @@ from ogive._core.errors import InputError
 from ogive.engine.design import Design
 from ogive.io.problems import within
 from ogive.service.auth.keys import hashed, stored_key
-from ogive.service.errors import Unusable
+from ogive.service.errors import UnusableDesign
 from ogive.service.http.app import build_app
 from ogive.service.http.messages import LINE
 from ogive.service.http.metrics import SHARED_FOLDER
 from ogive.service.sessions import taker_view, views
-from ogive.service.sessions.proctor import Proctor
+from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage.catalog import Catalog
-from ogive.service.storage.database import FAULTS, Database, cause_of
+from ogive.service.storage.database import DATABASE_ERRORS, Database, cause_of
 from ogive.service.warmup import warm
 
 #: How uvicorn is run. Its own access log would hold whatever callers put in a path.
@@ -49,7 +49,7 @@ _SHORTEST_KEY = 16
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ServerOptions:
     """`key` is None to use the database's own. `links` are examinees to make links for."""
 
     database: str
@@ -62,28 +62,30 @@ class Options:
     links: Sequence[str]
 
 
-def serve(designs: Mapping[str, Design], options: Options, say: Callable[[str], None]) -> None:
+def serve(
+    designs: Mapping[str, Design], options: ServerOptions, say: Callable[[str], None]
+) -> None:
     """Run until interrupted."""
     _check(designs, options)
     with _bound(options.host, options.port) as listener:
         host, port = listener.getsockname()[:2]
         _check_reach(ipaddress.ip_address(host).is_loopback, options)
         with _opened(options.database) as database:
-            proctor = Proctor(database, Catalog(database))
+            manager = SessionManager(database, Catalog(database))
             for name, design in designs.items():
-                proctor.catalog.serve(name, design)
-            _warm_up(proctor)
+                manager.catalog.serve(name, design)
+            _warm_up(manager)
             listener.listen()
             # From here on nothing may fail, or the key would be stored and never shown.
-            key_hash = _announce(proctor, options, options.public_url or _url(host, port), say)
+            key_hash = _announce(manager, options, options.public_url or _url(host, port), say)
             _start_logging()
             if options.workers == 1:
-                _run_here(build_app(proctor, key_hash, options.public_url), listener)
+                _run_here(build_app(manager, key_hash, options.public_url), listener)
             else:
                 listener.close()
                 database.close()
-                handed_on = [options.database, proctor.catalog.served, key_hash, options.public_url]
-                _run_workers(handed_on, host=host, port=port, workers=options.workers)
+                settings = [options.database, manager.catalog.served, key_hash, options.public_url]
+                _run_workers(settings, host=host, port=port, workers=options.workers)
             if not database.checkpoint():
                 cause = "Another program is reading it, or the disk is full"
                 warnings.warn(
@@ -99,9 +101,9 @@ def _opened(address: str) -> Iterator[Database]:
             database.migrate()
             database.check_writable()
             yield database
-        except FAULTS as fault:
+        except DATABASE_ERRORS as error:
             raise InputError(
-                f"the database {database} cannot be used: {cause_of(fault)}."
+                f"the database {database} cannot be used: {cause_of(error)}."
             ) from None
 
 
@@ -113,9 +115,9 @@ def _run_here(app: FastAPI, listener: socket.socket) -> None:
     server.run([listener])
 
 
-def _run_workers(handed_on: list[Any], **place: Any) -> None:
+def _run_workers(settings: list[Any], **place: Any) -> None:
     with TemporaryDirectory() as folder:
-        os.environ.update({_FOR_WORKERS: json.dumps(handed_on), SHARED_FOLDER: folder})
+        os.environ.update({_FOR_WORKERS: json.dumps(settings), SHARED_FOLDER: folder})
         uvicorn.run(f"{__name__}:worker", factory=True, **place, **UVICORN)
 
 
@@ -131,10 +133,10 @@ def worker() -> FastAPI:
         database.checkpoint()  # A parent that was killed cannot.
         database.close()
 
-    proctor = Proctor(database, Catalog(database, served))
-    _warm_up(proctor)
+    manager = SessionManager(database, Catalog(database, served))
+    _warm_up(manager)
     _start_logging()
-    return build_app(proctor, key_hash, public_url, lifespan)
+    return build_app(manager, key_hash, public_url, lifespan)
 
 
 def _stop_with_parent() -> None:
@@ -144,13 +146,13 @@ def _stop_with_parent() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def _check(designs: Mapping[str, Design], options: Options) -> None:
+def _check(designs: Mapping[str, Design], options: ServerOptions) -> None:
     for name, design in designs.items():
         with within(f"design {name}"):
             design.check_marking()
         wants_page = options.links or design.delivery.given().keys() - {"item_seconds"}
-        if wants_page and (obstacle := taker_view.obstacle(design)):
-            raise InputError(f"design {name} cannot be shown on the taker's page: {obstacle}")
+        if wants_page and (problem := taker_view.page_problem(design)):
+            raise InputError(f"design {name} cannot be shown on the taker's page: {problem}")
     if not all(re.fullmatch(LINE, examinee) for examinee in options.links):
         raise InputError("--link takes the name of an examinee, on one line.")
     if options.public_url and not re.fullmatch(r"https?://[^\s?#]+", options.public_url):
@@ -161,7 +163,7 @@ def _check(designs: Mapping[str, Design], options: Options) -> None:
         raise InputError("--new-key has no effect while OGIVE_API_KEY is set. Change that instead.")
 
 
-def _check_reach(is_loopback: bool, options: Options) -> None:
+def _check_reach(is_loopback: bool, options: ServerOptions) -> None:
     if options.key and len(options.key) < _SHORTEST_KEY:
         short = f"OGIVE_API_KEY has under {_SHORTEST_KEY} characters"
         if options.public_url or not is_loopback:
@@ -181,8 +183,8 @@ def _bound(host: str, port: int) -> socket.socket:
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
     except OSError as error:
-        mend = "Choose another --port or --host."
-        raise InputError(f"cannot listen on {host}:{port}: {error.strerror}. {mend}") from None
+        fix = "Choose another --port or --host."
+        raise InputError(f"cannot listen on {host}:{port}: {error.strerror}. {fix}") from None
     return listener
 
 
@@ -192,28 +194,30 @@ def _url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _warm_up(proctor: Proctor) -> None:
-    unfinished = {row.version for row in proctor.store.tally() if row.state != "finished"}
-    for version in {*proctor.catalog.served.values(), *unfinished}:
+def _warm_up(manager: SessionManager) -> None:
+    unfinished = {row.version for row in manager.store.counts() if row.state != "finished"}
+    for version in {*manager.catalog.served.values(), *unfinished}:
         try:
-            warm(proctor.catalog[version])
-        except Unusable as fault:
-            if version in proctor.catalog.served.values():
-                raise InputError(str(fault)) from None
-            warnings.warn(f"{fault} Until then its open sessions cannot go on.", stacklevel=1)
+            warm(manager.catalog[version])
+        except UnusableDesign as error:
+            if version in manager.catalog.served.values():
+                raise InputError(str(error)) from None
+            warnings.warn(f"{error} Until then its open sessions cannot go on.", stacklevel=1)
     gc.freeze()  # Or else each full collection would stall every taker while it searched numba.
 
 
-def _announce(proctor: Proctor, options: Options, url: str, say: Callable[[str], None]) -> str:
+def _announce(
+    manager: SessionManager, options: ServerOptions, url: str, say: Callable[[str], None]
+) -> str:
     """Returns the hash of the key."""
-    url, catalog = url.rstrip("/"), proctor.catalog
+    url, catalog = url.rstrip("/"), manager.catalog
     for name, version in catalog.served.items():
-        obstacle = taker_view.obstacle(catalog[version])
+        problem = taker_view.page_problem(catalog[version])
         say(f"Design:    {name}, version {version[:12]}")
-        if obstacle:
-            say(f"           For platforms only, as {obstacle}")
-    say(f"Database:  {proctor.database}")
-    if others := {row.design for row in proctor.store.tally()} - catalog.served.keys():
+        if problem:
+            say(f"           For platforms only, as {problem}")
+    say(f"Database:  {manager.database}")
+    if others := {row.design for row in manager.store.counts()} - catalog.served.keys():
         say(f"           It also has sessions of {', '.join(sorted(others))}, not served now")
     say(f"API:       {url}/docs")
     say(f"Operator:  {url}/operator")
@@ -221,7 +225,7 @@ def _announce(proctor: Proctor, options: Options, url: str, say: Callable[[str],
         key_hash = hashed(options.key)
         say("Key:       as in OGIVE_API_KEY")
     else:
-        key_hash, key = stored_key(proctor.database, options.new_key)
+        key_hash, key = stored_key(manager.database, options.new_key)
         old = "as shown on the first start; --new-key replaces it"
         say(
             f"Key:       {key} (keep it: it is shown only this once)"
@@ -229,9 +233,9 @@ def _announce(proctor: Proctor, options: Options, url: str, say: Callable[[str],
             else f"Key:       {old}"
         )
     for name in catalog.served if options.links else ():
-        for sitting, token in proctor.enrol(name, [(who, None) for who in options.links]):
-            link = views.link(url, sitting, token)["url"]
-            say(f"Take it:   {link} ({sitting.examinee}, {name})")
+        for record, token in manager.enrol(name, [(who, None) for who in options.links]):
+            link = views.link(url, record, token)["url"]
+            say(f"Take it:   {link} ({record.examinee}, {name})")
     return key_hash
 
 

@@ -11,29 +11,32 @@ from ogive.engine.session import Answer, Outcome, Session
 from ogive.estimation import Posterior
 from ogive.irt import Bank
 from ogive.rules.selection.bayesian import Averaged
-from ogive.service.sessions import audit, taker_view
-from ogive.service.sessions.sitting import Estimate
+from ogive.service.sessions import scoring as scoring
+from ogive.service.sessions import taker_view
+from ogive.service.storage.records import Estimate
 
-#: Gives a category, or None to skip, when told the item's highest.
-Taker = Callable[[int], int | None]
+#: Returns a category, or None to skip, when told the item's highest.
+AnswerPolicy = Callable[[int], int | None]
 
 _FEW_STEPS, _MANY_STEPS = 6, 60
 
 
 def warm(design: Design) -> None:
-    taker_view.obstacle(design)
-    turns = count()
-    _sit(design, lambda top: next(turns) % (top + 1), design.stop.min_items + _MANY_STEPS)
-    for taker in (lambda top: 0, lambda top: top, lambda top: None):
-        _sit(design, taker, _FEW_STEPS)
-    audit.score(design, [])
+    taker_view.page_problem(design)
+    steps_taken = count()
+    _run_test(
+        design, lambda top: next(steps_taken) % (top + 1), design.stop.min_items + _MANY_STEPS
+    )
+    for policy in (lambda top: 0, lambda top: top, lambda top: None):
+        _run_test(design, policy, _FEW_STEPS)
+    scoring.score(design, [])
     _take_rare_paths(design)
 
 
-def _sit(design: Design, taker: Taker, steps: int) -> None:
+def _run_test(design: Design, policy: AnswerPolicy, steps: int) -> None:
     bank, session = design.bank, design.start(0, exposure=design.exposure_counts())
     while session.item is not None and len(session.answers) < steps:
-        category = taker(int(bank.categories[bank.position(session.item)]) - 1)
+        category = policy(int(bank.categories[bank.position(session.item)]) - 1)
         outcome: Outcome = "skipped" if category is None else "answered"
         Estimate.of(session)
         session = session.record(Answer(session.item, category, outcome))

@@ -14,20 +14,20 @@ from starlette.types import Lifespan
 from ogive import __version__
 from ogive._core.errors import InputError
 from ogive._core.settings import complaint
-from ogive.service.http.messages import PATTERNS, Problem
+from ogive.service.http.messages import PATTERNS, ErrorReply
 from ogive.service.http.metrics import Metrics
-from ogive.service.http.middleware import Gate, audience, refused
+from ogive.service.http.middleware import AccessMiddleware, audience, refused
 from ogive.service.http.routes import designs, results, sessions, taker
 from ogive.service.http.static import PAGES, Assets, page
-from ogive.service.sessions.proctor import Proctor
-from ogive.service.storage.database import FAULTS, cause_of
+from ogive.service.sessions.manager import SessionManager
+from ogive.service.storage.database import DATABASE_ERRORS, cause_of
 
-_PROBLEM = {"application/json": {"schema": Problem.model_json_schema()}}
+_ERROR = {"application/json": {"schema": ErrorReply.model_json_schema()}}
 _BAD_INPUT, _UNAVAILABLE = 422, 503
 
 
 def build_app(
-    proctor: Proctor,
+    manager: SessionManager,
     key_hash: str,
     public_url: str | None = None,
     lifespan: Lifespan[FastAPI] | None = None,
@@ -41,20 +41,20 @@ def build_app(
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},
         responses={
-            "4XX": {"description": "Refused, and why", "content": _PROBLEM},
-            "5XX": {"description": "Failed; send it again later", "content": _PROBLEM},
+            "4XX": {"description": "Refused, and why", "content": _ERROR},
+            "5XX": {"description": "Failed; send it again later", "content": _ERROR},
         },
     )
-    metrics = Metrics(proctor)
-    sessions.add_to(app, proctor, public_url)
-    taker.add_to(app, proctor)
-    results.add_to(app, proctor)
-    designs.add_to(app, proctor)
+    metrics = Metrics(manager)
+    sessions.add_to(app, manager, public_url)
+    taker.add_to(app, manager)
+    results.add_to(app, manager)
+    designs.add_to(app, manager)
 
     @app.get("/health")
     def health() -> dict[str, str]:
         """Whether the server is up and its database can store an answer."""
-        proctor.database.check_writable()
+        manager.database.check_writable()
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=PlainTextResponse)
@@ -75,9 +75,9 @@ def build_app(
 
     for kind in (InputError, RequestValidationError):
         app.add_exception_handler(kind, _bad_input)
-    for fault in FAULTS:
-        app.add_exception_handler(fault, _no_database)
-    app.add_middleware(Gate, key_hash=key_hash, metrics=metrics)
+    for error in DATABASE_ERRORS:
+        app.add_exception_handler(error, _no_database)
+    app.add_middleware(AccessMiddleware, key_hash=key_hash, metrics=metrics)
     _describe_access(app.openapi())
     return app
 
@@ -102,7 +102,7 @@ async def _no_database(request: Request, error: Exception) -> Response:
 
 
 def _describe_access(document: dict[str, Any]) -> None:
-    """The gate checks callers, so FastAPI does not know who may call what."""
+    """The middleware checks callers, so FastAPI does not know who may call what."""
     secrets = {"operator": "The operator's key.", "taker": "The token in a taker's link."}
     document["components"]["securitySchemes"] = {
         who: {"type": "http", "scheme": "bearer", "description": secret}

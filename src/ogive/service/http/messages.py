@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 from pydantic_core import to_json
 
 from ogive.engine.session import Outcome
-from ogive.service.sessions.sitting import State
+from ogive.service.storage.records import State
 
-MOST_LINKS = 5000
+MAX_LINKS = 5000
 
 #: One line that is not blank.
 LINE = r"^[^\x00-\x1f\x7f]*[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$"
@@ -27,15 +27,15 @@ def reply(content: Any, status: int = 200) -> Response:
     return Response(to_json(content), status, media_type="application/json")
 
 
-class Request(BaseModel):
+class RequestBody(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class ForDesign(Request):
+class ForDesign(RequestBody):
     design: Label | None = Field(None, description="Needed if several designs are served.")
 
 
-class Person(Request):
+class Person(RequestBody):
     examinee: Label = Field(examples=["007"])
     group: Label | None = Field(None, description="One of the design's [prior] groups.")
 
@@ -46,30 +46,30 @@ class NewSession(ForDesign, Person):
 
 
 class NewLinks(ForDesign):
-    examinees: list[Label | Person] = Field(min_length=1, max_length=MOST_LINKS)
+    examinees: list[Label | Person] = Field(min_length=1, max_length=MAX_LINKS)
 
 
-class Given(Request):
+class ItemResponse(RequestBody):
     item: ItemId
     response: Code | None = Field(description="In the design's codes. Null is no answer.")
 
 
-class NewAnswer(Given):
+class NewAnswer(ItemResponse):
     seconds: float | None = Field(None, ge=0, le=10**7, description="If you timed it yourself.")
     timed_out: bool = Field(False, description="Whether a null response ran out of time.")
 
 
-class Pattern(ForDesign):
-    answers: list[Given]
+class ResponsePattern(ForDesign):
+    answers: list[ItemResponse]
     group: Label | None = None
 
 
-class Choice(Request):
+class TakerAnswer(RequestBody):
     number: StrictInt = Field(ge=1, description="The question's, counted from 1.")
     option: StrictInt | None = Field(ge=1, description="Counted from 1. Null skips.")
 
 
-class Problem(BaseModel):
+class ErrorReply(BaseModel):
     detail: str
 
 
@@ -82,7 +82,7 @@ class Score(BaseModel):
     report: dict[str, Any] = Field(description="The design's [report] columns, at the end.")
 
 
-class Summary(Score):
+class SessionState(Score):
     id: str
     examinee: str
     design: str
@@ -91,8 +91,8 @@ class Summary(Score):
     stop_reason: str | None
 
 
-class SessionReply(Summary):
-    answers: list[Given]
+class SessionReply(SessionState):
+    answers: list[ItemResponse]
 
 
 class Link(BaseModel):
@@ -102,23 +102,23 @@ class Link(BaseModel):
     url: str
 
 
-class Created(SessionReply, Link):
+class CreatedSession(SessionReply, Link):
     pass
 
 
-class Listed(Summary):
+class ListedSession(SessionState):
     items: int
     created_at: str
     started_at: str | None
     ended_at: str | None
 
 
-class Listing(BaseModel):
-    sessions: list[Listed]
+class SessionList(BaseModel):
+    sessions: list[ListedSession]
     next: int | None = Field(description="Pass this as `before` for the next page.")
 
 
-class Logged(BaseModel):
+class LoggedAnswer(BaseModel):
     item: str
     response: int | str | None
     option: int | None
@@ -134,12 +134,12 @@ class Rescored(Score):
     left_out: list[str] = Field(description="Answered items that this version lacks.")
 
 
-class History(Listed):
+class SessionLog(ListedSession):
     seed: int
     group: str | None
     seen: list[str]
     notes: dict[str, int] = Field(description="How often any rule had to give way.")
-    log: list[Logged]
+    log: list[LoggedAnswer]
     replay: Score | None = Field(description="The log scored again, once the test is over.")
     rescores: list[Rescored]
 

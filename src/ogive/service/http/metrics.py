@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from ogive.service.sessions.proctor import Proctor
+from ogive.service.sessions.manager import SessionManager
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
@@ -17,8 +17,8 @@ _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
 class Metrics(Collector):
-    def __init__(self, proctor: Proctor) -> None:
-        self._proctor, self._registry = proctor, CollectorRegistry()
+    def __init__(self, manager: SessionManager) -> None:
+        self._manager, self._registry = manager, CollectorRegistry()
         self.requests = Histogram(
             "ogive_request_seconds",
             "The time taken to reply.",
@@ -31,9 +31,9 @@ class Metrics(Collector):
         self._registry.register(self)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        self._proctor.close_overdue()
+        self._manager.close_overdue()
         counts: Counter[tuple[str, str]] = Counter()
-        for design, _, state, count in self._proctor.store.tally():
+        for design, _, state, count in self._manager.store.counts():
             counts[design, state] += count
         about = "The sessions in the database."
         sessions = GaugeMetricFamily("ogive_sessions", about, labels=["design", "state"])

@@ -1,4 +1,4 @@
-"""What every request passes through: who may enter, how much they may send, and the record kept."""
+"""What every request passes through: authentication, size limits, headers and metrics."""
 
 import logging
 from hmac import compare_digest
@@ -10,13 +10,13 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ogive.service.auth.keys import hashed
-from ogive.service.errors import Refusal, TooLarge, Unauthorized
+from ogive.service.errors import RequestError, TooLarge, Unauthorized
 from ogive.service.http.messages import reply
 from ogive.service.http.metrics import Metrics
 
 Audience = Literal["anyone", "taker", "operator"]
 
-MOST_BYTES: dict[Audience, int] = {"anyone": 2**10, "taker": 2**10, "operator": 2**20}
+MAX_BYTES: dict[Audience, int] = {"anyone": 2**10, "taker": 2**10, "operator": 2**20}
 
 _log = logging.getLogger("ogive.service")
 
@@ -45,7 +45,7 @@ def refused(status: int, detail: str) -> Response:
     return response
 
 
-class Gate:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, key_hash: str, metrics: Metrics) -> None:
         self._app, self._key_hash, self._metrics = app, key_hash, metrics
 
@@ -63,11 +63,11 @@ class Gate:
             await send(message)
 
         try:
-            await self._app(scope, await self._admitted(scope, receive), send_guarded)
+            await self._app(scope, await self._checked(scope, receive), send_guarded)
         except ClientDisconnect:
             status = 400
-        except Refusal as refusal:
-            await refused(refusal.status, str(refusal))(scope, receive, send_guarded)
+        except RequestError as error:
+            await refused(error.status, str(error))(scope, receive, send_guarded)
         finally:
             # The route's pattern, never the path: nothing that a caller wrote gets into a log.
             route = scope.get("route")
@@ -76,7 +76,7 @@ class Gate:
             if status >= 400:
                 _log.warning("%s got %d from %s", (scope.get("client") or "?")[0], status, name)
 
-    async def _admitted(self, scope: Scope, receive: Receive) -> Receive:
+    async def _checked(self, scope: Scope, receive: Receive) -> Receive:
         """Checks the caller before reading the body, and returns a way to read it again."""
         who, headers = audience(scope["path"]), dict(scope["headers"])
         if who != "anyone":
@@ -86,7 +86,7 @@ class Gate:
             if scheme.lower() != "bearer" or is_wrong:
                 needed = "the operator's key" if who == "operator" else "a taker's token"
                 raise Unauthorized(f"this needs {needed}, as Authorization: Bearer.")
-        body, most = bytearray(), MOST_BYTES[who]
+        body, most = bytearray(), MAX_BYTES[who]
         message: Message = {"more_body": True}
         while max(len(body), int(headers.get(b"content-length", 0))) <= most:
             if not message.get("more_body"):

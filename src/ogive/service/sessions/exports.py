@@ -1,6 +1,6 @@
 """Downloads, in the layouts that `ogive score` and `ogive calibrate` read.
 
-`id` is the session's, since an examinee may sit a test twice.
+`id` is the session's, since an examinee may take a test twice.
 """
 
 import json
@@ -14,10 +14,10 @@ import polars as pl
 from ogive._core.errors import InputError
 from ogive.io.output import csv_bytes
 from ogive.irt.bank import trait_columns
-from ogive.service.sessions.audit import rescores_of
-from ogive.service.sessions.proctor import Proctor
-from ogive.service.sessions.sitting import Estimate, Sitting, timestamp
-from ogive.service.storage.catalog import Outline
+from ogive.service.sessions.manager import SessionManager
+from ogive.service.sessions.scoring import rescores_of
+from ogive.service.storage.catalog import VersionColumns
+from ogive.service.storage.records import Estimate, SessionRecord, timestamp
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -25,24 +25,24 @@ Row = dict[str, Any]
 _CELLS_AT_ONCE = 2**16
 
 
-def _results(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
-    for sitting in sittings:
-        outline = proctor.catalog.outline(sitting.version)
-        yield _who(outline, sitting) | {
-            **_scores(outline, sitting.estimate if sitting.stop_reason else None),
-            "state": sitting.state,
-            "stop_reason": sitting.stop_reason,
-            "items": len(sitting.log),
-            "started_at": timestamp(sitting.started_at),
-            "ended_at": timestamp(sitting.ended_at),
-            "version": sitting.version,
+def _results(manager: SessionManager, records: Iterable[SessionRecord]) -> Iterator[Row]:
+    for record in records:
+        columns = manager.catalog.columns_of(record.version)
+        yield _who(columns, record) | {
+            **_scores(columns, record.estimate if record.stop_reason else None),
+            "state": record.state,
+            "stop_reason": record.stop_reason,
+            "items": len(record.log),
+            "started_at": timestamp(record.started_at),
+            "ended_at": timestamp(record.ended_at),
+            "version": record.version,
         }
 
 
-def _responses(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
-    for sitting in sittings:
-        who = _who(proctor.catalog.outline(sitting.version), sitting)
-        for position, entry in enumerate(sitting.log, 1):
+def _responses(manager: SessionManager, records: Iterable[SessionRecord]) -> Iterator[Row]:
+    for record in records:
+        who = _who(manager.catalog.columns_of(record.version), record)
+        for position, entry in enumerate(record.log, 1):
             yield who | {
                 "item": entry.item,
                 "response": entry.response,
@@ -54,32 +54,32 @@ def _responses(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
             }
 
 
-def _wide(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
-    for sitting in sittings:
-        who = _who(proctor.catalog.outline(sitting.version), sitting)
-        answers = {e.item: e.response for e in sitting.log if e.response is not None}
+def _wide(manager: SessionManager, records: Iterable[SessionRecord]) -> Iterator[Row]:
+    for record in records:
+        who = _who(manager.catalog.columns_of(record.version), record)
+        answers = {e.item: e.response for e in record.log if e.response is not None}
         for item in who.keys() & answers.keys():
             raise InputError(f"item {item} has the name of another column. Export responses.csv.")
         if answers:
             yield who | answers
 
 
-def _rescores(proctor: Proctor, sittings: Iterable[Sitting]) -> Iterator[Row]:
-    for batch in _batches(sittings, 200):
-        found = rescores_of(proctor.database, [sitting.id for sitting in batch])
-        for sitting in batch:
-            for rescore in found[sitting.id]:
-                outline = proctor.catalog.outline(rescore.version)
-                yield _who(outline, sitting) | {
-                    **_scores(outline, rescore.estimate),
+def _rescores(manager: SessionManager, records: Iterable[SessionRecord]) -> Iterator[Row]:
+    for batch in _batches(records, 200):
+        found = rescores_of(manager.database, [record.id for record in batch])
+        for record in batch:
+            for rescore in found[record.id]:
+                columns = manager.catalog.columns_of(rescore.version)
+                yield _who(columns, record) | {
+                    **_scores(columns, rescore.estimate),
                     "left_out": len(rescore.left_out),
                     "scored_at": timestamp(rescore.scored_at),
                     "version": rescore.version,
-                    "original_version": sitting.version,
+                    "original_version": record.version,
                 }
 
 
-TABLES: dict[str, Callable[[Proctor, Iterable[Sitting]], Iterator[Row]]] = {
+TABLES: dict[str, Callable[[SessionManager, Iterable[SessionRecord]], Iterator[Row]]] = {
     "results": _results,
     "responses": _responses,
     "wide": _wide,
@@ -87,15 +87,15 @@ TABLES: dict[str, Callable[[Proctor, Iterable[Sitting]], Iterator[Row]]] = {
 }
 
 
-def _who(outline: Outline, sitting: Sitting) -> Row:
-    group = {outline.by: sitting.prior_group} if outline.by else {}
-    return {"id": sitting.id, "examinee": sitting.examinee} | group
+def _who(columns: VersionColumns, record: SessionRecord) -> Row:
+    group = {columns.by: record.prior_group} if columns.by else {}
+    return {"id": record.id, "examinee": record.examinee} | group
 
 
-def _scores(outline: Outline, estimate: Estimate | None) -> Row:
+def _scores(columns: VersionColumns, estimate: Estimate | None) -> Row:
     names = [
-        *trait_columns("theta", outline.traits),
-        *trait_columns("se", outline.traits),
+        *trait_columns("theta", columns.traits),
+        *trait_columns("se", columns.traits),
         "status",
     ]
     if estimate is None:
@@ -107,7 +107,7 @@ def _scores(outline: Outline, estimate: Estimate | None) -> Row:
 def as_csv(rows: Iterable[Row]) -> Iterator[bytes]:
     """The columns are known only after the last row, so the rows wait on disk till then.
 
-    All reading is done before this returns: a fault gives an error, never half a file.
+    All reading is done before this returns: a error gives an error, never half a file.
     """
     spool, columns = TemporaryFile("w+"), dict.fromkeys(["id", "examinee"])  # noqa: SIM115
     for batch in _batches(rows, 200):

@@ -1,4 +1,4 @@
-"""The question paper: all that a taker's browser is told. It has no ids, keys or parameters."""
+"""All that a taker's browser is told. It has no ids, keys or parameters."""
 
 from functools import lru_cache
 from typing import Any
@@ -9,13 +9,13 @@ from ogive.engine.questions import question_faults
 from ogive.engine.settings.delivery import WORDING
 from ogive.irt.bank import UNNAMED_TRAIT
 from ogive.service.errors import NotFound
-from ogive.service.sessions.sitting import Estimate, Sitting
 from ogive.service.sessions.transitions import item_seconds_left
+from ogive.service.storage.records import Estimate, SessionRecord
 
 
 @lru_cache(maxsize=256)
-def obstacle(design: Design) -> str | None:
-    """Why this design cannot be sat on the taker's page, if it cannot."""
+def page_problem(design: Design) -> str | None:
+    """Why this design cannot be taken on the taker's page, if it cannot."""
     if "text" not in design.bank.attributes:
         return "the bank has no text column."
     for fault in question_faults(design):
@@ -29,15 +29,15 @@ def obstacle(design: Design) -> str | None:
 
 
 def require_page(design: Design) -> None:
-    if obstacle(design):
+    if page_problem(design):
         raise NotFound("This test is not taken on this page.")
 
 
-def view(design: Design, sitting: Sitting, now: float) -> dict[str, Any]:
-    delivery, running = design.delivery, sitting.state == "running"
-    result = sitting.estimate if delivery.show_result and sitting.stop_reason else None
+def view(design: Design, record: SessionRecord, now: float) -> dict[str, Any]:
+    delivery, running = design.delivery, record.state == "running"
+    result = record.estimate if delivery.show_result and record.stop_reason else None
     return {
-        "state": sitting.state,
+        "state": record.state,
         "test": {
             "title": delivery.title,
             "instructions": delivery.instructions,
@@ -46,22 +46,22 @@ def view(design: Design, sitting: Sitting, now: float) -> dict[str, Any]:
             "wording": WORDING | delivery.wording,
             "allow_skip": delivery.allow_skip,
             "questions": design.longest + (design.trials.count if design.trials else 0),
-            "length_varies": bool(design.stopping_rules or sitting.seen),
+            "length_varies": bool(design.stopping_rules or record.seen),
             "seconds": design.stop.seconds,
             "item_seconds": delivery.item_seconds,
         },
-        "question": _question(design, sitting) if running else None,
-        "seconds_left": sitting.deadline and max(sitting.deadline - now, 0.0),
-        "item_seconds_left": item_seconds_left(design, sitting, now) if running else None,
-        "time_up": sitting.stop_reason == "time_limit",
+        "question": _question(design, record) if running else None,
+        "seconds_left": record.deadline and max(record.deadline - now, 0.0),
+        "item_seconds_left": item_seconds_left(design, record, now) if running else None,
+        "time_up": record.stop_reason == "time_limit",
         "result": result and _result(design, result),
     }
 
 
-def _question(design: Design, sitting: Sitting) -> dict[str, Any]:
-    item = str(sitting.item)
+def _question(design: Design, record: SessionRecord) -> dict[str, Any]:
+    item = str(record.item)
     return {
-        "number": len(sitting.log) + 1,
+        "number": len(record.log) + 1,
         "passage": design.passage_texts.get(item),
         "text": question_text(design.bank, item),
         "options": option_texts(design.bank, item),

@@ -1,4 +1,4 @@
-"""What one request does to a sitting. Nothing here is final until the proctor commits it."""
+"""What one request does to a session. Nothing here is final until the manager commits it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,12 +9,12 @@ from ogive.engine.design import Design
 from ogive.engine.session import Answer, Session
 from ogive.irt.coding import OUTCOMES, Code
 from ogive.rules.constraints.exposure import ExposureCounts
-from ogive.service.sessions.sitting import Entry, Estimate, Sitting
 from ogive.service.storage.exposure import redrawn
+from ogive.service.storage.records import Estimate, LogEntry, SessionRecord
 
 
-class Turn:
-    """Methods move `sitting` on, or leave it alone if there is nothing to do.
+class Transition:
+    """Methods move `record` on, or leave it alone if there is nothing to do.
 
     `others` fetches everyone else's exposure counts.
     """
@@ -22,49 +22,49 @@ class Turn:
     def __init__(
         self,
         design: Design,
-        sitting: Sitting,
+        record: SessionRecord,
         clock: Callable[[], float],
         others: Callable[[], ExposureCounts],
     ) -> None:
-        self.design, self.sitting, self.now = design, sitting, clock()
+        self.design, self.record, self.now = design, record, clock()
         self._clock, self._others = clock, others
 
     @property
     def session(self) -> Session:
-        return self.sitting.live or Session.from_json(self.design, self.sitting.saved or "")
+        return self.record.live or Session.from_json(self.design, self.record.saved or "")
 
     def choose_first_item(self) -> None:
-        sitting = self.sitting
-        if not sitting.saved and not sitting.stop_reason:
+        record = self.record
+        if not record.saved and not record.stop_reason:
             counts = self._others() if self.design.exposure.follows_counts else None
-            who = {"group": sitting.prior_group, "seen": sitting.seen, "exposure": counts}
-            self._become(self.design.start(sitting.seed, **who))
+            who = {"group": record.prior_group, "seen": record.seen, "exposure": counts}
+            self._adopt(self.design.start(record.seed, **who))
 
     def start(self, at: float | None = None) -> None:
         """Start the clock, now unless told otherwise."""
         self.choose_first_item()
-        if self.sitting.state == "waiting":
+        if self.record.state == "waiting":
             at, limit = self._clock() if at is None else at, self.design.stop.seconds
             self._set(state="running", started_at=at, shown_at=at, deadline=limit and at + limit)
 
     def close_if_overdue(self) -> bool:
-        deadline = self.sitting.deadline
-        if not self.sitting.is_overdue(self.now):
+        deadline = self.record.deadline
+        if not self.record.is_overdue(self.now):
             return False
         self.end("time_limit")
         self._set(ended_at=deadline)
         return True
 
-    def keep_time(self) -> bool:
+    def apply_time_limits(self) -> bool:
         """Apply the time limits. Returns whether the pending item may still be answered."""
-        if self.sitting.state != "running" or self.close_if_overdue():
+        if self.record.state != "running" or self.close_if_overdue():
             return False
-        if item_seconds_left(self.design, self.sitting, self.now) == 0:
-            self.record(Answer(str(self.sitting.item), None, "timed_out"))
+        if item_seconds_left(self.design, self.record, self.now) == 0:
+            self.record_answer(Answer(str(self.record.item), None, "timed_out"))
             return False
         return True
 
-    def record(
+    def record_answer(
         self,
         answer: Answer,
         code: Code | None = None,
@@ -74,22 +74,22 @@ class Turn:
         """Answer the pending item. `seconds` replaces the time by the server's clock."""
         design, session, item = self.design, self.session, answer.item
         if seconds is None:
-            seconds = round(max(self.now - (self.sitting.shown_at or self.now), 0.0), 3)
+            seconds = round(max(self.now - (self.record.shown_at or self.now), 0.0), 3)
         if design.exposure.follows_counts:
             session = redrawn(session, self._others())
         session = session.record(answer._replace(seconds=seconds))
         if (answer := session.answers[-1]).response is None:
             code, option = _code_for_none(design, answer), None
-        estimate = self._become(session)
-        entry = Entry(item, code, option, answer.outcome, seconds, self.now, estimate)
-        self._set(log=(*self.sitting.log, entry))
+        estimate = self._adopt(session)
+        entry = LogEntry(item, code, option, answer.outcome, seconds, self.now, estimate)
+        self._set(log=(*self.record.log, entry))
 
     def end(self, reason: str) -> None:
-        if self.sitting.stop_reason:
+        if self.record.stop_reason:
             return
-        if self.sitting.saved:
-            unanswered = self.sitting.item
-            self._become(self.session.end(reason))
+        if self.record.saved:
+            unanswered = self.record.item
+            self._adopt(self.session.end(reason))
             self._set(item=unanswered)
         else:
             self._set(estimate=Estimate.of(blank_session(self.design).end(reason)))
@@ -98,7 +98,7 @@ class Turn:
     def replace_token(self, token_hash: str) -> None:
         self._set(token_hash=token_hash)
 
-    def _become(self, session: Session) -> Estimate:
+    def _adopt(self, session: Session) -> Estimate:
         estimate, rule = Estimate.of(session), self.design.exposure
         self._set(
             live=session,
@@ -116,7 +116,7 @@ class Turn:
         self._set(state="finished", stop_reason=reason, ended_at=self.now, deadline=None)
 
     def _set(self, **changes: Any) -> None:
-        self.sitting = self.sitting.but(**changes)
+        self.record = self.record.replace(**changes)
 
 
 def blank_session(design: Design, group: str | None = None) -> Session:
@@ -137,8 +137,8 @@ def _code_for_none(design: Design, answer: Answer) -> Code | None:
     return answer.outcome if design.decider and doubtful is not None and doubtful[0] else None
 
 
-def item_seconds_left(design: Design, sitting: Sitting, now: float) -> float | None:
+def item_seconds_left(design: Design, record: SessionRecord, now: float) -> float | None:
     limit = design.delivery.item_seconds
-    if limit is None or sitting.shown_at is None:
+    if limit is None or record.shown_at is None:
         return None
-    return max(sitting.shown_at + limit - now, 0.0)
+    return max(record.shown_at + limit - now, 0.0)

@@ -12,7 +12,7 @@ from ogive._core.errors import InputError, suggestion
 from ogive._core.stored import reopening
 from ogive.engine.design import Design
 from ogive.irt import Bank
-from ogive.service.errors import NotFound, Unusable
+from ogive.service.errors import NotFound, UnusableDesign
 from ogive.service.storage import exposure, schema
 from ogive.service.storage.database import Database
 
@@ -23,7 +23,7 @@ _LABELS = ("ids", "traits", "models", "attributes", "D")
 _NUMBERS = ("slopes", "intercepts", "weights", "lower", "upper")
 
 
-class Outline(NamedTuple):
+class VersionColumns(NamedTuple):
     """What names a version's columns. `by` is what its prior's groups are called."""
 
     traits: tuple[str, ...]
@@ -36,7 +36,7 @@ class Catalog:
     def __init__(self, database: Database, served: Mapping[str, str] | None = None) -> None:
         self._database, self.served = database, dict(served or {})
         self._loaded: dict[str, Design] = {}
-        self._outlines: dict[str, Outline] = {}
+        self._columns: dict[str, VersionColumns] = {}
 
     def serve(self, name: str, design: Design) -> None:
         bank, version = design.bank, design.fingerprint
@@ -74,13 +74,13 @@ class Catalog:
             self._loaded.setdefault(version, self._load(version))
         return self._loaded[version]
 
-    def outline(self, version: str) -> Outline:
+    def columns_of(self, version: str) -> VersionColumns:
         """It needs no rules, so results can be read even once a rule's class is gone."""
-        if version not in self._outlines:
+        if version not in self._columns:
             stored, bank = self._content(version)
             by = stored["settings"].get("prior", {}).get("by")
-            self._outlines[version] = Outline(tuple(bank["traits"]), by)
-        return self._outlines[version]
+            self._columns[version] = VersionColumns(tuple(bank["traits"]), by)
+        return self._columns[version]
 
     def _load(self, version: str) -> Design:
         stored, bank = self._content(version)
@@ -90,9 +90,9 @@ class Catalog:
             with reopening(stored["format"] == 1):
                 design = Design(Bank(**parts), **stored["settings"])
         except InputError as error:
-            raise Unusable(f"the stored design {version[:12]}: {error}") from None
+            raise UnusableDesign(f"the stored design {version[:12]}: {error}") from None
         if design.fingerprint != version:
-            raise Unusable(f"the stored design {version[:12]} was altered. Restore a backup.")
+            raise UnusableDesign(f"the stored design {version[:12]} was altered. Restore a backup.")
         return design
 
     def _content(self, version: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -107,7 +107,7 @@ class Catalog:
 def _read(text: str) -> dict[str, Any]:
     content: dict[str, Any] = json.loads(text)
     if (found := content["format"]) not in FORMATS:
-        raise Unusable(f"a design is stored in the unknown format {found}. Upgrade Ogive.")
+        raise UnusableDesign(f"a design is stored in the unknown format {found}. Upgrade Ogive.")
     return content
 
 

@@ -14,18 +14,18 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlalchemy.exc import TimeoutError as NoTurn
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from ogive._core.errors import InputError
 from ogive._core.extras import advice
 from ogive.service.storage import schema
 
-#: What is raised when the database fails, or when a caller's turn does not come in time.
-FAULTS = DBAPIError, NoTurn
+#: What is raised when the database fails, or when no connection is free in time.
+DATABASE_ERRORS = DBAPIError, PoolTimeout
 
-#: The seconds allowed for a turn, for connecting, and for a statement.
-PATIENCE = 10
-_MIGRATION_PATIENCE = 3600
+#: The seconds allowed for getting a connection, for connecting, and for a statement.
+TIMEOUT = 10
+_MIGRATION_TIMEOUT = 3600
 _CONNECTIONS = 10
 _MIGRATION_LOCK = int.from_bytes(b"ogive")
 _BEGIN, _BEGIN_WRITING = sa.text("BEGIN"), sa.text("BEGIN IMMEDIATE")
@@ -37,8 +37,8 @@ Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 class Database:
     """A statement commits by itself, unless it runs in a `transaction`."""
 
-    def __init__(self, address: str, patience: float | None = None) -> None:
-        self._address, self._patience = address, patience or PATIENCE
+    def __init__(self, address: str, timeout: float | None = None) -> None:
+        self._address, self._timeout = address, timeout or TIMEOUT
         self.url = _parsed(address)
         self.is_sqlite = self.url.drivername == "sqlite"
         try:
@@ -47,10 +47,10 @@ class Database:
                 isolation_level="AUTOCOMMIT",
                 pool_size=_CONNECTIONS,
                 max_overflow=0,
-                pool_timeout=self._patience,
+                pool_timeout=self._timeout,
                 pool_use_lifo=True,
                 hide_parameters=True,
-                connect_args={"timeout": self._patience} if self.is_sqlite else {},
+                connect_args={"timeout": self._timeout} if self.is_sqlite else {},
             )
         except ImportError:
             raise InputError(advice("postgres", "PostgreSQL")) from None
@@ -59,7 +59,7 @@ class Database:
         else:
             from ogive.service.storage import postgres
 
-            postgres.prepare(self.engine, self._patience)
+            postgres.prepare(self.engine, self._timeout)
         # SQLite's own wait for its one writer is a loop of ever longer sleeps.
         self._writer = Lock()
         self._congested_until, self._last_write_failed = 0.0, False
@@ -95,7 +95,7 @@ class Database:
         return postgresql.insert(table).on_conflict_do_nothing()
 
     def check_writable(self) -> None:
-        """Raise one of `FAULTS` if an answer could not be stored now."""
+        """Raise one of `DATABASE_ERRORS` if an answer could not be stored now."""
         in_doubt = self._last_write_failed
         self.write(_WRITE_NOTHING, {})
         # Only a real write shows a full disk. Anyone may ask, so one is made only if in doubt.
@@ -118,9 +118,9 @@ class Database:
         config = Config()
         config.set_main_option("script_location", "ogive.service.storage:migrations")
         # On SQLite the limit is only on waiting, so a long migration needs no more.
-        patience = self._patience if self.is_sqlite else _MIGRATION_PATIENCE
+        timeout = self._timeout if self.is_sqlite else _MIGRATION_TIMEOUT
         try:
-            with closing(Database(self._address, patience)) as own, own.transaction() as connection:
+            with closing(Database(self._address, timeout)) as own, own.transaction() as connection:
                 if not self.is_sqlite:
                     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
                 config.attributes["connection"] = connection
@@ -139,7 +139,7 @@ class Database:
             with self.engine.connect() as connection:
                 result = connection.execute(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
                 _, written, moved = result.one()
-        except FAULTS:
+        except DATABASE_ERRORS:
             return False
         return bool(0 <= moved == written)
 
@@ -157,22 +157,22 @@ class Database:
     @contextmanager
     def _connection(self, writing: bool) -> Iterator[sa.Connection]:
         if monotonic() < self._congested_until:
-            raise NoTurn("too many requests are waiting for it")
+            raise PoolTimeout("too many requests are waiting for it")
         alone = writing and self.is_sqlite
         try:
-            if alone and not self._writer.acquire(timeout=self._patience):
-                raise NoTurn("too many requests are waiting for it")
+            if alone and not self._writer.acquire(timeout=self._timeout):
+                raise PoolTimeout("too many requests are waiting for it")
             try:
                 with self.engine.connect() as connection:
                     yield connection
             finally:
                 if alone:
                     self._writer.release()
-        except FAULTS as fault:
+        except DATABASE_ERRORS as error:
             self._last_write_failed |= writing
-            if isinstance(fault, NoTurn):
+            if isinstance(error, PoolTimeout):
                 # Requests are queued behind this one, and each would wait as long again.
-                self._congested_until = monotonic() + self._patience / 10
+                self._congested_until = monotonic() + self._timeout / 10
             raise
         if writing:
             self._last_write_failed = False
@@ -181,7 +181,7 @@ class Database:
         self, connection: sa.Connection, statement: sa.Executable, values: Mapping[str, Any]
     ) -> sa.CursorResult[*tuple[Any, ...]]:
         """A pooled connection may have been cut while idle, so a second is tried if time allows."""
-        deadline = monotonic() + self._patience
+        deadline = monotonic() + self._timeout
         try:
             return connection.execute(statement, values)
         except DBAPIError as error:
@@ -191,9 +191,9 @@ class Database:
         return connection.execute(statement, values)
 
 
-def cause_of(fault: Exception) -> str:
-    """The first line of one of `FAULTS`. Later lines can quote what was being stored."""
-    return str(getattr(fault, "orig", fault)).partition("\n")[0]
+def cause_of(error: Exception) -> str:
+    """The first line of one of `DATABASE_ERRORS`. Later lines can quote what was being stored."""
+    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 def _parsed(address: str) -> sa.URL:

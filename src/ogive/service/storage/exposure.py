@@ -14,9 +14,9 @@ import sqlalchemy as sa
 from ogive.engine.design import Design
 from ogive.engine.session import Session
 from ogive.rules.constraints.exposure import ExposureCounts
-from ogive.service.sessions.sitting import Sitting
 from ogive.service.storage import schema
 from ogive.service.storage.database import Database
+from ogive.service.storage.records import SessionRecord
 
 _table = schema.exposure
 _OWN_ROW = _table.c.version == sa.bindparam("wanted")
@@ -25,7 +25,7 @@ _LOCK, _WRITE = _READ.with_for_update(), sa.update(_table).where(_OWN_ROW)
 
 
 def packed(counts: ExposureCounts) -> bytes:
-    """A row a band: its examinees, then each item's count."""
+    """One row per band: its examinees, then each item's count."""
     table = np.column_stack([counts.examinees, counts.given])
     return zlib.compress(table.astype("<i4").tobytes(), 1)
 
@@ -39,20 +39,22 @@ def read(database: Database, design: Design) -> ExposureCounts:
     return _unpacked(design, database.rows(_READ, wanted=design.fingerprint)[0][0])
 
 
-def is_counted(design: Design, sitting: Sitting) -> bool:
+def is_counted(design: Design, record: SessionRecord) -> bool:
     """Without a cap a test is counted once, at its end, so that its steps wait for nobody."""
-    return bool(sitting.saved and (design.exposure.follows_counts or sitting.stop_reason))
+    return bool(record.saved and (design.exposure.follows_counts or record.stop_reason))
 
 
-def _add(counts: ExposureCounts, design: Design, sitting: Sitting, times: int) -> ExposureCounts:
-    if is_counted(design, sitting):
-        counts.examinees[sitting.band] += times
-        counts.given[sitting.band, design.bank.positions(sitting.shown)] += times
+def _add(
+    counts: ExposureCounts, design: Design, record: SessionRecord, times: int
+) -> ExposureCounts:
+    if is_counted(design, record):
+        counts.examinees[record.band] += times
+        counts.given[record.band, design.bank.positions(record.shown)] += times
     return counts
 
 
-def of_others(database: Database, design: Design, sitting: Sitting) -> ExposureCounts:
-    return _add(read(database, design), design, sitting, -1)
+def of_others(database: Database, design: Design, record: SessionRecord) -> ExposureCounts:
+    return _add(read(database, design), design, record, -1)
 
 
 def redrawn(session: Session, others: ExposureCounts) -> Session:
@@ -62,7 +64,9 @@ def redrawn(session: Session, others: ExposureCounts) -> Session:
     return replace(session, cohort=cohort)
 
 
-def claim(connection: sa.Connection, before: Sitting, after: Sitting, session: Session) -> bool:
+def claim(
+    connection: sa.Connection, before: SessionRecord, after: SessionRecord, session: Session
+) -> bool:
     """Count a step, unless others have meanwhile taken the last of the item that it chose."""
     design, row = session.design, {"wanted": after.version}
     others = _add(

@@ -14,10 +14,10 @@ _MARGIN = 1  # seconds
 class _Connection(psycopg.Connection[Any]):
     """A frozen server enforces no limit of its own, and its machine keeps the socket open."""
 
-    patience: float
+    time_limit: float
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
-        began, limit = monotonic(), timeout or self.patience
+        began, limit = monotonic(), timeout or self.time_limit
         try:
             return super().wait(gen, interval, limit)
         except psycopg.Error:
@@ -27,14 +27,14 @@ class _Connection(psycopg.Connection[Any]):
         raise psycopg.OperationalError(f"no reply in {limit:g} seconds")
 
 
-def prepare(engine: sa.Engine, patience: float) -> None:
+def prepare(engine: sa.Engine, time_limit: float) -> None:
     """Have each of the engine's statements, and each new connection, take at most so long."""
 
     @sa.event.listens_for(engine, "do_connect")
     def connect(dialect: Any, record: Any, args: Any, options: dict[str, Any]) -> _Connection:
-        options = options | {"connect_timeout": ceil(patience), "client_encoding": "utf8"}
+        options = options | {"connect_timeout": ceil(time_limit), "client_encoding": "utf8"}
         connection = _Connection.connect(*args, **options, autocommit=True)
-        connection.patience, limit = patience + _MARGIN, int(1000 * patience)
+        connection.time_limit, limit = time_limit + _MARGIN, int(1000 * time_limit)
         # The second frees the locks of a transaction whose worker was cut off.
         connection.execute(
             f"SET statement_timeout = {limit}; SET idle_in_transaction_session_timeout = {limit}"

@@ -13,21 +13,21 @@ from ogive.io.output import csv_bytes
 from ogive.service.http.messages import Version
 from ogive.service.http.routes.results import Csv
 from ogive.service.sessions import taker_view
-from ogive.service.sessions.proctor import Proctor
-from ogive.service.sessions.sitting import State
+from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage import exposure
+from ogive.service.storage.records import State
 
 
-def add_to(app: FastAPI, proctor: Proctor) -> None:
-    catalog = proctor.catalog
+def add_to(app: FastAPI, manager: SessionManager) -> None:
+    catalog = manager.catalog
 
     @app.get("/v1/designs")
     def list_designs() -> list[dict[str, Any]]:
         """The designs that are served, with their sessions by state and by version."""
-        proctor.close_overdue()
+        manager.close_overdue()
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         versions: dict[str, Counter[str]] = defaultdict(Counter)
-        for name, version, state, count in proctor.store.tally():
+        for name, version, state, count in manager.store.counts():
             counts[name][state] += count
             versions[name][version] += count
         return [
@@ -38,7 +38,7 @@ def add_to(app: FastAPI, proctor: Proctor) -> None:
                 "traits": catalog[version].bank.traits,
                 "items": len(catalog[version].bank),
                 "groups": list(catalog[version].population.groups or ()),
-                "no_page_because": taker_view.obstacle(catalog[version]),
+                "no_page_because": taker_view.page_problem(catalog[version]),
                 "sessions": {state: counts[name][state] for state in get_args(State)},
                 "versions": versions[name],
             }
@@ -49,7 +49,7 @@ def add_to(app: FastAPI, proctor: Proctor) -> None:
     def read_exposure(version: Version) -> dict[str, Any]:
         """How often each item was shown, commonest first. Open tests count only under a cap."""
         design = catalog[version]
-        counts = exposure.read(proctor.database, design)
+        counts = exposure.read(manager.database, design)
         given, tests = counts.given.sum(axis=0), int(counts.examinees.sum())
         used = np.argsort(-given, kind="stable")[: np.count_nonzero(given)]
         items = [

@@ -1,6 +1,5 @@
 """Databases that cannot work, or that stop working: refused at the start, and 503 later."""
 
-import mimetypes
 import select
 import socket
 import socketserver
@@ -13,12 +12,13 @@ from threading import Event, Thread
 import pytest
 import sqlalchemy as sa
 
-from ogive.service.storage import database
+from ogive.service.storage import database, schema
 from ogive.service.storage.database import Database
 from tests.service.servers import scratch_database
 from tests.service.support import (
     Service,
     accepted,
+    likert,
     on_both_databases,
     pairs_of,
     refusal,
@@ -31,8 +31,8 @@ on_postgres = pytest.mark.parametrize("address", ["postgresql"], indirect=True)
 
 
 @pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(database, "PATIENCE", 0.5)
+def short_timeout(monkeypatch):
+    monkeypatch.setattr(database, "TIMEOUT", 0.5)
 
 
 def set_read_only(address, on):
@@ -114,7 +114,7 @@ def test_a_read_only_database_is_refused_and_later_gives_503(serve, address, tmp
 
 
 @on_postgres
-@pytest.mark.usefixtures("impatient")
+@pytest.mark.usefixtures("short_timeout")
 def test_a_frozen_server_gives_a_crowd_503_and_loses_nothing(address):
     with relayed(address) as (near, flowing), Service(near, {"test": three_items()}) as service:
         created = service.create()
@@ -126,11 +126,11 @@ def test_a_frozen_server_gives_a_crowd_503_and_loses_nothing(address):
         flowing.set()
         assert recovers(service)
         assert pairs_of(service.answer(created, 1)) == [("q1", 1)]
-        service.proctor.database.close()
+        service.manager.database.close()
 
 
 @on_both_databases
-@pytest.mark.usefixtures("impatient")
+@pytest.mark.usefixtures("short_timeout")
 def test_a_lock_that_is_never_released_gives_503(serve, address):
     service = serve(three_items())
     created = service.create()
@@ -146,7 +146,7 @@ def test_a_lock_that_is_never_released_gives_503(serve, address):
 def test_health_fails_while_the_disk_is_full(serve):
     service, full = serve(three_items()), Event()
 
-    @sa.event.listens_for(service.proctor.database.engine, "before_cursor_execute")
+    @sa.event.listens_for(service.manager.database.engine, "before_cursor_execute")
     def refuse_new_rows(connection, cursor, statement, *_):
         if full.is_set() and statement.startswith("INSERT"):
             raise sa.exc.OperationalError(statement, {}, sqlite3.OperationalError("disk is full"))
@@ -156,20 +156,18 @@ def test_health_fails_while_the_disk_is_full(serve):
     assert [service.get("/health").status_code for _ in range(2)] == [503, 503]
     full.clear()
     accepted(service.get("/health"))
-    assert not service.proctor.database.rows(sa.text("SELECT * FROM keys"))
+    assert not service.manager.database.rows(sa.text("SELECT * FROM keys"))
 
 
-def test_media_types_do_not_come_from_the_system(serve, monkeypatch):
-    mimetypes.init()
-    for suffix in (".js", ".css", ".html", ".svg"):
-        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
-    assert mimetypes.guess_type("take.js")[0] == "text/plain"
-    service = serve(three_items())
-    for path, expected in {
-        "/take": "text/html",
-        "/favicon.ico": "image/svg+xml",
-        "/assets/take.js": "text/javascript",
-        "/assets/style.css": "text/css",
-        "/docs/assets/swagger-ui-bundle.js": "text/javascript",
-    }.items():
-        assert service.get(path).headers["content-type"].partition(";")[0] == expected
+@on_both_databases
+def test_a_transaction_that_fails_leaves_nothing(serve):
+    database = serve(likert()).manager.database
+
+    def fail_halfway():
+        with database.transaction() as connection:
+            connection.execute(sa.delete(schema.exposure))
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        fail_halfway()
+    assert len(database.rows(sa.select(schema.exposure))) == 1

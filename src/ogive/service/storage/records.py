@@ -1,4 +1,4 @@
-"""A sitting: one person's session as it is stored, with who, when and what was answered."""
+"""A session as it is stored: who took it, when, and what was answered."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
         )
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """One answer, and the estimate after it. It is stored by position: add fields at the end.
 
     `response` is in the design's codes. With no answer, it is what an export should hold.
@@ -51,11 +51,11 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Sitting:
+class SessionRecord:
     """`item` was chosen at `shown_at` and has no answer; it stays there if the test is cut short.
 
     `saved` is the engine's own state, from the first item on. `live` is that state restored, which
-    is never stored. `band` is the ability band in which the sitting's exposure is counted.
+    is never stored. `band` is the ability band in which the session's exposure is counted.
     """
 
     id: str
@@ -78,7 +78,7 @@ class Sitting:
     stop_reason: str | None = None
     band: int = 0
     estimate: Estimate | None = None
-    log: tuple[Entry, ...] = ()
+    log: tuple[LogEntry, ...] = ()
     saved: str | None = None
     live: Session | None = field(default=None, repr=False)
 
@@ -93,17 +93,17 @@ class Sitting:
     def is_overdue(self, now: float) -> bool:
         return self.deadline is not None and now >= self.deadline
 
-    def but(self, **changes: Any) -> "Sitting":
+    def replace(self, **changes: Any) -> "SessionRecord":
         """`dataclasses.replace`, at a tenth of its cost."""
-        other = object.__new__(Sitting)
+        other = object.__new__(SessionRecord)
         vars(other).update(vars(self), **changes)
         return other
 
-    def as_of(self, answers: int) -> "Sitting":
-        """What a platform saw of this sitting just after that many answers."""
+    def as_of(self, answers: int) -> "SessionRecord":
+        """What a platform saw of this session just after that many answers."""
         if answers == len(self.shown):
             return self
-        return self.but(
+        return self.replace(
             log=self.log[:answers],
             estimate=self.log[answers - 1].estimate,
             item=self.shown[answers],

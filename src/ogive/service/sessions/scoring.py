@@ -11,10 +11,10 @@ from ogive.content.questions import option_texts
 from ogive.engine.design import Design
 from ogive.engine.session import Answer
 from ogive.service.errors import Conflict
-from ogive.service.sessions.proctor import Proctor
-from ogive.service.sessions.sitting import Entry, Estimate, Sitting
+from ogive.service.sessions.manager import SessionManager
 from ogive.service.sessions.transitions import blank_session
 from ogive.service.storage.database import Database
+from ogive.service.storage.records import Estimate, LogEntry, SessionRecord
 from ogive.service.storage.schema import rescores
 
 
@@ -35,15 +35,15 @@ def score(
     return Estimate.of(blank.with_answers(map(blank.as_answer, answers)).end(reason or "ended"))
 
 
-def replay(original: Design, design: Design, sitting: Sitting) -> tuple[Estimate, list[str]]:
+def replay(original: Design, design: Design, record: SessionRecord) -> tuple[Estimate, list[str]]:
     """What a log that was made under `original` scores under `design`, and the items left out."""
     known = set(design.bank.ids)
-    answers = [_remarked(original, design, entry) for entry in sitting.log if entry.item in known]
-    left_out = [entry.item for entry in sitting.log if entry.item not in known]
-    return score(design, answers, sitting.prior_group, sitting.stop_reason), left_out
+    answers = [_remarked(original, design, entry) for entry in record.log if entry.item in known]
+    left_out = [entry.item for entry in record.log if entry.item not in known]
+    return score(design, answers, record.prior_group, record.stop_reason), left_out
 
 
-def _remarked(original: Design, design: Design, entry: Entry) -> Any:
+def _remarked(original: Design, design: Design, entry: LogEntry) -> Any:
     """A choice is marked again, so that a corrected key takes effect. A mark stays a mark."""
     item, option, before, after = entry.item, entry.option, original.marking, design.marking
     if entry.outcome != "answered":
@@ -66,23 +66,23 @@ def _remarked(original: Design, design: Design, entry: Entry) -> Any:
     raise InputError(f"item {item} no longer has the chosen option {chosen!r}. Put it back.")
 
 
-def rescore(proctor: Proctor, sittings: Iterable[Sitting], version: str) -> int:
-    """Store each sitting's score under `version`, beside its result: all of them, or none."""
-    catalog, rows = proctor.catalog, []
-    for sitting in sittings:
-        if not sitting.stop_reason or not sitting.saved:
-            raise Conflict(f"session {sitting.id} has no result to rescore.")
+def rescore(manager: SessionManager, records: Iterable[SessionRecord], version: str) -> int:
+    """Store each session's score under `version`, beside its result: all of them, or none."""
+    catalog, rows = manager.catalog, []
+    for record in records:
+        if not record.stop_reason or not record.saved:
+            raise Conflict(f"session {record.id} has no result to rescore.")
         try:
-            estimate, left_out = replay(catalog[sitting.version], catalog[version], sitting)
+            estimate, left_out = replay(catalog[record.version], catalog[version], record)
         except InputError as error:
-            raise InputError(f"session {sitting.id}: {error}") from None
+            raise InputError(f"session {record.id}: {error}") from None
         stored = {"estimate": to_json(estimate).decode(), "left_out": to_json(left_out).decode()}
         rows.append(
-            stored | {"session": sitting.id, "version": version, "scored_at": proctor.clock()}
+            stored | {"session": record.id, "version": version, "scored_at": manager.clock()}
         )
     if rows:
-        with proctor.database.transaction() as connection:
-            connection.execute(proctor.database.insert_if_new(rescores), rows)
+        with manager.database.transaction() as connection:
+            connection.execute(manager.database.insert_if_new(rescores), rows)
     return len(rows)
 
 

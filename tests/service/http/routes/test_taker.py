@@ -23,7 +23,7 @@ def test_options_are_marked_by_the_server(serve):
     taker = service.taker()
     assert taker.look()["question"] is None
     assert "not been started" in refusal(taker.submit(1, 1), 409)
-    assert taker.sit(2, 1, 1)["state"] == "finished"
+    assert taker.take(2, 1, 1)["state"] == "finished"
     assert score_of(service.read(taker.link)) == pytest.approx([0.315, 0.796], abs=1e-3)
 
 
@@ -31,7 +31,7 @@ def test_options_are_marked_by_the_server(serve):
 def test_a_likert_option_is_its_code(serve, backwards, option):
     service = serve(likert(responses={"lowest": 1, "reversed": backwards}))
     taker = service.taker()
-    taker.sit(option)
+    taker.take(option)
     done = service.read(taker.link)
     assert done["answers"] == [{"item": "g", "response": option}]
     assert score_of(done) == pytest.approx([1.202, 0.776], abs=1e-3)
@@ -52,29 +52,29 @@ def test_the_result_is_shown_only_if_the_design_says_and_only_at_the_end(serve):
     report, stop = {"scale": "t", "person_fit": True}, {"max_items": 3, "min_items": 3, "cuts": 0}
     design = three_items(delivery={"show_result": True}, report=report, stop=stop)
     taker = serve(design).taker()
-    assert taker.sit(1, 1)["result"] is None
+    assert taker.take(1, 1)["result"] is None
     row = {"score": pytest.approx(53.15, abs=0.01), "error": pytest.approx(7.96, abs=0.01)}
     expected = {"traits": [row | {"trait": None, "percentile": None}], "decision": "above"}
     assert accepted(taker.submit(3, 2))["result"] == expected
-    assert serve(three_items(report=report)).taker().sit(1, 1, 2)["result"] is None
+    assert serve(three_items(report=report)).taker().take(1, 1, 2)["result"] is None
 
 
 def test_a_takers_resend_is_harmless_and_a_change_of_mind_is_refused(serve):
     service = serve(three_items(options=("yes", "no", "maybe")))
     taker = service.taker()
-    assert taker.sit(2) == accepted(taker.submit(1, 2)) == taker.start()
+    assert taker.take(2) == accepted(taker.submit(1, 2)) == taker.start()
     refusal(taker.submit(1, 3), 409)  # Though both are wrong answers.
     assert "from 1 to 3" in refusal(taker.submit(2, 4), 422)
     assert len(service.read(taker.link)["answers"]) == 1
 
 
-def test_skipping_needs_the_designs_leave(serve):
+def test_skipping_needs_the_designs_permission(serve):
     taker = serve(three_items()).taker()
     taker.start()
     assert "cannot be skipped" in refusal(taker.submit(1, None), 422)
     service = serve(three_items(delivery={"allow_skip": True}, unanswered={"skipped": "wrong"}))
     taker = service.taker()
-    taker.sit(1, 1, None)
+    taker.take(1, 1, None)
     assert score_of(service.read(taker.link)) == pytest.approx([0.315, 0.796], abs=1e-3)
 
 
@@ -105,8 +105,8 @@ def test_an_absent_taker_loses_only_the_item_that_was_open(serve):
     assert taker.look()["item_seconds_left"] == 5
     service.now += 600
     assert "ran out of time" in refusal(taker.submit(1, 1), 409)
-    paper = taker.look()
-    assert (paper["question"]["number"], paper["item_seconds_left"]) == (2, 20)
+    view = taker.look()
+    assert (view["question"]["number"], view["item_seconds_left"]) == (2, 20)
     [entry] = service.read(taker.link, "/log")["log"]
     assert (entry["outcome"], entry["response"], entry["seconds"]) == ("timed_out", 0, 615)
 
@@ -129,8 +129,8 @@ def test_an_item_comes_with_its_passage(serve):
     bank = ogive.Bank(plain.slopes, plain.intercepts, ids=plain.ids, attributes=attributes)
     content = {"passages": {"p": {"text": "Once upon a time."}}}
     taker = serve(ogive.Design(bank, content=content, stop={"max_items": 3})).taker()
-    papers = [taker.start(), accepted(taker.submit(1, 1)), accepted(taker.submit(2, 1))]
-    shown = {paper["question"]["text"]: paper["question"]["passage"] for paper in papers}
+    views = [taker.start(), accepted(taker.submit(1, 1)), accepted(taker.submit(2, 1))]
+    shown = {view["question"]["text"]: view["question"]["passage"] for view in views}
     assert shown == {"First?": "Once upon a time.", "Second?": "Once upon a time.", "Third?": None}
 
 

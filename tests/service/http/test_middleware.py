@@ -45,7 +45,7 @@ def test_a_token_opens_one_session_and_sends_no_scored_response(serve):
     service = serve(three_items())
     one, other = service.taker("one"), service.taker("other")
     other.start()
-    one.sit(1, 1)
+    one.take(1, 1)
     for extra in ({"id": other.link["id"]}, {"response": 1}):
         body = {"number": 1, "option": 1, **extra}
         refusal(service.post("/v1/taker/answers", json=body, headers=one.headers), 422)
@@ -56,7 +56,7 @@ def test_a_token_opens_one_session_and_sends_no_scored_response(serve):
 def test_a_new_link_shuts_the_old_one_on_every_worker(serve):
     first, second = serve(three_items()), serve(three_items())
     old = first.taker()
-    old.sit(1)
+    old.take(1)
     new = Taker(first, second.do(old.link, "link"))
     refusal(old.submit(2, 1), 401)
     assert new.look()["question"]["number"] == 2
@@ -67,7 +67,7 @@ def test_secrets_and_callers_text_stay_out_of_storage_logs_and_metrics(serve, ad
     service = serve(three_items())
     taker = service.taker("private name")
     token = taker.link["token"]
-    taker.sit(1, 1, 1)
+    taker.take(1, 1, 1)
     for path in (f"/take/{token}", f"/v1/sessions/{token}", f"/v1/sessions?state={KEY}"):
         assert service.get(path).is_client_error
     metrics = service.get("/metrics").text
@@ -126,12 +126,12 @@ def test_replies_have_the_shapes_that_the_document_gives(serve):
     created = service.create()
     done = service.answer(created, 1, None, 0)
     replies = {
-        messages.Created: created,
+        messages.CreatedSession: created,
         messages.SessionReply: done,
-        messages.History: service.read(done, "/log"),
+        messages.SessionLog: service.read(done, "/log"),
         messages.Rescoring: service.do(done, "rescore"),
         messages.Link: service.do(done, "link"),
-        messages.Listing: accepted(service.get("/v1/sessions")),
+        messages.SessionList: accepted(service.get("/v1/sessions")),
     }
     for shape, reply in replies.items():
         assert shape.model_validate(reply).model_dump() == reply
@@ -151,8 +151,8 @@ def test_schemathesis_finds_no_server_error(serve, mode):
 
         @settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
         @given(operation.as_strategy(generation_mode=mode), st.booleans())
-        def check(case, is_aimed):
-            if is_aimed:  # Random ids would never get past the look-up.
+        def check(case, uses_real_ids):
+            if uses_real_ids:  # Random ids would never get past the look-up.
                 case.path_parameters |= {k: real[k] for k in real.keys() & case.path_parameters}
                 if isinstance(case.body, dict) and "item" in case.body:
                     case.body["item"] = service.read(created)["item"]

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from ogive.service.sessions.answering import take_response
-from ogive.service.sessions.transitions import Turn
+from ogive.service.sessions.transitions import Transition
 from ogive.service.storage import exposure
 from tests.service.support import accepted, adaptive, on_both_databases, pairs_of, three_items
 
@@ -23,21 +23,21 @@ def counts_of(service):
 def test_the_cap_holds_with_every_session_open_at_once_on_two_workers(serve):
     design, people = adaptive(select={}, exposure={"max_rate": 0.2}), 50
     services = [serve(design), serve(design)]
-    workers = [service.proctor for service in services]
+    workers = [service.manager for service in services]
 
     def begin(number):
-        [(sitting, _)] = workers[0].enrol(None, [(str(number), None)], number)
-        return workers[number % 2].change(("id", sitting.id), Turn.choose_first_item)
+        [(record, _)] = workers[0].enrol(None, [(str(number), None)], number)
+        return workers[number % 2].change(("id", record.id), Transition.choose_first_item)
 
-    def step(sitting):
-        draws = random.Random(sitting.seed * 100 + len(sitting.log))
-        return take_response(draws.choice(workers), sitting.id, sitting.item, draws.randrange(2))
+    def step(record):
+        draws = random.Random(record.seed * 100 + len(record.log))
+        return take_response(draws.choice(workers), record.id, record.item, draws.randrange(2))
 
     with ThreadPoolExecutor(8) as threads:
-        sittings = list(threads.map(begin, range(people)))
+        records = list(threads.map(begin, range(people)))
         for _ in range(6):
-            sittings = list(threads.map(step, sittings))
-    given = Counter(entry.item for sitting in sittings for entry in sitting.log)
+            records = list(threads.map(step, records))
+    given = Counter(entry.item for record in records for entry in record.log)
     assert max(given.values()) == math.ceil(0.2 * people)
     assert counts_of(services[1]) == (people, given)
 
@@ -50,7 +50,7 @@ def test_one_at_a_time_it_gives_the_librarys_tests_and_counts(serve):
         own.count_in(counts)
         served = service.answer(service.create(seed=seed), *[seed % 2] * 6)
         assert pairs_of(served) == [answer[:2] for answer in own.answers]
-    stored = exposure.read(service.proctor.database, design)
+    stored = exposure.read(service.manager.database, design)
     np.testing.assert_array_equal(stored.given, counts.given)
     np.testing.assert_array_equal(stored.examinees, [6, 6])
 

@@ -9,11 +9,15 @@ import ogive
 from tests.service.support import accepted, adaptive, refusal, score_of, three_items
 
 STOP = {"cuts": [-0.3], "labels": ["fail", "pass"], "min_items": 3, "max_items": 3}
+
+
 SHOWN = {"show_result": True, "allow_skip": True}
+
+
 EXAM = three_items(stop=STOP, report={"scale": "t", "percentile": True}, delivery=SHOWN)
 
 
-def rows_of(text):
+def rows_by_id(text):
     return {row["id"]: row for row in csv.DictReader(io.StringIO(text))}
 
 
@@ -26,7 +30,7 @@ def test_a_test_with_no_answers_has_no_score_however_it_ends(serve):
     for link in (made, never_opened.link, left.link):
         done = service.do(link, "end")
         assert (score_of(done), done["status"]) == ([None, None], "no_answers")
-        row = rows_of(service.export("results"))[link["id"]]
+        row = rows_by_id(service.export("results"))[link["id"]]
         assert [row[name] for name in ("theta", "score", "percentile", "decision")] == [""] * 4
         assert row["status"] == row["no_decision"] == "no_answers"
     for taker in (never_opened, left):
@@ -37,7 +41,7 @@ def test_a_test_with_no_answers_has_no_score_however_it_ends(serve):
 def test_one_right_answer_and_walking_away_does_not_pass(serve):
     service = serve(EXAM)
     taker = service.taker()
-    taker.sit(1)
+    taker.take(1)
     assert service.do(taker.link, "end")["report"]["no_decision"] == "too_few_answers"
     result = taker.look()["result"]
     assert (result["decision"], result["lacking"]) == (None, "no_decision")
@@ -47,7 +51,7 @@ def test_one_right_answer_and_walking_away_does_not_pass(serve):
 def test_a_skip_and_a_late_answer_count_as_wrong(serve):
     service = serve(EXAM.changed(delivery={"item_seconds": 10}))
     taker = service.taker()
-    taker.sit(1, 1, None)
+    taker.take(1, 1, None)
     session = service.answer(service.create(), 1, 1)
     assert "ran out of time" in refusal(service.submit(session, 1, seconds=500), 409)
     for link in (taker.link, session):

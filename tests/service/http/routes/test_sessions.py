@@ -133,7 +133,7 @@ def test_an_answer_that_cannot_be_stored_is_not_acknowledged(serve, monkeypatch)
         raise OperationalError("", {}, OSError("disk is full"))
 
     with monkeypatch.context() as patch:
-        patch.setattr(service.proctor.database, "write", fail)
+        patch.setattr(service.manager.database, "write", fail)
         assert "send this again" in refusal(service.submit(created, 1), 503)
     assert pairs_of(service.answer(created, 0)) == [("q1", 0)]
 
@@ -148,7 +148,7 @@ def test_connections_that_were_cut_while_idle_cost_no_request(serve, exposure):
     )
     session = service.create()
     for _ in range(6):
-        assert other.proctor.database.rows(cut)
+        assert other.manager.database.rows(cut)
         session = service.answer(session, 1)
     assert service.read(session) == session
 
