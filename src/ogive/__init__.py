@@ -7,10 +7,21 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from ogive._core import views as _views
+
 if TYPE_CHECKING:
     from ogive.api import *  # noqa: F403
 
 __version__ = "0.1.0"
+
+
+def _presenter() -> _views.Presenter:
+    from ogive.reports import display
+
+    return display
+
+
+_views.Viewable._load_presenter = _presenter
 
 
 def __getattr__(name: str) -> Any:

@@ -16,7 +16,7 @@ def names_in(folder):
 
 
 def test_simulate_writes_what_python_finds(project, command, design, monkeypatch):
-    monkeypatch.setattr("ogive.simulation.statistics.batches.BATCH", 1000)
+    monkeypatch.setattr("ogive.simulation.batches.BATCH", 1000)
     out, err = command("simulate design.toml --examinees 2500 --seed 4 --out study --rmse 0.5")
     study, rows = ogive.simulate(design, 2500, seed=4), pl.read_csv("study/examinees.csv")
     assert names_in("study") == ["examinees.csv", "report.html", "summary.json"]
@@ -77,7 +77,7 @@ def test_a_run_that_fails_leaves_nothing_new(project, command, monkeypatch):
 
 
 def test_a_replay_carries_ids_and_extra_columns(project, command, design, monkeypatch):
-    monkeypatch.setattr("ogive.simulation.statistics.batches.BATCH", 2)
+    monkeypatch.setattr("ogive.simulation.batches.BATCH", 2)
     answers = np.random.default_rng(1).integers(2, size=(5, 60))
     people = {"id": ["007", "=1+1", "c", "d", "e"], "site": list("vwxyz"), "length": list("ABCDE")}
     columns = dict(zip(design.bank.ids, answers.T, strict=True))

@@ -3,12 +3,12 @@ import pytest
 from scipy.stats import sem
 
 import ogive
-from ogive.reports.variants import changed
+from ogive.api.studies import with_settings
 
 
 def test_designs_meet_the_same_simulees_whatever_their_priors(design, monkeypatch):
     # Capped and uncapped designs end their blocks at different places, and neither on a batch.
-    monkeypatch.setattr("ogive.simulation.statistics.batches.BATCH", 700)
+    monkeypatch.setattr("ogive.simulation.batches.BATCH", 700)
     other = design.replace(prior={"mean": 0.5}, exposure={"max_rate": 0.3})
     found = ogive.compare({"plain": design, "other": other}, 3000, seed=2)
     one, two = (ogive.simulate(d, 3000, seed=2, population=design.prior) for d in (design, other))
@@ -76,9 +76,9 @@ def test_the_best_is_the_shortest_that_reaches_the_target(design, target, best):
 
 
 def test_a_sweep_changes_one_setting_and_leaves_the_rest(bank):
-    assert changed(ogive.Design(bank), {"stop.se": 0.2}).stop.max_items == 30
+    assert with_settings(ogive.Design(bank), {"stop.se": 0.2}).stop.max_items == 30
     promis = ogive.Design(bank, stop={"preset": "promis-adult", "max_items": 9})
-    stop = changed(promis, {"stop.preset": "promis-paediatric"}).stop
+    stop = with_settings(promis, {"stop.preset": "promis-paediatric"}).stop
     assert (stop.min_items, stop.max_items, stop.se) == (5, 9, (0.4,))
     vary = {"stop.max_items": [2, 3], "select.criterion": ["random", "information"]}
     found = ogive.compare(ogive.Design(bank), 10, vary=vary)

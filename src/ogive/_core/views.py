@@ -1,21 +1,39 @@
-"""Tables and notebook displays as methods of the engine's objects.
+"""Data frames, text and notebook displays, as methods of the engine's objects.
 
-The engine must load no table or plotting library, so `ogive.reports` is looked up only when one
-of these is called.
+The engine knows nothing of tables or HTML. It calls a `Presenter`, which the top of the package
+supplies and which loads only when first needed.
 """
 
-from importlib import import_module
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol
 
 
-def from_reports(module: str, name: str) -> Any:
-    return getattr(import_module(f"ogive.reports.{module}"), name)
+class Presenter(Protocol):
+    def frame_of(self, thing: Any, /) -> Any: ...
+    def html_of(self, thing: Any, /) -> str: ...
+    def text_of(self, thing: Any, /) -> str: ...
 
 
 class Viewable:
+    _load_presenter: ClassVar[Callable[[], Presenter]]
+
     def to_frame(self) -> Any:
-        """This as a Polars data frame. Its `to_pandas()` gives a pandas one."""
-        return from_reports("frames", "frame_of")(self)
+        """This object as a table.
+
+        Returns
+        -------
+        polars.DataFrame
+            Its `to_pandas()` gives a pandas data frame.
+
+        Examples
+        --------
+        >>> ogive.Bank([1.0, 1.5], [0.0, -1.0]).to_frame()["a"].to_list()
+        [1.0, 1.5]
+        """
+        return Viewable._load_presenter().frame_of(self)
+
+    def _text(self) -> str:
+        return Viewable._load_presenter().text_of(self)
 
     def _repr_html_(self) -> str:
-        return str(from_reports("html.notebook", "html_of")(self))
+        return Viewable._load_presenter().html_of(self)

@@ -17,11 +17,12 @@ from ogive.io.designs import read_design, write_design
 from ogive.io.responses.reading import read_responses
 from ogive.irt import Bank
 from ogive.irt.priors import Jeffreys, Normal, Uniform
-from ogive.reports.comparison import Comparison
 from ogive.rules.base import Criterion, StoppingRule
+from ogive.simulation.comparison import Comparison
 from ogive.simulation.forms import assemble
-from ogive.simulation.statistics.summary import Summary, summarize
-from ogive.simulation.study import Study
+from ogive.simulation.statistics.pairs import Difference
+from ogive.simulation.statistics.summary import Summary
+from ogive.simulation.study import Study, summarize
 from ogive.simulation.sympson_hetter import sympson_hetter
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Comparison",
     "Criterion",
     "Design",
+    "Difference",
     "InputError",
     "Jeffreys",
     "Normal",

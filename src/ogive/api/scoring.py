@@ -38,7 +38,7 @@ def score(
         design = Design(
             bank, prior=shared, estimate=estimate or None, responses=coding, report=report
         )
-    return design.score(answers_for(design, responses), prior)
+    return design.score(responses_for(design, responses), prior)
 
 
 def posterior(bank: Bank | Design, responses: Any, prior: Prior | None = None) -> Posterior:
@@ -65,14 +65,14 @@ def posterior(bank: Bank | Design, responses: Any, prior: Prior | None = None) -
     (1, 1, 2)
     """
     design = bank if isinstance(bank, Design) else Design(bank)
-    answers = answers_for(design, responses)
+    answers = responses_for(design, responses)
     prior = design.prior_for(len(answers), prior, None if prior else design.groups_in(answers))
     items, values = answers.block(range(len(answers)))
     values, _ = design.unanswered.scored(design.marking, items, values)
     return Posterior(Patterns(design.bank, prior, items, values, items.shape[1], items.shape[1]))
 
 
-def answers_for(design: Design, source: Any) -> Responses:
+def responses_for(design: Design, source: Any) -> Responses:
     """Answers from any source, in the design's codes."""
     if isinstance(source, list | tuple):
         source = numbers_in(source)

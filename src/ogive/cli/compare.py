@@ -35,10 +35,10 @@ def compare(
     scheduler: studies.Scheduler = None,
 ) -> None:
     """Try designs on the same examinees, and say which is best and by how much."""
-    from ogive.reports.comparison import Contest
+    from ogive.api.studies import comparison_run
     from ogive.reports.findings.comparison import comparison_view
     from ogive.reports.folder import Outputs
-    from ogive.reports.variants import sweep
+    from ogive.simulation.variants import sweep
 
     fixed = studies.settings_in(settings)
     readers = {name: partial(studies.read, path, fixed) for name, path in _named(designs).items()}
@@ -47,11 +47,11 @@ def compare(
     outputs = Outputs(out, rows, studies.wants_report(report, out))
     form = bool(baseline) if baseline_length is None else baseline_length
     with workers_at(scheduler) as workers:
-        contest = Contest(variants, seed=seed, baseline=form, rmse=rmse, **who, **workers)
+        run = comparison_run(variants, seed=seed, baseline=form, rmse=rmse, **who, **workers)
         with outputs.writing():
-            with studies.progress_bar(contest.tests) as advance:
-                outputs.write_rows(contest.batches(advance), contest.tests)
-            comparison = contest.outcome()
+            with studies.progress_bar(run.tests) as advance:
+                outputs.write_rows(run.batches(advance), run.tests)
+            comparison = run.outcome()
             outputs.write_table("comparison.csv", comparison.to_frame())
             outputs.write_findings(comparison, studies.run_record(context, who))
     studies.conclude(comparison_view(comparison), outputs)

@@ -34,8 +34,8 @@ def simulate(
     from ogive.api.studies import examinees_for
     from ogive.reports.findings.study import study_view
     from ogive.reports.folder import Outputs
+    from ogive.simulation.batches import in_batches
     from ogive.simulation.blocks import run_blocks
-    from ogive.simulation.statistics.batches import in_batches
     from ogive.simulation.statistics.summary import Summary, check_target
     from ogive.simulation.statistics.tally import Tally
 

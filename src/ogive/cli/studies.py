@@ -81,13 +81,14 @@ def settings_in(texts: list[str] | None) -> dict[str, Any]:
 
 def read(path: Path, *changes: Mapping[str, Any]) -> "Design":
     """The design in a file, with some dotted settings changed."""
+    from ogive.api.studies import with_settings
     from ogive.io.designs import read_design_or_bank
-    from ogive.reports.variants import changed
 
     rest = {name: value for settings in changes for name, value in settings.items()}
     # These tables name files, so they must change before any is read.
     early = [name for name in rest if name.startswith(("bank.", "content.", "responses."))]
-    return changed(read_design_or_bank(path, {name: rest.pop(name) for name in early}), rest)
+    design = read_design_or_bank(path, {name: rest.pop(name) for name in early})
+    return with_settings(design, rest)
 
 
 def who(

@@ -1,1 +1,1 @@
-"""What studies found: statistics, comparisons, tables, plots and HTML pages."""
+"""Results for people to read: text, data frames, plots and HTML pages."""

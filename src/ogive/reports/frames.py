@@ -11,10 +11,10 @@ from ogive.engine.session import Session
 from ogive.io.banks.writing import bank_table
 from ogive.io.scoring import scores_table
 from ogive.irt import Bank
-from ogive.reports.comparison import Comparison
 from ogive.reports.findings.comparison import headline
 from ogive.reports.path import path_of
 from ogive.reports.transcripts import transcripts
+from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.summary import Summary
 from ogive.simulation.study import Study
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ogive.reports.comparison import Comparison
 from ogive.reports.findings.study import GIVEN, by_length_proviso, cautions
-from ogive.reports.findings.view import UNKNOWN, Table, View, counted, number
+from ogive.reports.findings.view import UNKNOWN, TextTable, View, counted, number
+from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.pairs import Difference
 from ogive.simulation.statistics.summary import Summary
 
@@ -105,7 +105,7 @@ def _price(comparison: Comparison) -> Iterator[str]:
         yield f"Its top exposure rate is {rates[best]:.0%}, against {rival}."
 
 
-def _designs_table(comparison: Comparison) -> Table:
+def _designs_table(comparison: Comparison) -> TextTable:
     needed = comparison.items_needed()
     anyone_unscored = any(found.unscored for found in comparison.summaries.values())
 
@@ -132,10 +132,10 @@ def _designs_table(comparison: Comparison) -> Table:
     caption += by_length_proviso(comparison.summaries.values())
     rows = [row(name, headline(found)) for name, found in comparison.summaries.items()]
     caption = caption if comparison.first.compared_with else ""
-    return Table("Designs", [*header, "No score"], rows, caption).known()
+    return TextTable("Designs", [*header, "No score"], rows, caption).known()
 
 
-def _differences_table(comparison: Comparison) -> Table:
+def _differences_table(comparison: Comparison) -> TextTable:
     first, *others = comparison.summaries
 
     def cell(found: Difference | None, form: str) -> str:
@@ -149,4 +149,4 @@ def _differences_table(comparison: Comparison) -> Table:
     header = [f"Minus “{first}”", *(title for title, _ in _PAIRED.values())]
     caption = "± is the Monte Carlo standard error of the paired difference. A difference under "
     caption += "twice that may be chance."
-    return Table("Paired differences", header, rows, caption).known()
+    return TextTable("Paired differences", header, rows, caption).known()

@@ -7,8 +7,8 @@ from ogive.engine.decisions import NO_DECISION
 from ogive.estimation import STATUSES
 from ogive.estimation.outcome import AT_BOUND
 from ogive.irt.bank import UNNAMED_TRAIT
-from ogive.reports.findings.view import Table, View, counted, number, share
-from ogive.simulation.statistics.figures import Accuracy, Band, Classification, Trait
+from ogive.reports.findings.view import TextTable, View, counted, number, share
+from ogive.simulation.statistics.measures import Accuracy, Band, Classification, Trait
 from ogive.simulation.statistics.summary import Summary
 
 _ACCURACY = ["Bias", "RMSE", "Mean SE", "95% coverage"]
@@ -109,14 +109,14 @@ def _accuracy_cells(found: Accuracy, errors: bool) -> list[str]:
     ]
 
 
-def _accuracy_table(summary: Summary) -> Table:
+def _accuracy_table(summary: Summary) -> TextTable:
     def row(name: str, trait: Trait) -> list[str]:
         reliability = trait.reliability if summary.compared_with else trait.empirical_reliability
         return [name, *_accuracy_cells(trait, errors=True), number(reliability)]
 
     caption = "± is the Monte Carlo standard error. Reliability is the squared correlation "
     caption += f"between estimate and {summary.compared_with} ability."
-    return Table(
+    return TextTable(
         "Accuracy",
         ["Trait", *_ACCURACY, "Reliability"],
         [row(*named) for named in summary.traits.items()],
@@ -124,22 +124,22 @@ def _accuracy_table(summary: Summary) -> Table:
     ).known()
 
 
-def _stops_table(summary: Summary) -> Table:
+def _stops_table(summary: Summary) -> TextTable:
     rows = [
         [reason, f"{count:,}", share(count, summary.examinees)]
         for reason, count in summary.stop_reasons.items()
     ]
-    return Table("Why tests stopped", ["Stop reason", "Tests", "Share"], rows)
+    return TextTable("Why tests stopped", ["Stop reason", "Tests", "Share"], rows)
 
 
-def _classes_table(found: Classification, compared_with: str | None) -> Table:
+def _classes_table(found: Classification, compared_with: str | None) -> TextTable:
     counts = found.confusion or {"unknown": found.decisions}
     rows = [[true, *(f"{n:,}" for n in decided.values())] for true, decided in counts.items()]
     first = f"{compared_with or 'true'} class".capitalize()
-    return Table("Decisions", [first, *(f"Called {c}" for c in found.decisions)], rows)
+    return TextTable("Decisions", [first, *(f"Called {c}" for c in found.decisions)], rows)
 
 
-def _bands_table(summary: Summary, name: str, trait: Trait) -> Table:
+def _bands_table(summary: Summary, name: str, trait: Trait) -> TextTable:
     def row(band: Band) -> list[str]:
         span = f"{band.low:g} to {band.high:g}"
         if math.isinf(band.high - band.low):
@@ -155,14 +155,14 @@ def _bands_table(summary: Summary, name: str, trait: Trait) -> Table:
         ]
 
     by = summary.banded_by
-    return Table(
+    return TextTable(
         f"By {by.lower()}" + (f": {name}" if name != UNNAMED_TRAIT else ""),
         [by, "Examinees", "No score", *_ACCURACY, "Items", "Top exposure", "Classified right"],
         [row(band) for band in trait.by_ability],
     ).known()
 
 
-def _content_table(summary: Summary) -> Table:
+def _content_table(summary: Summary) -> TextTable:
     rows = [
         [
             held.attribute,
@@ -174,10 +174,10 @@ def _content_table(summary: Summary) -> Table:
         for held in summary.content
     ]
     header = ["Attribute", "Level", "Mean", "Fewest", "Most"]
-    return Table("Content", header, rows, "Scored items in one test.", labels=2)
+    return TextTable("Content", header, rows, "Scored items in one test.", labels=2)
 
 
-def _exposure_table(summary: Summary) -> Table:
+def _exposure_table(summary: Summary) -> TextTable:
     rates = sorted(summary.exposure.rates.items(), key=lambda pair: -pair[1])[:10]
     rows = [[item, f"{rate:.1%}"] for item, rate in rates]
-    return Table("Most exposed items", ["Item", "Share of tests"], rows)
+    return TextTable("Most exposed items", ["Item", "Share of tests"], rows)

@@ -13,7 +13,7 @@ _CHARACTERS = 60
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The first `labels` columns hold names, and the rest figures."""
 
     title: str
@@ -22,11 +22,11 @@ class Table:
     caption: str = ""
     labels: int = 1
 
-    def known(self) -> "Table":
+    def known(self) -> "TextTable":
         """Without the columns in which nothing is known."""
         kept = [at for at in range(len(self.header)) if any(r[at] != UNKNOWN for r in self.rows)]
         header, *rows = ([row[at] for at in kept] for row in (self.header, *self.rows))
-        return Table(self.title, header, rows, self.caption, self.labels)
+        return TextTable(self.title, header, rows, self.caption, self.labels)
 
     def lines(self) -> list[str]:
         rows = [self.header, *self.rows]
@@ -53,8 +53,8 @@ class View:
 
     answer: list[str]
     cautions: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    details: list[Table] = field(default_factory=list)
+    tables: list[TextTable] = field(default_factory=list)
+    details: list[TextTable] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         lines = [*self.answer, *(f"Caution: {caution}" for caution in self.cautions)]
@@ -94,7 +94,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def frame_table(frame: pl.DataFrame, most: int, title: str = "") -> Table:
+def frame_table(frame: pl.DataFrame, most: int, title: str = "") -> TextTable:
     """The first rows of a frame."""
 
     def cell(value: Any) -> str:
@@ -104,4 +104,4 @@ def frame_table(frame: pl.DataFrame, most: int, title: str = "") -> Table:
     rows = [[cell(value) for value in row] for row in frame.head(most).iter_rows()]
     if frame.height > most:
         rows.append([f"{frame.height - most:,} more", *["…"] * (frame.width - 1)])
-    return Table(title, frame.columns, rows)
+    return TextTable(title, frame.columns, rows)

@@ -1,1 +1,1 @@
-"""Reports as HTML, for files and notebooks."""
+"""Reports as self-contained HTML pages."""

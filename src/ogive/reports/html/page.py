@@ -10,14 +10,14 @@ import tomli_w
 
 from ogive._core.errors import InputError
 from ogive.engine.design import Design
-from ogive.reports.comparison import Comparison
 from ogive.reports.findings.comparison import comparison_view
 from ogive.reports.findings.study import study_view
 from ogive.reports.findings.view import View
 from ogive.reports.html.pictures import Picture, calibration_pictures, study_pictures
+from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.provenance import versions
-from ogive.simulation.statistics.summary import Summary, summarize
-from ogive.simulation.study import Study
+from ogive.simulation.statistics.summary import Summary
+from ogive.simulation.study import Study, summarize
 
 Run = Mapping[str, Any]
 

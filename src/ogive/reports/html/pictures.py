@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ogive.reports import plots
-from ogive.reports.comparison import Comparison
 from ogive.reports.findings.study import by_length_proviso
+from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.summary import Summary
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ogive._core.errors import InputError, suggestion
-from ogive.reports.comparison import Comparison
 from ogive.reports.plots.axes import (
     GUIDE,
     Entries,
@@ -18,9 +17,10 @@ from ogive.reports.plots.axes import (
     prepared,
     style,
 )
-from ogive.simulation.statistics.figures import over_traits
-from ogive.simulation.statistics.summary import Summary, summarize
-from ogive.simulation.study import Study
+from ogive.simulation.comparison import Comparison
+from ogive.simulation.statistics.measures import over_traits
+from ogive.simulation.statistics.summary import Summary
+from ogive.simulation.study import Study, summarize
 
 Findings = Study | Summary | Comparison
 

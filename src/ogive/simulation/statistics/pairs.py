@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive._core.arrays import Floats
+from ogive.simulation.records import Records
 from ogive.simulation.statistics.summary import mcse
 from ogive.simulation.statistics.tally import MARGIN, classes_of
-from ogive.simulation.study import Study
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Difference:
     pairs: int
 
 
-def _measures(study: Study) -> dict[str, Floats]:
+def _measures(study: Records) -> dict[str, Floats]:
     """What each figure is the mean of (an RMSE, the root of); NaN where there is nothing."""
     bank, error = study.design.bank, (study.theta - study.true_theta).T
     covered = np.where(np.isnan(error), np.nan, np.abs(error) <= MARGIN * study.se.T)
@@ -44,7 +44,7 @@ class Pairs:
     def __init__(self) -> None:
         self._sums: dict[str, Floats] = {}
 
-    def add(self, studies: Sequence[Study]) -> None:
+    def add(self, studies: Sequence[Records]) -> None:
         """Count the same examinees under each design."""
         measured = [_measures(study) for study in studies]
         for name in measured[0]:

@@ -10,17 +10,18 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError
-from ogive._core.views import Viewable, from_reports
+from ogive._core.views import Viewable
 from ogive.engine.design import Design
 from ogive.estimation import STATUSES
+from ogive.simulation.records import Reference
 from ogive.simulation.statistics import tally as of
 from ogive.simulation.statistics.content import ContentCount
-from ogive.simulation.statistics.figures import (
+from ogive.simulation.statistics.measures import (
     Accuracy,
     Band,
     ByLength,
     Classification,
-    Exposure,
+    ExposureStatistics,
     Length,
     Note,
     Trait,
@@ -29,7 +30,6 @@ from ogive.simulation.statistics.figures import (
 )
 from ogive.simulation.statistics.provenance import design_record
 from ogive.simulation.statistics.tally import Tally
-from ogive.simulation.study import Reference, Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,11 +57,11 @@ class Summary(Viewable):
     classification: Classification | None
     traits: dict[str, Trait]
     content: list[ContentCount]
-    exposure: Exposure
+    exposure: ExposureStatistics
     by_length: ByLength | None
 
     def __repr__(self) -> str:
-        return str(from_reports("findings.study", "study_view")(self).text())
+        return self._text()
 
     @property
     def banded_by(self) -> str:
@@ -105,22 +105,6 @@ class Summary(Viewable):
                 exposure=_exposure(design, tally.given[0].sum(axis=0), examinees),
                 by_length=by_length,
             )
-
-
-def summarize(study: Study | Iterable[Study], rmse: float | None = None) -> Summary:
-    """The statistics of a study, or of the blocks that `simulate_blocks` yields.
-
-    Given an `rmse`, they include the number of items needed to reach it.
-    """
-    blocks = iter([study] if isinstance(study, Study) else study)
-    if not (first := next(blocks, None)):
-        raise InputError("there are no examinees to summarize. Were the blocks already used up?")
-    tally = Tally(first.design)
-    tally.add(first)
-    check_target(rmse, not tally.compared_with)
-    for block in blocks:
-        tally.add(block)
-    return Summary.of(tally, first.seed, rmse)
 
 
 def check_target(rmse: float | None, replayed: bool) -> None:
@@ -219,10 +203,10 @@ def _by_length(trace: Floats, lengths: Ints) -> ByLength:
     return ByLength(np.append(0, going_on.cumsum()) / examinees, roots[:, 0], roots[:, 1])
 
 
-def _exposure(design: Design, given: Ints, examinees: int) -> Exposure:
+def _exposure(design: Design, given: Ints, examinees: int) -> ExposureStatistics:
     scored = design.bank.scored
     ids, uses = list(compress(design.bank.ids, scored)), given[scored].astype(float)
-    return Exposure(
+    return ExposureStatistics(
         items=len(ids),
         unused=int((uses == 0).sum()),
         top_item=ids[uses.argmax()],

@@ -6,6 +6,7 @@ Examinees are added one by one and in order, so no sum depends on how they were 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from ogive._core.compiled import leaf
 from ogive.engine.design import Design
 from ogive.estimation import STATUSES
 from ogive.irt.priors import Prior
+from ogive.simulation.records import Records, Reference
 from ogive.simulation.statistics.content import ContentTally
-from ogive.simulation.study import Reference, Study
 from ogive.simulation.trace import add_traces
+
+Block = TypeVar("Block", bound=Records)
 
 #: A 95% interval reaches this many SEs to each side of the estimate.
 MARGIN = NormalDist().inv_cdf(0.975)
@@ -37,7 +40,7 @@ def band_edges(scale: Prior) -> Floats:
     return ((np.rint(scale.means[0][:, None] / width) + steps) * width).round(12)  # type: ignore[no-any-return]
 
 
-def classes_of(study: Study) -> tuple[Ints, Ints]:
+def classes_of(study: Records) -> tuple[Ints, Ints]:
     """Each examinee's true class and decided class; one past the last class where there is none."""
     stop, classifier = study.design.stop, study.design.classifier
     assert classifier is not None
@@ -74,14 +77,14 @@ class Tally:
         self.compared_with: Reference | None = None
         self.trace: Floats | None = np.zeros((1, 2, traits))
 
-    def counting(self, blocks: Iterable[Study], advance: Callable[[int], None]) -> Iterator[Study]:
+    def counting(self, blocks: Iterable[Block], advance: Callable[[int], None]) -> Iterator[Block]:
         """The blocks, each counted and its size passed to `advance` as it goes by."""
         for block in blocks:
             self.add(block)
             advance(len(block))
             yield block
 
-    def add(self, study: Study) -> None:
+    def add(self, study: Records) -> None:
         self.replayed, self.compared_with = study.replayed, study.compared_with
         correct = np.zeros(len(study), bool)
         if self.design.classifier:

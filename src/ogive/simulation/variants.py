@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive._core.errors import InputError, suggestion
-from ogive.engine.design import TABLES, Design
-from ogive.io.designs import Tables, override
-from ogive.io.problems import within
+from ogive._core.errors import InputError, prefixed
+from ogive.engine.design import Design
 from ogive.simulation.examinees import Examinees
 from ogive.simulation.forms import assemble
 from ogive.simulation.study import Study
@@ -24,22 +22,6 @@ _PILOT = 2000
 _CLASSIFYING = {"cuts", "cuts_on", "labels", "trait", "classify", "alpha", "beta", "delta"}
 
 
-def changed(design: Design, changes: Changes) -> Design:
-    """The design with some dotted settings changed, and the rest as they were in effect."""
-    tables: Tables = {}
-    for name, value in changes.items():
-        table, _, key = name.partition(".")
-        if table not in TABLES or not key:
-            hint = suggestion(table, TABLES) if key else " Name a table and a key, as in stop.se."
-            raise InputError(f"{name} is not a setting of a design.{hint}")
-        outer, is_nested, _ = key.partition(".")
-        if is_nested:
-            entries = design.settings().get(table, {}).get(outer, {})
-            tables.setdefault(table, {}).setdefault(outer, entries)
-        override(tables, name, value)
-    return design.changed(**tables)
-
-
 def sweep(
     designs: Mapping[str, Callable[[Changes], Design]], vary: Mapping[str, Sequence[Any]]
 ) -> dict[str, Design]:
@@ -51,7 +33,7 @@ def sweep(
         many = f"{count:,}" if count < 10**12 else "over a trillion"
         raise InputError(
             f"the comparison has {many} designs, and the limit is {MOST_DESIGNS}. Vary fewer "
-            "settings at a time: runs with the same seed meet the same simulees."
+            "settings at a time: runs with the same seed use the same simulees."
         )
     variants: dict[str, Design] = {}
     for (base, make), values in product(designs.items(), product(*vary.values())):
@@ -60,7 +42,7 @@ def sweep(
         name = " ".join([base, *words] if len(designs) > 1 or not words else words)
         if name in variants:
             raise InputError(f"{name} comes twice in the comparison.")
-        with within(name):
+        with prefixed(f"{name}:"):
             variants[name] = make(changes)
     return variants
 

@@ -62,7 +62,7 @@ class Length:
 
 
 @dataclass(frozen=True)
-class Exposure:
+class ExposureStatistics:
     """Over the bank's scored `items`.
 
     `overlap` is the mean number that two tests share, over the mean number that one has.

@@ -21,13 +21,13 @@ def in_batches(blocks: Iterable[Study], recorded: Responses | None = None) -> It
             last, count = held.pop(), count - BATCH
             cut = len(last) - count
             head = last.take(np.arange(cut)) if count else last
-            yield named(Study.join([*held, head]), recorded)
+            yield with_ids(Study.join([*held, head]), recorded)
             held = [last.take(np.arange(cut, len(last)))] if count else []
     if held:
-        yield named(Study.join(held), recorded)
+        yield with_ids(Study.join(held), recorded)
 
 
-def named(study: Study, recorded: Responses | None) -> Study:
+def with_ids(study: Study, recorded: Responses | None) -> Study:
     """These consecutive examinees, with the ids and extra columns that their answers came with."""
     if recorded is not None:
         rows = slice(int(study.numbers[0]), int(study.numbers[-1]) + 1)

@@ -10,21 +10,20 @@ from typing import Any
 import numpy as np
 
 from ogive._core.arguments import checked
-from ogive._core.errors import InputError, suggestion
-from ogive._core.views import Viewable, from_reports
+from ogive._core.errors import InputError, prefixed, suggestion
+from ogive._core.views import Viewable
 from ogive._core.workers import Threads
 from ogive.engine.design import Design
-from ogive.io.problems import within
-from ogive.io.responses.reading import read_responses
-from ogive.reports.variants import fixed_form
+from ogive.irt import Responses
+from ogive.simulation.batches import in_batches
 from ogive.simulation.blocks import run_blocks
 from ogive.simulation.examinees import Examinees
-from ogive.simulation.statistics.batches import in_batches
-from ogive.simulation.statistics.figures import over_traits, plain_data
+from ogive.simulation.statistics.measures import over_traits, plain_data
 from ogive.simulation.statistics.pairs import Difference, Pairs
 from ogive.simulation.statistics.summary import Summary, check_target
 from ogive.simulation.statistics.tally import Tally
 from ogive.simulation.study import Study
+from ogive.simulation.variants import fixed_form
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +35,7 @@ class Comparison(Viewable):
     pairs: Pairs
 
     def __repr__(self) -> str:
-        return str(from_reports("findings.comparison", "comparison_view")(self).text())
+        return self._text()
 
     @property
     def first(self) -> Summary:
@@ -100,8 +99,11 @@ class Comparison(Viewable):
         return dict(plain_data(found), designs={n: s.to_dict() for n, s in self.summaries.items()})
 
 
-class Contest:
-    """A comparison still to be run: go through its `batches`, and then take its `outcome`."""
+class ComparisonRun:
+    """A comparison in progress: iterate over its `batches`, and then take its `outcome`.
+
+    For a replay, `responses_for` reads the recorded responses in a design's own coding.
+    """
 
     @checked
     def __init__(
@@ -112,12 +114,12 @@ class Contest:
         rmse: float | None = None,
         executor: Executor | None = None,
         workers: int | None = None,
-        responses: Any = None,
+        responses_for: Callable[[Design], Responses] | None = None,
         **who: Any,
     ) -> None:
         if len(designs) + (baseline is not False) < 2:
             raise InputError("a comparison needs a second design, a setting to vary or a baseline.")
-        check_target(rmse, replayed=responses is not None and who.get("theta") is None)
+        check_target(rmse, replayed=bool(responses_for) and who.get("theta") is None)
         self._rmse, self._executor, self._workers = rmse, executor, workers
         self._people: dict[str, Examinees] = {}
         self._tallies: dict[str, Tally] = {}
@@ -125,13 +127,12 @@ class Contest:
         first = next(iter(designs.values()))
 
         def enter(name: str, design: Design) -> Examinees:
-            with within(name):
+            with prefixed(f"{name}:"):
                 if design.bank.traits != first.bank.traits:
                     raise InputError(f"its traits must be {', '.join(first.bank.traits)} too.")
                 if name in self._people or not name:
                     raise InputError("each design needs a name of its own.")
-            source = design.bank, design.file_coding
-            recorded = None if responses is None else read_responses(responses, *source)
+            recorded = responses_for(design) if responses_for else None
             people = self._people[name] = Examinees.of(design, responses=recorded, **who)
             # Designs may assume different priors, but all meet the first one's simulees.
             who["population"] = people.population
@@ -143,7 +144,7 @@ class Contest:
 
         people, *_ = (enter(name, design) for name, design in designs.items())
         if baseline is not False:
-            with within("the fixed form"):
+            with prefixed("the fixed form:"):
                 form = fixed_form(first, people, None if baseline is True else baseline, pilot)
             enter(f"fixed form of {form.longest}", form)
         self.tests, self._seed = len(people) * len(self._people), people.seed
