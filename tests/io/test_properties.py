@@ -13,7 +13,7 @@ from ogive import InputError, bank_table, read_bank
 from ogive.io.output import csv_bytes
 from ogive.io.responses.reading import read_responses
 from ogive.io.tables.table import read_table
-from tests.io.test_layouts import LAYOUTS
+from tests.io.banks.test_layouts import LAYOUTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 many = settings(max_examples=120)

@@ -37,7 +37,24 @@ class BankFile(Settings):
 
 
 def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Design:
-    """The design in a file. `overrides` replaces single settings, as in {"stop.se": 0.25}."""
+    """Read a design file, with the bank and any other tables that it names.
+
+    Parameters
+    ----------
+    path : path
+        A TOML file. The paths in it are relative to its folder.
+    overrides : mapping, optional
+        Single settings to replace, by dotted name, as in ``{"stop.se": 0.25}``.
+
+    Returns
+    -------
+    Design
+
+    Examples
+    --------
+    >>> ogive.read_design("demo/design.toml", {"stop.max_items": 20}).stop.max_items
+    20
+    """
     source, tables = read_tables(path, overrides)
     # These have settings in effect while they are absent, which an override must not lose.
     written = toml_text.parse(read_text(path)) if overrides and not is_reopening() else tables
@@ -86,6 +103,29 @@ def design_text(design: Design, bank_file: str = "bank.csv") -> str:
 
 
 def write_design(design: Design, path: Destination, bank_file: str = "bank.csv") -> None:
+    """Write a design's settings as a TOML file. Write its bank with `write_bank`.
+
+    Parameters
+    ----------
+    design : Design
+        Its own rules, if it has any, must hold no settings: a file can only name their class.
+    path : path
+        The file to write.
+    bank_file : str, default "bank.csv"
+        Where the design file says that its bank is, relative to its own folder.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> bank = ogive.read_bank({"b": [-1.0, 0.0, 1.0]})
+    >>> ogive.write_bank(bank, "bank.csv")
+    >>> ogive.write_design(ogive.Design(bank, stop={"max_items": 2}), "design.toml")
+    >>> ogive.read_design("design.toml").stop.max_items
+    2
+    """
     for rule in (design.select.criterion, *design.stop.rules):
         if getattr(rule, "__dict__", None):
             cause = "holds settings of its own, and a design file can only name its class"

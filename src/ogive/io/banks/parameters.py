@@ -54,6 +54,20 @@ class ParameterTable:
     def put_series(self, prefix: str, values: Floats) -> None:
         self.numbers.update({f"{prefix}{k}": column for k, column in enumerate(values.T, 1)})
 
+    def distribute(self, rows: Mask, columns: Iterable[str], required: int) -> None:
+        """Give these rows' par1, par2, … their meanings, and refuse any left over."""
+        names = list(columns)
+        for k, name in enumerate(names, 1):
+            values = self[f"par{k}"]
+            self.numbers[name] = np.where(rows, values, self[name])
+            for at in np.flatnonzero(rows).tolist():
+                self.row_origins[at, name] = self.origins.get(f"par{k}", f"PAR{k}")
+            if k <= required:
+                self.refuse(rows & np.isnan(values), f"par{k}", "is blank.")
+        for k in range(len(names) + 1, self.series("par").shape[1] + 1):
+            extra = f"is given, but this item's model has {len(names)} parameters."
+            self.refuse(rows & ~np.isnan(self[f"par{k}"]), f"par{k}", extra)
+
     def of_model(self, *models: str) -> Mask:
         return np.isin(self.models, models)
 

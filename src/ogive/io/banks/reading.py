@@ -11,17 +11,17 @@ import polars as pl
 from ogive._core.arrays import Mask
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
-from ogive.io.banks import headerless
 from ogive.io.banks.answer_options import with_numbered_keys
 from ogive.io.banks.building import build_bank
-from ogive.io.banks.layouts import Layout
+from ogive.io.banks.layouts import named_layouts
+from ogive.io.banks.layouts.layout import Layout
 from ogive.io.banks.models import MODEL_NAMES, OTHER_MODELS, model_name, unknown_model
 from ogive.io.banks.parameters import ParameterTable
 from ogive.io.banks.recognition import (
     MODEL_HEADERS,
     id_column,
     is_bank_header,
-    named_layouts,
+    open_items,
     recognise,
 )
 from ogive.io.problems import within
@@ -47,10 +47,32 @@ class BankReading(NamedTuple):
 def read_bank(
     source: Source, *, D: float = 1.0, layout: str | None = None, model: str | None = None
 ) -> Bank:
-    """A bank from a file, a frame, a dict of columns, or a matrix of a, b, c, d.
+    """Read an item bank in Ogive's layout or another program's.
 
-    The layout is recognised from the header unless `layout` names it. `model` serves the items
-    whose model the source leaves open. `D` is the scaling constant that the parameters assume.
+    Parameters
+    ----------
+    source : path, bytes, file, table or array
+        A CSV, Excel, OpenDocument, Parquet or JSON Lines file; a polars or pandas frame, a dict of
+        columns or a list of records; or a matrix whose columns are a, b, c, d.
+    D : float, default 1.0
+        The scaling constant that the parameters assume, such as 1.702.
+    layout : str, optional
+        Whose layout it is, such as "mirt" or "catr". By default it is recognised from the header.
+    model : str, optional
+        The model of items for which the source names none, such as "graded".
+
+    Returns
+    -------
+    Bank
+        The items, with D folded into their slopes and intercepts.
+
+    Examples
+    --------
+    >>> bank = ogive.read_bank({"id": ["x1", "x2"], "a": [1.0, 2.0], "b": [-1.0, 0.5]})
+    >>> bank.ids
+    ('x1', 'x2')
+    >>> bank.intercepts[:, 0].tolist()
+    [1.0, -1.0]
     """
     return inspect_bank(source, D=D, layout=layout, model=model).bank
 
@@ -58,14 +80,14 @@ def read_bank(
 def inspect_bank(
     source: Source, *, D: float = 1.0, layout: str | None = None, model: str | None = None
 ) -> BankReading:
-    """`read_bank`, with an account of how the source was read."""
+    """`read_bank`, with a note of how the source was read."""
     if not isinstance(D, int | float | np.number) or not 0 < D < math.inf:
         raise InputError(f"D is {D!r}, but must be a positive number, such as 1 or 1.702.")
     model = model and model_name(model)
     if model and model not in MODEL_NAMES:
         raise InputError(f"model {unknown_model(model)}")
     named_layouts(layout)
-    table, population = _open(source, layout and layout.lower(), model)
+    table, population = open_items(open_grid(source, is_bank_header, "the bank"), layout, model)
     found = recognise(table, layout)
     if found.model == "nominal" and not is_reopening():
         D = 1.0  # catR takes one D for all its models, and leaves it out of this one.
@@ -98,18 +120,6 @@ def _assumptions(bank: Bank, layout: Layout, unstated: Mask, parameters: Paramet
     if has_slopes and not any(re.fullmatch(r"a[_\d].*|a", n) for n in parameters.numbers):
         notes.append("slopes of 1")
     return "; ".join(notes)
-
-
-def _open(
-    source: Source, layout: str | None, model: str | None
-) -> tuple[Table, dict[str, Any] | None]:
-    """The table of items, and their population if the source gives one."""
-    grid = open_grid(source, is_bank_header, "the bank")
-    if layout == "flexmirt" or (layout is None and headerless.is_flexmirt(grid)):
-        return headerless.read_flexmirt(grid)
-    if headerless.is_matrix(grid) and (layout or grid.is_array or headerless.is_polytomous(model)):
-        return headerless.matrix_table(grid, layout, model), None
-    return Table.under_header(grid, is_bank_header), None
 
 
 def _split(table: Table, layout: Layout, D: float) -> tuple[ParameterTable, dict[str, list[Any]]]:

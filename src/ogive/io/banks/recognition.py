@@ -1,14 +1,19 @@
-"""Deciding from a bank's whole header which layout it is in."""
+"""Finding a bank's header, and deciding from the whole of it which layout the bank is in."""
 
 import re
 from difflib import get_close_matches
 
-from ogive._core.errors import InputError, suggestion
+from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening
-from ogive.io.banks.layouts import LAYOUTS, OGIVE, Layout
+from ogive.io.banks.layouts import LAYOUTS, named_layouts
+from ogive.io.banks.layouts.layout import Layout, Population
+from ogive.io.banks.layouts.native import OGIVE
+from ogive.io.banks.models import MODEL_NAMES
 from ogive.io.problems import listing
 from ogive.io.tables import cells
+from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, counts_up
+from ogive.irt.coding import BLANKS
 
 #: Headers of the items' ids, of names that may serve as ids, and of their models, best first.
 ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id")
@@ -46,7 +51,6 @@ _MEANINGS = {
     "se": "a standard error",
 }
 _OWN_NAMES = "P = lower + (upper − lower) / (1 + e^−z), where z = a·(θ − b) or a·θ + intercept."
-_OTHER_NAMES = {"catsim": "catr", "firestar": "promis", "py-irt": "ogive", "catr-pcm": "catr-gpcm"}
 
 
 def is_bank_header(cell: str) -> bool:
@@ -54,6 +58,34 @@ def is_bank_header(cell: str) -> bool:
     return header in (*ID_HEADERS, "item", *MODEL_HEADERS) or any(
         each.claim(header) for each in LAYOUTS
     )
+
+
+def open_items(grid: CellGrid, layout: str | None, model: str | None) -> tuple[Table, Population]:
+    """The table of items under its header, and their population if the source gives one."""
+    candidates = named_layouts(layout)
+    for form in filter(None, (each.file_format for each in candidates)):
+        if layout or form.matches(grid):
+            return form.open(grid)
+    is_polytomous = MODEL_NAMES.get(model or "") in ("graded", "partial_credit", "nominal")
+    if not (_is_matrix(grid) and (layout or grid.is_array or is_polytomous)):
+        return Table.under_header(grid, is_bank_header), None
+    candidates = named_layouts(layout or "catr")
+    chosen = next((each for each in candidates if model in each.matrix_models), candidates[0])
+    width = max(map(len, grid.head), default=0)
+    if (header := chosen.matrix_header(width)) and (chosen.model or not is_polytomous):
+        return Table(grid, header, 0), None
+    raise InputError(
+        f"{grid.name} has {width} columns and no header. Name the columns, or set layout to what "
+        'they hold: "catr" (a, b, c, d), "mirt" (slopes, then d, g, u), "catr-grm" (a, then '
+        'thresholds), "catr-gpcm" (a, then steps) or "catr-pcm" (steps alone).'
+    )
+
+
+def _is_matrix(grid: CellGrid) -> bool:
+    if grid.names is not None:
+        return counts_up(grid.names)
+    first = next((row for row in grid.head if any(row)), [])
+    return all(cells.is_number(cell) or cell.lower() in BLANKS for cell in first)
 
 
 def id_column(table: Table) -> str | None:
@@ -64,18 +96,6 @@ def id_column(table: Table) -> str | None:
         [headers[h] for h in usual if h in headers] for usual in (ID_HEADERS, NAME_HEADERS)
     )
     return next(iter(ids + row_names + names + table.row_names()), None)
-
-
-def named_layouts(name: str | None) -> list[Layout]:
-    """The layouts that a name stands for: `catr` covers `catr-grm` and its other kin."""
-    if name is None:
-        return list(LAYOUTS)
-    wanted = _OTHER_NAMES.get(name.lower(), name.lower())
-    found = [each for each in LAYOUTS if wanted in (each.name, each.name.split("-")[0])]
-    if not found:
-        hint = suggestion(wanted, [each.name for each in LAYOUTS])
-        raise InputError(f"layout {name!r} is unknown.{hint}")
-    return found
 
 
 def recognise(table: Table, name: str | None) -> Layout:
@@ -122,11 +142,17 @@ def recognise(table: Table, name: str | None) -> Layout:
 
 
 def parameter_headers(table: Table) -> list[str]:
-    """The columns that look like parameters, in lower case."""
-    return [h for h, name in table.lower_case().items() if _is_parameter(h, table.sample(name))]
+    """The columns that look like parameters or that a layout would take for them, in lower case."""
+    headers = table.lower_case()
+    complete = [each for each in LAYOUTS if not each.lacks(headers) and not is_reopening()]
+    return [
+        header
+        for header, name in headers.items()
+        if _is_parameter(header, table.sample(name), any(each.claim(header) for each in complete))
+    ]
 
 
-def _is_parameter(header: str, sample: list[str]) -> bool:
+def _is_parameter(header: str, sample: list[str], is_claimed: bool) -> bool:
     if header in MODEL_HEADERS or header.startswith("se_"):
         return False
     if _SYMBOL.fullmatch(header) or OGIVE.claim(header):
@@ -137,7 +163,7 @@ def _is_parameter(header: str, sample: list[str]) -> bool:
     # A word may also head an ordinary attribute, as `discipline` or an easy/hard `difficulty`.
     has_numbers = any(re.match(cells.NUMBER, cell) for cell in sample)
     is_ltms = _LTM_WORD.match(header) and not is_reopening()
-    return has_numbers and bool(misspelt or is_ltms or _WORD.fullmatch(header))
+    return has_numbers and bool(is_claimed or misspelt or is_ltms or _WORD.fullmatch(header))
 
 
 def _advice(header: str, layout: Layout, parameters: list[str]) -> str:

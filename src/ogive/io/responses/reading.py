@@ -94,9 +94,29 @@ class ResponseStream:
 def read_responses(
     source: Source, bank: Bank | None = None, coding: Coding | dict[str, Any] | None = None
 ) -> Responses:
-    """Everyone's answers, as categories of the bank's items.
+    """Read people's answers, as categories of the bank's items.
 
-    With no bank, as for calibration, the items are those that the source names.
+    Parameters
+    ----------
+    source : path, bytes, file, table or array
+        Wide (one row per person), long (one row per answer), or with no header in bank order.
+    bank : Bank, optional
+        The items. With none, as for calibration, they are those that the source names.
+    coding : dict, optional
+        The settings of a design's ``[responses]`` table, such as ``{"lowest": 1}``.
+
+    Returns
+    -------
+    Responses
+        With the people's `ids`, and the source's other columns as `extras`.
+
+    Examples
+    --------
+    >>> bank = ogive.read_bank({"id": ["x1", "x2"], "b": [-1.0, 1.0]})
+    >>> answers = {"id": ["007"], "x1": ["B"], "x2": ["A"]}
+    >>> responses = ogive.read_responses(answers, bank, {"key": {"x1": "B", "x2": "C"}})
+    >>> responses.ids, responses.matrix(range(1)).tolist()
+    (['007'], [[1, 0]])
     """
     if isinstance(source, Responses):
         if bank and tuple(source.item_ids) != bank.ids:

@@ -7,7 +7,7 @@ import sys
 import polars as pl
 import pytest
 
-from tests.io.test_workbooks import CASES, rewritten, workbook
+from tests.io.tables.test_workbooks import CASES, rewritten, workbook
 
 #: Reads each file under a cap on processor time, and on memory beyond what starting up took.
 READER = """

@@ -169,7 +169,7 @@ def test_the_column_that_picks_a_prior_is_known_not_to_be_an_item():
 
 
 def test_items_may_be_headed_by_numbers():
-    folder = Path(__file__).with_name("cases") / "numeric_header"
+    folder = Path(__file__).parents[1] / "cases" / "numeric_header"
     likert = read_responses(folder / "likert.csv", coding={"lowest": 1})
     assert (len(likert), likert.item_ids, likert.extras["Name"][0]) == (300, list("12345"), "p0")
     assert likert.values[0].tolist() == [3, 2, 3, 4, 2]

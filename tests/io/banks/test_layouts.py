@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 from ogive import Design, InputError, Normal, read_design, score
+from ogive.io.banks import layouts, recognition
+from ogive.io.banks.layouts.layout import Layout
 from ogive.io.banks.reading import inspect_bank, read_bank
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -123,7 +125,7 @@ def test_thresholds_need_their_model_declared(model, expected):
     assert_gives(read_bank(mixed, model=model), [THREE_PL, expected])
 
 
-def test_a_doubtful_header_is_refused_until_its_layout_is_named():
+def test_an_ambiguous_header_is_refused_until_its_layout_is_named():
     for text, layout, expected in [
         (b"a,d\n2,-1", "mirt", TWO_PL),
         (b"a,b,d\n2,0.5,0.9", "catr", binary(2 * (THETA - 0.5), 0, 0.9)),
@@ -268,3 +270,14 @@ def test_a_flexmirt_group_in_several_traits():
     assert (prior.mean.tolist(), prior.covariance.tolist()) == ([0, 1], [[1, 0.5], [0.5, 2]])
     with pytest.raises(InputError, match="group G does not give a mean and a covariance"):
         read_bank(f"{FLEXMIRT}0\t0.8\t1.5\t2".encode())
+
+
+def test_a_new_layout_is_one_entry(monkeypatch):
+    columns = {"steilheit": "a", r"schwelle(\d)": r"b\1"}
+    added = Layout(
+        "new", "", columns, "steilheit schwelle1", "graded", matrix="steilheit schwelle#"
+    )
+    for module in (layouts, recognition):
+        monkeypatch.setattr(module, "LAYOUTS", (*module.LAYOUTS, added))
+    assert_gives(read_bank(b"id,Steilheit,Schwelle1,Schwelle2\nx,2,-1,0.5"), [GRADED])
+    assert_gives(read_bank(b"2,-1,0.5", layout="new"), [GRADED])

@@ -16,7 +16,7 @@ from ogive.io.tables.workbooks.number_formats import shown
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-CASES = Path(__file__).with_name("cases") / "workbooks"
+CASES = Path(__file__).parents[1] / "cases" / "workbooks"
 
 
 def workbook(**sheets):

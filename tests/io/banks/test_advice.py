@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from ogive import InputError, read_bank, score
-from tests.io.test_layouts import GRADED, PCM, RASCH, THREE_PL, TWO_PL, assert_gives, binary
+from tests.io.banks.test_layouts import GRADED, PCM, RASCH, THREE_PL, TWO_PL, assert_gives, binary
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def test_a1_beside_thresholds_is_the_slope():
-    folder = Path(__file__).with_name("cases") / "graded_a1"
+    folder = Path(__file__).parents[1] / "cases" / "graded_a1"
     with pytest.raises(InputError, match='Set model to "graded"'):
         read_bank(folder / "bank.csv")
     bank = read_bank(folder / "bank.csv", model="graded")
