@@ -23,7 +23,7 @@ SECONDS_TO_STOP = 10
 #: Says when it is in the solver, which can neither meet these sums nor rule them out.
 HARD_BLUEPRINT = """
 import numpy as np, ogive, polars
-from ogive.assembly import branching
+from ogive.assembly.solver import branching
 solver = branching.integer_solver
 branching.integer_solver = lambda gap: print("ready", flush=True) or solver(gap)
 columns = dict(zip("uvwxy", np.random.default_rng(0).integers(0, 100, (5, 40)).tolist()))
