@@ -10,7 +10,6 @@ from ogive._core.arrays import Floats
 from ogive._core.errors import InputError
 from ogive.calibration.model.specification import NewItems, joined
 from ogive.content.keys import OR, Keys
-from ogive.content.questions import option_texts
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
 
@@ -81,7 +80,7 @@ def keys_moved(bank: Bank, coding: Coding) -> tuple[Bank, Coding]:
         return bank, coding
     keys, moved, left = Keys(bank, coding), {}, {}
     for item in filter(coding.keys.__contains__, keys.stated):
-        right = sorted(keys.for_options(item).right) if option_texts(bank, item) else None
+        right = sorted(keys.for_options(item).right) if keys.questions[item].options else None
         if right or not any(OR in choice for choice in keys.stated[item]):
             moved[item] = OR.join(right or keys.stated[item])
         else:

@@ -24,7 +24,7 @@ def take(
         bool, Option("--rescore", help="Carry the saved answers over to a design that has changed.")
     ] = False,
 ) -> None:
-    """Sit a test in the terminal."""
+    """Take a test in the terminal."""
     from ogive._core.stored import reopening
     from ogive.engine.questions import question_faults
     from ogive.engine.saving import is_earlier
@@ -64,11 +64,10 @@ def take(
 
 def _ask(session: "Session", item: str) -> "Answer | None":
     """The answer to the pending item, or None to quit."""
-    from ogive.content.questions import question_text
     from ogive.engine.session import Answer
 
-    bank, asked = session.design.bank, monotonic()
-    choices, text = session.design.marking.options(item), question_text(bank, item)
+    marking, asked = session.design.marking, monotonic()
+    choices, text = marking.options(item), marking.questions[item].text
     if passage := session.design.passage_texts.get(item):
         show(f"\n{passage}")
     show(f"\n{len(session.answers) + 1}. {text or f'Item {item}: what was the response?'}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
-from ogive.content.questions import option_texts
+from ogive.content.questions import Questions
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.coding import TRUTH_VALUES, Coding, spelling, written
@@ -37,13 +37,14 @@ class Keys:
     """`stated` holds each keyed item's right choices, as they were written."""
 
     def __init__(self, bank: Bank | None, coding: Coding) -> None:
-        self._bank, self._coding, self._in_bank = bank, coding, {}
+        self._coding, self._in_bank = coding, {}
+        self.questions = Questions(bank)
         if bank and "key" in bank.attributes:
             for item, key, count in zip(
                 bank.ids, bank.attributes["key"], bank.categories.tolist(), strict=True
             ):
                 # Pools often fill this column for their essays too, with a word such as "rubric".
-                if key is not None and (count in (2, MAX_CATEGORIES) or option_texts(bank, item)):
+                if key is not None and (count in (2, MAX_CATEGORIES) or self._texts(item)):
                     self._in_bank[item] = tuple(str(key).split(OR))
         # A master key also lists the items of other forms.
         ids = set(bank.ids if bank and coding.keys else ())
@@ -65,7 +66,7 @@ class Keys:
 
     def for_options(self, item: str) -> Key:
         """The key in terms of the numbers of the item's options."""
-        numbers = {number: number for number in _numbers(len(option_texts(self._bank, item)))}
+        numbers = {number: number for number in _numbers(len(self._texts(item)))}
         if item in self._in_bank:
             return Key(numbers, self._right_options(item))
         self.check(item)
@@ -73,34 +74,39 @@ class Keys:
 
     def check(self, item: str) -> None:
         """Refuse a key under which the page and recorded answers would be marked differently."""
-        if not option_texts(self._bank, item):
+        if not self._texts(item):
             return
         key, stated = self.for_answers(item), OR.join(self.stated[item])
         if key.choices != self._option_names(item):
-            mend = (
+            advice = (
                 "Give the option's text, or put its number in the bank's key column"
                 if self._coding.recorded == "texts"
                 else "Give its number or letter, with any choices in the options' order; "
                 'or if the answers are the options\' words, set recorded = "texts"'
             )
-            raise InputError(f"item {item}: the key {stated!r} names none of its options. {mend}.")
+            raise InputError(
+                f"item {item}: the key {stated!r} names none of its options. {advice}."
+            )
         if item in self._in_bank and key.right != self._right_options(item):
             raise InputError(
                 f"item {item} has two keys: option {OR.join(self._in_bank[item])} in the bank, "
                 f"and {stated!r} in [responses]. Keep only the right one."
             )
 
+    def _texts(self, item: str) -> tuple[str, ...]:
+        return self.questions[item].options
+
     def _right_options(self, item: str) -> frozenset[str]:
-        key, count = self._in_bank[item], len(option_texts(self._bank, item))
+        key, count = self._in_bank[item], len(self._texts(item))
         right = frozenset(map(written, key))
         if not right <= set(_numbers(count)):
-            mend = f"must be the number of an option, from 1 to {count}"
-            raise InputError(f"item {item}: key is {OR.join(key)!r}, but {mend}.")
+            advice = f"must be the number of an option, from 1 to {count}"
+            raise InputError(f"item {item}: key is {OR.join(key)!r}, but {advice}.")
         return right
 
     def _option_names(self, item: str) -> dict[str, str]:
         """Each way in which one of the item's options may be recorded, and its number."""
-        texts, declared = option_texts(self._bank, item), list(map(written, self._coding.choices))
+        texts, declared = self._texts(item), list(map(written, self._coding.choices))
         numbers = _numbers(len(texts))
         if self._coding.recorded == "texts":
             names = dict(zip(map(written, texts), numbers, strict=True))

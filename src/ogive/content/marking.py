@@ -11,7 +11,6 @@ from ogive._core.arrays import Mask
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.content.keys import Keys
-from ogive.content.questions import option_texts
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.coding import OUTCOMES, TRUTH_VALUES, Code, Coding, as_code, is_number, written
@@ -30,13 +29,14 @@ class Option(NamedTuple):
 class Marking:
     """The page, the terminal, platforms, files, calibration and rescoring all mark through this.
 
-    With no bank, every item's categories are open, as a trial item's are. A design that is
-    `reopened` goes on as it was stored, whatever there is to doubt about it.
+    With no bank, no item's number of categories is known, as for a trial item. A design that is
+    `reopened` is marked as it was stored, and its `problems` are not looked for.
     """
 
     def __init__(self, bank: Bank | None, coding: Coding, reopened: bool = False) -> None:
         self._reopened = reopened
         self.bank, self.coding, self.keys = bank, coding, Keys(bank, coding)
+        self.questions = self.keys.questions
         self._accepted: dict[str, dict[str, int]] = {}
         self._options: dict[str, tuple[Option, ...]] = {}
 
@@ -50,10 +50,10 @@ class Marking:
 
     @lazy
     def scales(self) -> Mask:
-        """Which are plainly rating scales: no key, and an option for each of several categories."""
+        """Which are clearly rating scales: no key, and an option for each of several categories."""
         bank = self.bank
         assert bank is not None
-        counts = [len(option_texts(bank, item)) for item in bank.ids]
+        counts = [len(self.questions[item].options) for item in bank.ids]
         return ~self.keyed & (bank.categories == counts) & (bank.categories > 2)  # type: ignore[no-any-return]
 
     def takes_choices(self, item: str) -> bool:
@@ -64,7 +64,7 @@ class Marking:
         return coding.recorded != "marks" if coding.recorded else item in coding.keys
 
     def categories(self, item: str) -> int:
-        """How many the item has, or MAX_CATEGORIES where nothing says yet."""
+        """How many categories the item has, or MAX_CATEGORIES if that is not known yet."""
         count = int(self.bank.categories[self.bank.position(item)]) if self.bank else MAX_CATEGORIES
         is_marked = self.takes_choices(item) if self._reopened else self.has_key(item)
         return 2 if count == MAX_CATEGORIES and is_marked else count
@@ -91,11 +91,11 @@ class Marking:
         """The category that one recorded code stands for, which is negative for no answer."""
         category = self.accepted(item).get(written(code))
         if category is None:
-            raise InputError(f"item {item}: {self.complaint(item, code)}")
+            raise InputError(f"item {item}: {self.why_invalid(item, code)}")
         return category
 
     def code(self, item: str, category: int) -> Code:
-        """The first code that stands for a category: the way back from `category`."""
+        """The first code that stands for a category: the inverse of `category`."""
         for word, found in self.codes(item).items():
             if found == category and word not in self.coding.unanswered:
                 return as_code(word)
@@ -107,7 +107,7 @@ class Marking:
         Without a key they are a scale from the lowest code up, which may be reversed or recoded.
         """
         if item not in self._options:
-            texts = option_texts(self.bank, item)
+            texts = self.questions[item].options
             score = self._keyed_options if self.has_key(item) else self._scale
             self._options[item] = score(item, texts) if texts else ()
         return self._options[item]
@@ -119,47 +119,49 @@ class Marking:
             raise InputError(f"option is {number}, but must be from 1 to {len(offered)}.")
         return offered[number - 1]
 
-    def complaint(self, item: str, code: object) -> str:
+    def why_invalid(self, item: str, code: object) -> str:
         """Why a code is refused, and the settings that would admit it."""
         codes, word = list(self.codes(item)), written(code)
-        texts = set(map(written, option_texts(self.bank, item))) if self.has_key(item) else set()
+        texts = set(map(written, self.questions[item].options)) if self.has_key(item) else set()
         valid = ", ".join(each for each in codes if each not in TRUTH_VALUES or each in texts)
         if item in self.coding.recode:
-            mend = "add it to recode"
+            advice = "add it to recode"
         elif word in texts or self.coding.recorded == "texts":
-            mend = 'set recorded to what the answers are: "marks", "choices" (1 or A) or "texts"'
+            advice = 'set recorded to what the answers are: "marks", "choices" (1 or A) or "texts"'
         elif self.takes_choices(item):
-            mend = "list every choice in choices, in order"
-            mend += ', or set recorded = "marks" if the answers are marked already' * (word == "0")
+            advice = "list every choice in choices, in order"
+            advice += ', or set recorded = "marks" if the answers are marked already' * (
+                word == "0"
+            )
         elif self.has_key(item) and len(codes) == 2:
             valid = f"{codes[0]} for wrong and {codes[1]} for right"
-            mend = 'set recorded = "choices" if the answers are what people chose'
+            advice = 'set recorded = "choices" if the answers are what people chose'
         else:
-            valid, mend = f"from {codes[0]} to {codes[-1]}", "give a key or recode"
+            valid, advice = f"from {codes[0]} to {codes[-1]}", "give a key or recode"
             if self.coding.lowest == 0 and word == str(len(codes)):
-                mend = "give a key if the codes are choices, or else " * (len(codes) == 2)
-                mend += "set lowest = 1 if codes start at 1"
+                advice = "give a key if the codes are choices, or else " * (len(codes) == 2)
+                advice += "set lowest = 1 if codes start at 1"
         shown = word if is_number(word) else repr(str(code)[:60])
         return (
             f"{shown} is not a category; the codes are {valid}. "
-            f"Declare it as missing if it means no answer, or {mend}."
+            f"Declare it as missing if it means no answer, or {advice}."
         )
 
-    def doubts(self, items: Iterable[str]) -> Iterator[str]:
+    def problems(self, items: Iterable[str]) -> Iterator[str]:
         """What could make these items' marks wrong, though every code is accepted."""
         coding, items, hints = self.coding, list(items), _MOST_HINTS
         holds_choices = bool(coding.keys) or coding.recorded in ("choices", "texts")
         if self._reopened or not (self.keys.stated or holds_choices):
             return
-        strays = set(coding.keys).difference(self.bank.ids if self.bank else items)
+        unknown = set(coding.keys).difference(self.bank.ids if self.bank else items)
         for item in (item for item in items if item not in coding.recode):
             if self.has_key(item):
                 try:
                     self._check_keyed(item)
                 except InputError as error:
                     yield str(error)
-            elif (holds_choices or option_texts(self.bank, item)) and self._could_need_key(item):
-                near = get_close_matches(item, strays, 1, 0.8) if (hints := hints - 1) > 0 else []
+            elif (holds_choices or self.questions[item].options) and self._could_need_key(item):
+                near = get_close_matches(item, unknown, 1, 0.8) if (hints := hints - 1) > 0 else []
                 yield (
                     f"item {item} has no key{', though others have' * bool(self.keys.stated)}"
                     + "".join(f" (the key lists {name!r})" for name in near)
@@ -190,14 +192,14 @@ class Marking:
         """Beside an option called TRUE, that word could be the choice or the mark."""
         if self._reopened or self.coding.recorded or item in self.coding.recode:
             return False
-        texts = option_texts(self.bank, item) if self.has_key(item) else ()
+        texts = self.questions[item].options if self.has_key(item) else ()
         return any(text.casefold() in TRUTH_VALUES for text in texts)
 
     def _require_two_categories(self, item: str) -> None:
         if (count := self.categories(item)) not in (2, MAX_CATEGORIES):
             raise InputError(f"item {item} has {count} categories, but a key gives only two.")
 
-    def _keyed_options(self, item: str, texts: list[str]) -> tuple[Option, ...]:
+    def _keyed_options(self, item: str, texts: tuple[str, ...]) -> tuple[Option, ...]:
         self._require_two_categories(item)
         key, offered = self.keys.for_options(item), []
         names = self.keys.for_answers(item).choices if self.takes_choices(item) else {}
@@ -209,12 +211,12 @@ class Marking:
             offered.append(Option(text, category, code))
         return tuple(offered)
 
-    def _scale(self, item: str, texts: list[str]) -> tuple[Option, ...]:
+    def _scale(self, item: str, texts: tuple[str, ...]) -> tuple[Option, ...]:
         coding, categories = self.coding, self.categories(item)
         codes = coding.codes(item, len(texts) if categories == MAX_CATEGORIES else categories)
         offered = range(coding.lowest, coding.lowest + len(texts))
         if set(codes) != set(map(str, offered)):
-            mend = "a key" if len(codes) == 2 else "one option for each"
+            advice = "a key" if len(codes) == 2 else "one option for each"
             cause = f"has {len(texts)} options for {len(codes)} categories"
-            raise InputError(f"item {item} {cause}. Give it {mend}.")
+            raise InputError(f"item {item} {cause}. Give it {advice}.")
         return tuple(Option(t, codes[str(c)], c) for t, c in zip(texts, offered, strict=True))

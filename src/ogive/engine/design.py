@@ -253,7 +253,7 @@ class Design(Frozen):
     @lazy
     def marking_faults(self) -> tuple[str, ...]:
         """Why nobody may sit this design yet. It can still be simulated, and score other items."""
-        return tuple(self.marking.doubts(self.items_in_use))
+        return tuple(self.marking.problems(self.items_in_use))
 
     def check_marking(self) -> None:
         for fault in self.marking_faults:

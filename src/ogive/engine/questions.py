@@ -5,7 +5,6 @@ from itertools import compress
 
 from ogive._core.errors import InputError
 from ogive.assembly.passages import USUAL_NAMES, passage_column
-from ogive.content.questions import check_options_differ, question_text
 from ogive.engine.design import Design
 
 
@@ -14,14 +13,15 @@ def question_faults(design: Design) -> Iterator[str]:
     bank, passages = design.bank, _passages(design)
     for item in design.items_in_use if {"text", "option1"} & bank.attributes.keys() else ():
         try:
+            question = design.marking.questions[item]
             design.marking.options(item)
             if design.reopened:
                 continue
-            check_options_differ(bank, item)
+            question.check_options_differ()
         except InputError as error:
             yield str(error)
             continue
-        if item in passages and question_text(bank, item) and not design.passage_texts.get(item):
+        if item in passages and question.text and not design.passage_texts.get(item):
             yield (
                 f"item {item} belongs to the passage {passages[item]!r}, which has no text. "
                 "Give it one in [content] passages."

@@ -160,8 +160,8 @@ class Coding(Settings):
         if item in self.recode:
             recoded = {spelling(code): category for code, category in self.recode[item].items()}
             if max(recoded.values(), default=categories) >= categories:
-                mend = f"must give categories from 0 to {categories - 1}"
-                raise InputError(f"[responses] recode for item {item} {mend}.")
+                advice = f"must give categories from 0 to {categories - 1}"
+                raise InputError(f"[responses] recode for item {item} {advice}.")
             return recoded
         declared = None if self.highest is None else self.highest - self.lowest + 1
         count = declared if declared and categories == MAX_CATEGORIES else categories

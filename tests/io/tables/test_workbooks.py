@@ -10,7 +10,7 @@ from xlsxwriter import Workbook
 
 from ogive import InputError, read_bank, read_responses
 from ogive._core.stored import reopening
-from ogive.content.questions import option_texts
+from ogive.content.questions import Questions
 from ogive.io.tables.table import read_table
 from ogive.io.tables.workbooks.number_formats import shown
 
@@ -52,7 +52,7 @@ def test_a_workbook_keeps_its_digits_and_its_text():
 @pytest.mark.parametrize("name", ["formatted_options.xlsx", "saved.ods", "saved.xls"])
 def test_wording_is_read_as_it_is_shown(name):
     bank = read_bank(CASES / name)
-    assert [option_texts(bank, item) for item in bank.ids] == [
+    assert [list(Questions(bank)[item].options) for item in bank.ids] == [
         ["1/3", "1/2", "3/4", "1 1/2"],
         ["0.5", "0.50", "0.05", "5.0"],
         ["7", "70", "007", "700"],

@@ -51,8 +51,8 @@ def with_numbered_keys(table: ParameterTable, attributes: Attributes) -> Attribu
 def key_header(attributes: Attributes) -> str:
     """The header under which a bank's keys read back as they are."""
     whole = _whole_readings(_keyed_rows(attributes["key"], attributes), _KINDS)
-    is_open = any(reading != whole.get("number", reading) for reading in whole.values())
-    return "key_number" if is_open else "key"
+    is_ambiguous = any(reading != whole.get("number", reading) for reading in whole.values())
+    return "key_number" if is_ambiguous else "key"
 
 
 def _keyed_rows(keys: Sequence[Any], attributes: Attributes) -> list[KeyedRow]:

@@ -34,7 +34,7 @@ class Decoder:
         coding.check_items(items)
         self.name, self.items, self.marking = name, items, marking
         held = {items[at]: at for at in present}
-        self.faults = [f"{name}: {doubt}" for doubt in self._doubts(held)]
+        self.faults = [f"{name}: {problem}" for problem in self._problems(held)]
         if self.faults:
             raise Problems(self.faults[:MAX_PROBLEMS])
         counts = bank.categories if bank else np.full(len(items), MAX_CATEGORIES)
@@ -60,9 +60,9 @@ class Decoder:
         self._ratings = _ZeroSearch(counted & (counts > 2), zeros)
         self._marks = _ZeroSearch(counted & (counts == 2), zeros)
 
-    def _doubts(self, items: Iterable[str]) -> Iterable[str]:
+    def _problems(self, items: Iterable[str]) -> Iterable[str]:
         marking = self.marking
-        yield from marking.doubts(items)
+        yield from marking.problems(items)
         if marking.coding.lowest and not marking.coding.recorded and not marking.coding.keys:
             for item in filter(marking.has_key, items):
                 yield (
@@ -91,7 +91,7 @@ class Decoder:
         """Note an undeclared code, once for each item."""
         if (item, code) not in self._refused:
             self._refused.add((item, code))
-            cause = self.marking.complaint(self.items[item], code)
+            cause = self.marking.why_invalid(self.items[item], code)
             self.fault(f"row {row} (item {self.items[item]}): {cause}")
 
     def fault(self, message: str) -> None:
@@ -107,14 +107,14 @@ class Decoder:
             others = f" and {self._silent - 1:,} more" * (self._silent > 1)
             warn(f"{self.name} has no answers for {self._first_silent!r}{others}.")
         ratings, marks = self._ratings.answers, self._marks.answers
-        doubt = (
+        message = (
             f"{self.name} has no 0 among {ratings or marks:,} answers, and categories count from "
             "0. If its codes start at 1, set lowest = 1; if not, lowest = 0 says so."
         )
         if ratings >= _MANY_RATINGS or marks >= _MANY_MARKS:
-            raise InputError(doubt)
+            raise InputError(message)
         if ratings and not self._marks.found:
-            warn(doubt)
+            warn(message)
 
 
 class _ZeroSearch:

@@ -9,7 +9,7 @@ const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaa
 // Mail programs and people add punctuation to the end of a link.
 const token = location.hash.match(/[0-9a-f]+/)?.[0] ?? "";
 
-let paper;
+let view;
 let receivedAt;
 let busy = false;
 let refused = false;
@@ -18,7 +18,7 @@ const directionOf = (text) => (RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr");
 const chosenOption = () => Number(new FormData(byId("question")).get("option")) || null;
 
 function phrase(name, values = {}) {
-  return paper.test.wording[name].replace(/\{(\w+)\}/g, (whole, key) => values[key] ?? whole);
+  return view.test.wording[name].replace(/\{(\w+)\}/g, (whole, key) => values[key] ?? whole);
 }
 
 function clock(seconds) {
@@ -44,7 +44,7 @@ async function deliver(path, body) {
     } catch {
       // The connection is down, or something on the way answered in the server's place.
     }
-    notify(paper ? phrase("offline") : "No connection. Trying again.");
+    notify(view ? phrase("offline") : "No connection. Trying again.");
     await new Promise((resume) => setTimeout(resume, pause));
   }
 }
@@ -63,21 +63,21 @@ async function send(path, body) {
   setBusy(false);
   refused = status !== 200;
   if (refused) return notify(content.detail);
-  const replaced = !body && paper?.question && paper.question.number !== content.question?.number;
+  const replaced = !body && view?.question && view.question.number !== content.question?.number;
   show(content);
-  notify((tooLate || replaced) && !paper.time_up ? phrase("moved_on") : "");
+  notify((tooLate || replaced) && !view.time_up ? phrase("moved_on") : "");
 }
 
 function show(next) {
-  const previous = paper;
-  [paper, receivedAt] = [next, Date.now()];
-  if (!previous) showTest(paper.test);
-  for (const state of STATES) byId(state).hidden = state !== paper.state;
+  const previous = view;
+  [view, receivedAt] = [next, Date.now()];
+  if (!previous) showTest(view.test);
+  for (const state of STATES) byId(state).hidden = state !== view.state;
   // Drawing the same question again would undo the taker's choice.
-  if (paper.question && paper.question.number !== previous?.question?.number) {
-    showQuestion(paper.question, paper.test);
+  if (view.question && view.question.number !== previous?.question?.number) {
+    showQuestion(view.question, view.test);
   }
-  if (paper.state === "finished" && previous?.state !== "finished") showEnd(paper.result);
+  if (view.state === "finished" && previous?.state !== "finished") showEnd(view.result);
   tick();
 }
 
@@ -120,7 +120,7 @@ function showQuestion({ number, passage, text, options }, test) {
 }
 
 function showEnd(result) {
-  byId("farewell").textContent = phrase(paper.time_up ? "time_up" : "finished");
+  byId("farewell").textContent = phrase(view.time_up ? "time_up" : "finished");
   byId("decision").hidden = !result?.decision;
   byId("lacking").hidden = !result?.lacking;
   byId("scores").hidden = !result?.traits.length;
@@ -152,13 +152,13 @@ function showScores(traits) {
 }
 
 function answer(option) {
-  send("taker/answers", { number: paper.question.number, option });
+  send("taker/answers", { number: view.question.number, option });
 }
 
 function tick() {
-  if (refused || paper?.state !== "running") return;
+  if (refused || view?.state !== "running") return;
   const elapsed = (Date.now() - receivedAt) / 1000;
-  const clocks = [["item_time_left", paper.item_seconds_left], ["time_left", paper.seconds_left]]
+  const clocks = [["item_time_left", view.item_seconds_left], ["time_left", view.seconds_left]]
     .filter(([, seconds]) => seconds !== null)
     .map(([name, seconds]) => ({ name, left: seconds - elapsed }));
   const wording = ({ name, left }) => phrase(name, { time: clock(left) });

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from ogive._core.errors import InputError
-from ogive.content.questions import option_texts
 from ogive.engine.design import Design
 from ogive.engine.session import Answer
 from ogive.service.errors import Conflict
@@ -56,7 +55,7 @@ def _remarked(original: Design, design: Design, entry: LogEntry) -> Any:
         if before.categories(item) == 2:
             return Answer(item, before.category(item, entry.response))
         return item, entry.response  # A trial item with no key yet: its code was the choice.
-    then, now = option_texts(original.bank, item), option_texts(design.bank, item)
+    then, now = before.questions[item].options, after.questions[item].options
     chosen = then[option - 1]
     if now.count(chosen) == 1:
         return Answer(item, after.option(item, now.index(chosen) + 1).category)

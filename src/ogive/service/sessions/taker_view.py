@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Any
 
-from ogive.content.questions import option_texts, question_text
 from ogive.engine.design import Design
 from ogive.engine.questions import question_faults
 from ogive.engine.settings.delivery import WORDING
@@ -21,9 +20,10 @@ def page_problem(design: Design) -> str | None:
     for fault in question_faults(design):
         return fault
     for item in design.items_in_use:
-        if question_text(design.bank, item) is None:
+        question = design.marking.questions[item]
+        if question.text is None:
             return f"item {item} has no text."
-        if len(option_texts(design.bank, item)) < 2:
+        if len(question.options) < 2:
             return f"item {item} needs option1 and option2 at least."
     return None
 
@@ -59,12 +59,12 @@ def view(design: Design, record: SessionRecord, now: float) -> dict[str, Any]:
 
 
 def _question(design: Design, record: SessionRecord) -> dict[str, Any]:
-    item = str(record.item)
+    question = design.marking.questions[str(record.item)]
     return {
         "number": len(record.log) + 1,
-        "passage": design.passage_texts.get(item),
-        "text": question_text(design.bank, item),
-        "options": option_texts(design.bank, item),
+        "passage": design.passage_texts.get(question.item),
+        "text": question.text,
+        "options": question.options,
     }
 
 
