@@ -10,7 +10,7 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel
 from ogive._core.draws import Keys
 from ogive.irt import UNANSWERED, Bank
-from ogive.irt.models import project, terms, weight
+from ogive.irt.families import project, terms, weight
 from ogive.irt.priors import Prior
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import inlined, kernel, leaf
 from ogive.estimation.algebra import dot, dot3, invert
-from ogive.irt.models import (
+from ogive.irt.families import (
     FAMILY,
     FIRST_INTERCEPT,
     LOGISTIC,

@@ -15,7 +15,7 @@ from ogive.estimation.algebra import (
     weighted_moments,
 )
 from ogive.estimation.outcome import NO_MAXIMUM, NOT_CONVERGED, OK
-from ogive.irt.models import BEND, STEEPNESS, floor_of
+from ogive.irt.families import CURVATURE, STEEPNESS, floor_of
 
 _NEGLIGIBLE = 25.0  # in log-density, below the peak
 _SATURATED = 30.0  # in logits, past which an item's curve is flat
@@ -43,7 +43,7 @@ def _zoom(
     for position in range(len(items)):
         if responses[position] >= 0:
             item, a = items[position], abs(slopes[items[position], 0])
-            bend += curves[item, BEND] * a * a
+            bend += curves[item, CURVATURE] * a * a
             steepest = max(steepest, curves[item, STEEPNESS] * a)
             rugged |= floor_of(curves, item, responses[position]) > 0
     needed, cells = spacing_needed(bend, steepest), 31

@@ -19,7 +19,7 @@ from ogive.cohort import Patterns
 from ogive.estimation.algebra import eased, spacing_needed
 from ogive.estimation.outcome import NOT_CONVERGED, OK
 from ogive.irt import Bank
-from ogive.irt.models import FAMILY, LOGISTIC, TOP, floor_of, probability, terms
+from ogive.irt.families import FAMILY, LOGISTIC, TOP, floor_of, probability, terms
 from ogive.irt.priors import Prior
 
 #: A function of the bank and (nodes, traits) abilities, whose result has a leading axis of nodes.

@@ -15,8 +15,8 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import exponential, kernel, leaf
 from ogive.estimation.algebra import add_log_prior, dot3, place, quadratic
 from ogive.estimation.outcome import NOT_CONVERGED, OK
+from ogive.irt.families import STEEPNESS, floor_of
 from ogive.irt.likelihood import likelihood_parts
-from ogive.irt.models import STEEPNESS, floor_of
 
 MOST_TRAITS = 4
 #: Nodes on offer. Most posteriors need a few hundred, so the larger lattice is rarely built.

@@ -15,7 +15,7 @@ from ogive.estimation.algebra import invert, log_posterior_at
 from ogive.estimation.fitted_grid import fitted_peaks
 from ogive.estimation.grid import information_on_grid, likelihood_on_grid, peaks_on_grid
 from ogive.estimation.outcome import AT_BOUND, OK, UNIDENTIFIED, Estimates
-from ogive.irt.models import floor_of
+from ogive.irt.families import floor_of
 from ogive.irt.priors import Prior, finite_pair
 
 _PEAKS = 3

@@ -8,7 +8,7 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
 from ogive.estimation.algebra import inverses
-from ogive.irt.models import TOP, project, terms
+from ogive.irt.families import TOP, project, terms
 
 
 def person_fit(patterns: Patterns, theta: Floats) -> Floats:

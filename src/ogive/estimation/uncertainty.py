@@ -7,7 +7,7 @@ from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
 from ogive.estimation.algebra import inverses
 from ogive.estimation.equations import robust_weight
-from ogive.irt.models import FIRST_INTERCEPT, project, weight, weight_derivatives
+from ogive.irt.families import FIRST_INTERCEPT, project, weight, weight_derivatives
 
 
 def jeffreys_curvature(patterns: Patterns, theta: Floats) -> Floats:

@@ -15,7 +15,7 @@ from ogive._core.errors import InputError, suggestion
 from ogive._core.frozen import Frozen
 from ogive._core.lazy import lazy
 from ogive._core.views import Viewable
-from ogive.irt import models as family
+from ogive.irt import families as family
 from ogive.irt import tables
 from ogive.irt.checks import MAX_CATEGORIES, BankError, check_size, item_problems
 from ogive.irt.likelihood import log_likelihood_at
@@ -86,7 +86,7 @@ class Bank(Frozen, Viewable):
         self.weights[named == "partial_credit"] = steps[named == "partial_credit"]
         if problems := item_problems(self):
             raise BankError(self.ids, problems)
-        families = np.array([family.FAMILIES[model] for model in self.models])
+        families = np.array([family.CODES[model] for model in self.models])
         self.curves = family.pack(families, self.intercepts, self.weights, self.lower, self.upper)
         self._derived: dict[Hashable, Any] = {}
         self._freeze()
@@ -271,9 +271,9 @@ class Bank(Frozen, Viewable):
 
     @lazy
     def sharpness(self) -> Floats:
-        """(items, 2): each item's BEND and STEEPNESS on the scale of ability, which size grids."""
+        """(items, 2): each item's CURVATURE and STEEPNESS on the scale of ability."""
         size = np.abs(self.discrimination)
-        bend, steepness = self.curves[:, family.BEND], self.curves[:, family.STEEPNESS]
+        bend, steepness = self.curves[:, family.CURVATURE], self.curves[:, family.STEEPNESS]
         return np.column_stack([bend * size**2, steepness * size])
 
     @lazy

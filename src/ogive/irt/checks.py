@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError, suggestion
-from ogive.irt.models import FAMILIES
+from ogive.irt.families import CODES
 
 if TYPE_CHECKING:
     from ogive.irt.bank import Bank
@@ -70,8 +70,8 @@ def _naming_problems(bank: "Bank") -> Iterator[Problem]:
         elif name in seen:
             yield Problem(position, "id", "is used by an earlier item too.")
         seen.add(name)
-        if model not in FAMILIES:
-            yield Problem(position, "model", f"{model!r} is unknown.{suggestion(model, FAMILIES)}")
+        if model not in CODES:
+            yield Problem(position, "model", f"{model!r} is unknown.{suggestion(model, CODES)}")
 
 
 def _slope_problems(bank: "Bank") -> Iterator[Problem]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
-from ogive.irt.models import (
+from ogive.irt.families import (
     FAMILY,
     FIRST_INTERCEPT,
     LOGISTIC,

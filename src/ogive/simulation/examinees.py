@@ -23,7 +23,7 @@ from ogive._core.draws import (
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
 from ogive.irt import UNANSWERED, Responses
-from ogive.irt.models import TOP, probability, project
+from ogive.irt.families import TOP, probability, project
 from ogive.irt.priors import Normal, Prior
 
 if TYPE_CHECKING:

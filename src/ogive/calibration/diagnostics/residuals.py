@@ -14,10 +14,9 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 from ogive.calibration.em.maximization import quadratures
 from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.derivatives import widened
 from ogive.calibration.model.specification import held_fixed
 from ogive.irt import Bank
-from ogive.irt.models import project, terms, weight
+from ogive.irt.families import project, terms, weight, widened
 from ogive.irt.priors import Normal
 
 _DRAWS = 4

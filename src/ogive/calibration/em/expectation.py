@@ -11,9 +11,10 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel
 from ogive._core.workers import in_order
 from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.derivatives import add_answer, add_moments, tilt, widened, workspace
+from ogive.calibration.model.derivatives import add_answer, add_moments, tilt, workspace
 from ogive.estimation.algebra import log_posterior_at, normalise, place
 from ogive.irt import Bank
+from ogive.irt.families import widened
 from ogive.irt.priors import Normal
 
 

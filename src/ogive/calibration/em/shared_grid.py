@@ -16,7 +16,7 @@ from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.derivatives import add_answer, add_moments, tilt, workspace
 from ogive.estimation.algebra import spacing_needed
 from ogive.irt import Bank
-from ogive.irt.models import BEND, STEEPNESS
+from ogive.irt.families import CURVATURE, STEEPNESS
 from ogive.irt.priors import Normal
 
 _REACH = 7.0  # population SDs
@@ -28,7 +28,7 @@ _NO_MASS = 1e-14
 def grid_size(bank: Bank, prior: Normal, answers: Answers) -> int:
     """How many nodes it takes to integrate the sharpest pattern."""
     slopes = np.abs(bank.slopes[:, 0]) * prior.widest
-    bends, complete = bank.curves[:, BEND] * slopes**2, answers.longest == len(bank)
+    bends, complete = bank.curves[:, CURVATURE] * slopes**2, answers.longest == len(bank)
     bend = 1 + (bends.sum() if complete else _largest_sum(answers.offsets, answers.items, bends))
     spacing = spacing_needed(bend, (slopes * bank.curves[:, STEEPNESS]).max())
     return 16 * math.ceil(2 * _REACH / spacing / 16)

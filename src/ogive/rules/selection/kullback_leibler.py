@@ -10,10 +10,10 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import inlined, kernel, leaf
 from ogive.cohort import Cohort
 from ogive.irt import Bank
-from ogive.irt.models import (
-    CUMULATIVE,
+from ogive.irt.families import (
     FAMILY,
     FIRST_INTERCEPT,
+    GRADED,
     INTERCEPT,
     LOGISTIC,
     LOWER,
@@ -127,7 +127,7 @@ def _index(curves: Floats, item: int, z: float, size: float, window: float) -> f
         if upper < 1:
             shift = math.log((1 - upper) / (1 - lower))
             total -= probability(curves, item, 0, z) * _sag(x + shift, half)
-    elif curves[item, FAMILY] == CUMULATIVE:
+    elif curves[item, FAMILY] == GRADED:
         below = probability(curves, item, 0, z)
         for c in range(1, int(curves[item, TOP]) + 1):
             above = probability(curves, item, c, z)

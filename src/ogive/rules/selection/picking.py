@@ -9,7 +9,7 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import inlined, kernel, template
 from ogive.cohort import Cohort
 from ogive.irt import Bank
-from ogive.irt.models import BEND
+from ogive.irt.families import CURVATURE
 
 _DEPTH = 1024
 
@@ -94,9 +94,11 @@ def _bands(bank: Bank, count: int, merit_at: Callable[[Floats], Floats]) -> Band
         margin = 2.5 / np.median(np.abs(slopes[sloped]))
         low, high = np.quantile(places, [0.02, 0.98]) + np.array([-margin, margin])
     edges, width = np.linspace(low, high, count + 1), (high - low) / count
-    # The log of an item's merit bends down by at most 6·BEND·a², which limits its rise between
+    # The log of an item's merit bends down by at most 6·CURVATURE·a², which limits its rise between
     # two edges. The factor is doubled, and 1e-9 added, as a margin for rounding.
-    slack = np.exp(np.minimum(12 * bank.curves[:, BEND] * (slopes * width) ** 2 / 8, 700)) + 1e-9
+    slack = (
+        np.exp(np.minimum(12 * bank.curves[:, CURVATURE] * (slopes * width) ** 2 / 8, 700)) + 1e-9
+    )
     depth = min(len(bank), _DEPTH)
     order, bounds = np.empty((count, depth), np.int32), np.empty((count, depth))
     right = merit_at(edges[:1, None])[0]

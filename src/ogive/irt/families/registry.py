@@ -1,0 +1,138 @@
+"""The list of families, and the functions that pass each item to its own."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import decay, inlined, leaf
+from ogive.irt.families import graded, logistic, softmax
+from ogive.irt.families.base import (
+    CURVATURE,
+    FAMILY,
+    FIRST_INTERCEPT,
+    LOWER,
+    STEEPNESS,
+    TOP,
+    UPPER,
+    WEIGHT,
+    Family,
+    Terms,
+)
+from ogive.irt.families.logistic import binary_probabilities
+
+FAMILIES = (
+    logistic.FAMILY,
+    graded.FAMILY,
+    softmax.FAMILY,
+)
+
+#: The FAMILY column for each model that a bank can name. A trial item has no parameters yet.
+CODES = {name: code for code, family in enumerate(FAMILIES) for name in family.names}
+CODES["trial"] = len(FAMILIES)
+LOGISTIC, GRADED, SOFTMAX = CODES["logistic"], CODES["graded"], CODES["nominal"]
+#: What calibration can fit.
+MODELS = {name: model for family in FAMILIES for name, model in family.models.items()}
+
+
+def by_family(codes: Ints | Floats) -> Iterator[tuple[Family, Mask]]:
+    """Each family that occurs, with its items."""
+    for code, family in enumerate(FAMILIES):
+        if (members := codes == code).any():
+            yield family, members
+
+
+def pack(codes: Ints, intercepts: Floats, weights: Floats, lower: Floats, upper: Floats) -> Floats:
+    """One row of `curves` for each item. `intercepts` and `weights` are padded with NaN."""
+    curves = np.zeros((len(codes), FIRST_INTERCEPT + 2 * intercepts.shape[1]))
+    curves[:, FAMILY], curves[:, LOWER], curves[:, UPPER] = codes, lower, upper
+    curves[:, TOP] = np.isfinite(intercepts).sum(axis=1)
+    curves[:, FIRST_INTERCEPT::2] = np.nan_to_num(intercepts)
+    curves[:, FIRST_INTERCEPT + 1 :: 2] = np.nan_to_num(weights)
+    for family, members in by_family(codes):
+        bounds = family.smoothness(curves[members, WEIGHT::2])
+        curves[members, CURVATURE], curves[members, STEEPNESS] = bounds
+    return curves
+
+
+def _dispatcher(method: str, unscored: Any) -> Callable[..., Any]:
+    """A kernel that calls the item's family, or gives `unscored` for a trial item.
+
+    It is a chain of inlined tests, so it compiles to the `if` statements that one would write.
+    """
+
+    def link(code: int, own: Callable[..., Any], others: Callable[..., Any]) -> Callable[..., Any]:
+        def call(curves: Floats, item: int, *rest: Any) -> Any:
+            if curves[item, FAMILY] == code:
+                return own(curves, item, *rest)
+            return others(curves, item, *rest)
+
+        return compiled(call, code)
+
+    def compiled(function: Callable[..., Any], code: int) -> Callable[..., Any]:
+        function.__qualname__ = f"{method}_{code}"  # Compiled code is linked by name.
+        return inlined(function)
+
+    chain = compiled(lambda curves, item, *rest: unscored, len(FAMILIES))
+    for code in reversed(range(len(FAMILIES))):
+        chain = link(code, getattr(FAMILIES[code], method), chain)
+    return chain
+
+
+_terms = _dispatcher("terms", (0.0, 1.0, 0.0, 0.0, 0.0))
+_weight = _dispatcher("weight", 0.0)
+multiply = _dispatcher("multiply", 0.0)
+differentiate = _dispatcher("differentiate", 0)
+
+
+@inlined
+def widened(index: int) -> int:
+    """As int64, so that the kernels it is passed to are compiled for one type only."""
+    return np.int64(index)  # type: ignore[return-value]
+
+
+@inlined
+def terms(curves: Floats, item: int, category: int, z: float) -> Terms:
+    return _terms(curves, widened(item), widened(category), z)  # type: ignore[no-any-return]
+
+
+@inlined
+def weight(curves: Floats, item: int, z: float) -> float:
+    """w(z): the item's information matrix is w·aaᵀ."""
+    return _weight(curves, widened(item), z)  # type: ignore[no-any-return]
+
+
+@inlined
+def probability(curves: Floats, item: int, category: int, z: float) -> float:
+    if curves[item, FAMILY] == LOGISTIC:
+        x = z + curves[item, FIRST_INTERCEPT]
+        wrong, right = binary_probabilities(x, curves[item, LOWER], curves[item, UPPER])
+        return right if category else wrong
+    return _probability_from_terms(curves, widened(item), widened(category), z)
+
+
+@leaf
+def _probability_from_terms(curves: Floats, item: int, category: int, z: float) -> float:
+    shift, factor, _, _, _ = terms(curves, item, category, z)
+    return factor * decay(shift)
+
+
+@inlined
+def log_probability(curves: Floats, item: int, category: int, z: float) -> float:
+    shift, factor, _, _, _ = terms(curves, item, category, z)
+    return shift + math.log(factor)
+
+
+@leaf
+def weight_derivatives(curves: Floats, item: int, z: float) -> tuple[float, float, float]:
+    """w', w'' and Warm's term J = Σ P'P''/P, in z."""
+    first = second = warm = 0.0
+    for category in range(int(curves[item, TOP]) + 1):
+        shift, factor, d1, d2, d3 = terms(curves, item, category, z)
+        p = factor * decay(shift)
+        first += p * d1 * (d1 * d1 + 2 * d2)
+        second += p * (d1 * d1 * (d1 * d1 + 5 * d2) + 2 * d2 * d2 + 2 * d1 * d3)
+        warm += p * d1 * (d1 * d1 + d2)
+    return first, second, warm
