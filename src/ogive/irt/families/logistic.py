@@ -72,7 +72,7 @@ def _weight(curves: Floats, item: int, z: float) -> float:
     return right * wrong
 
 
-@leaf
+@inlined
 def multiply_by_sigmoid(z: Floats, sign: float, intercept: float, product: Product) -> None:
     log, _, below, _ = product
     for g in range(len(z)):
@@ -81,7 +81,7 @@ def multiply_by_sigmoid(z: Floats, sign: float, intercept: float, product: Produ
         below[g] *= 1 + decay(x)
 
 
-@leaf
+@inlined
 def _multiply(curves: Floats, item: int, category: int, z: Floats, product: Product) -> float:
     sign, intercept = (1.0 if category else -1.0), curves[item, FIRST_INTERCEPT]
     floor, span = floor_of(curves, item, category), curves[item, UPPER] - curves[item, LOWER]
