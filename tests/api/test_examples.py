@@ -10,6 +10,7 @@ import shutil
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 
 import ogive
 from tests.support import ROOT
@@ -32,6 +33,13 @@ def examples():
             module = ".".join(file.relative_to(SOURCE).with_suffix("").parts)
             for name, text, line in docstrings(ast.parse(source), module):
                 yield pytest.param(name, text, file, line, id=name)
+
+
+@pytest.fixture(autouse=True)
+def off_screen():
+    pyplot.switch_backend("agg")
+    yield
+    pyplot.close("all")
 
 
 @pytest.mark.parametrize(("name", "text", "file", "line"), list(examples()))

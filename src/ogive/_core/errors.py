@@ -6,7 +6,16 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message names the place, the cause and, where it can, the mend."""
+    """Bad input. The message names the place, the cause and, where it can, the fix.
+
+    Examples
+    --------
+    >>> try:
+    ...     ogive.read_bank("demo/bank.csv").select(["V1"])
+    ... except ogive.InputError as error:
+    ...     print("V1" in str(error))
+    True
+    """
 
 
 @contextmanager
@@ -19,7 +28,7 @@ def prefixed(place: str) -> Iterator[None]:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a complaint about `word`: the nearest known word, or the choices."""
+    """A sentence to append to a message about `word`: the nearest known word, or the choices."""
     choices = list(known)
     if nearest := get_close_matches(word, choices, n=1):
         return f" Did you mean {nearest[0]!r}?"

@@ -12,7 +12,7 @@ from ogive._core.frozen import frozen
 from ogive._core.stored import refuse_new
 
 #: What a value must be, by the kind of check that it failed. The braces take the check's limits.
-_DEMANDS = {
+_REQUIREMENTS = {
     "float": "a number",
     "int": "a whole number",
     "bool": "true or false",
@@ -73,7 +73,7 @@ class Settings(BaseModel):
     )
 
     def __init__(self, /, **values: Any) -> None:
-        for key in values.keys() & _worded(type(self)):
+        for key in values.keys() & _keyword_settings(type(self)):
             if isinstance(values[key], str):
                 values[key] = values[key].lower()
         try:
@@ -100,7 +100,7 @@ class Settings(BaseModel):
         return self.model_dump(exclude_unset=True, exclude_none=True)
 
     def changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings that were given, with `changes` laid over them."""
+        """The settings that were given, updated with `changes`."""
         return self.kept_under(changes) | dict(changes)
 
     def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,7 +116,7 @@ class Settings(BaseModel):
 
 
 @cache
-def _worded(table: type[Settings]) -> frozenset[str]:
+def _keyword_settings(table: type[Settings]) -> frozenset[str]:
     """The settings that take one of a few words, which may be written in any case."""
 
     def is_word(kind: Any) -> bool:
@@ -128,7 +128,7 @@ def _worded(table: type[Settings]) -> frozenset[str]:
 def complaint(errors: Sequence[Any], given: Any, patterns: Mapping[str, str]) -> str:
     """The first of pydantic's `errors` about `given`, in our own words.
 
-    `patterns` says what each regular expression that was checked demands.
+    `patterns` says what each regular expression that was checked requires.
     """
     # A union fails once for each of its members. The one that got furthest says most.
     found = [(_place(error, given), error) for error in errors]
@@ -147,8 +147,8 @@ def complaint(errors: Sequence[Any], given: Any, patterns: Mapping[str, str]) ->
         return f"{name} is not expected here."
     if first["type"] == "string_pattern_mismatch":
         return f"{name}: must be {patterns[first['ctx']['pattern']]}."
-    demands = " or ".join(dict.fromkeys(map(_demand, failed)))
-    return f"{name or 'this'} is {reprlib.repr(first['input'])}, but must be {demands}."
+    requirements = " or ".join(dict.fromkeys(map(_requirement, failed)))
+    return f"{name or 'this'} is {reprlib.repr(first['input'])}, but must be {requirements}."
 
 
 def _place(error: Any, given: Any) -> list[str | int]:
@@ -170,8 +170,10 @@ def _is_mismatch(error: Any) -> bool:
     return error["type"].endswith(("_type", "_parsing", "is_instance_of"))  # type: ignore[no-any-return]
 
 
-def _demand(error: Any) -> str:
+def _requirement(error: Any) -> str:
     kind = error["type"]
-    demand = _DEMANDS.get(kind) or _DEMANDS.get(kind.partition("_")[0], "something else")
+    requirement = _REQUIREMENTS.get(kind) or _REQUIREMENTS.get(
+        kind.partition("_")[0], "something else"
+    )
     limits = error.get("ctx", {}).items()
-    return demand.format_map({k: f"{v:g}" if isinstance(v, float) else v for k, v in limits})
+    return requirement.format_map({k: f"{v:g}" if isinstance(v, float) else v for k, v in limits})

@@ -23,7 +23,23 @@ _reopening = ContextVar("reopening", default=False)
 
 @contextmanager
 def reopening(active: bool = True) -> Iterator[None]:
-    """In this block, read and build designs as Ogive 0.1 did, to reopen sessions that it saved."""
+    """Read and build designs as Ogive 0.1 did, to reopen sessions that it saved.
+
+    Parameters
+    ----------
+    active : bool, default True
+        If False, the block has today's defaults and checks.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> with ogive.reopening():
+    ...     ogive.read_design("demo/design.toml").reopened
+    True
+    """
     token = _reopening.set(active)
     try:
         yield

@@ -35,7 +35,7 @@ class Threads(ThreadPoolExecutor):
 
 
 def is_abandoned() -> bool:
-    """Whether this is one of `Threads` that nobody waits for any more."""
+    """Whether this is one of `Threads` whose results are no longer awaited."""
     return hasattr(_own, "abandoned") and _own.abandoned.is_set()
 
 

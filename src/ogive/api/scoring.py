@@ -1,4 +1,4 @@
-"""Scoring recorded answers."""
+"""Scoring recorded responses."""
 
 from typing import Any
 
@@ -20,15 +20,66 @@ def score(
     *,
     coding: Table = None,
     report: Table = None,
-    **estimate: Any,
+    bounds: tuple[float, float] | None = None,
+    information: str | None = None,
+    quadrature: str | None = None,
+    points: int | None = None,
+    weight: str | None = None,
+    tuning: float | None = None,
 ) -> Scores:
-    """Score a table or file of answers, or an (n, items) array in bank order with NaN for gaps.
+    """Estimate each person's ability from their responses.
 
-    `method` and further keywords are those of [estimate]; `coding` is [responses], and `report`
-    is [report]. Given a design, each changes its own setting, and the rest are the design's.
+    Given a design, each argument changes its own setting, and the rest are the design's.
+
+    Parameters
+    ----------
+    bank : Bank or Design
+        The items.
+    responses : path, table or array
+        A wide or long table, or an (n, items) array in bank order with NaN for no response.
+    method : {"eap", "map", "mle", "wle", "robust"}, optional
+        By default EAP up to four traits, then MAP.
+    prior : Normal, Uniform or Jeffreys, optional
+        By default a standard normal. It may hold one prior for each person.
+    coding : dict, optional
+        How responses are coded: the settings of a design's `[responses]`.
+    report : dict, optional
+        Further columns, such as a reporting scale: the settings of `[report]`.
+    bounds : (float, float), optional
+        Limits on the estimate.
+    information : {"expected", "observed"}, optional
+        Which information gives the SE of a MAP, MLE or WLE; by default the expected.
+    quadrature : {"adaptive", "gauss-hermite", "trapezoid"}, optional
+        How an EAP is integrated; by default adaptively.
+    points : int, optional
+        The number of points per trait of a fixed quadrature.
+    weight : {"huber", "tukey"}, optional
+        The weight function of the robust estimator.
+    tuning : float, optional
+        That function's constant.
+
+    Returns
+    -------
+    Scores
+        `theta`, `se` and a `status` for each person.
+
+    Examples
+    --------
+    >>> bank = ogive.Bank([1.0, 1.0], [0.0, 0.0])
+    >>> ogive.score(bank, [[1, 0], [1, 1]]).theta.round(1) + 0
+    array([[0. ],
+           [0.7]])
     """
-    if method is not None:
-        estimate["method"] = method
+    settings = {
+        "method": method,
+        "bounds": bounds,
+        "information": information,
+        "quadrature": quadrature,
+        "points": points,
+        "weight": weight,
+        "tuning": tuning,
+    }
+    estimate = {name: value for name, value in settings.items() if value is not None}
     if isinstance(bank, Design):
         # Cuts stay where they are on a new scale.
         cuts = bank.stop.as_abilities(bank.classifier) if report else None
@@ -73,7 +124,7 @@ def posterior(bank: Bank | Design, responses: Any, prior: Prior | None = None) -
 
 
 def responses_for(design: Design, source: Any) -> Responses:
-    """Answers from any source, in the design's codes."""
+    """Responses from any source, in the design's codes."""
     if isinstance(source, list | tuple):
         source = numbers_in(source)
     return read_responses(source, design.bank, design.file_coding)

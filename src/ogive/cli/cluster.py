@@ -10,7 +10,7 @@ from ogive._core import extras
 from ogive._core.errors import InputError
 from ogive.cli.terminal import tell
 
-_PATIENCE = 10  # seconds
+_TIMEOUT = 10  # seconds
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def workers_at(address: str | None) -> Iterator[dict[str, Any]]:
     from distributed import Client, KilledWorker
 
     try:
-        client: Any = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+        client: Any = Client(address, timeout=_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: no Dask scheduler answers ({error}).") from None
     with client:
@@ -32,7 +32,7 @@ def workers_at(address: str | None) -> Iterator[dict[str, Any]]:
             client.wait_for_workers(1)
         _check_workers(client)
         try:
-            # Every task differs, so hashing its arguments to find a twin would be wasted.
+            # Every task differs, so hashing its arguments to find a duplicate would be wasted.
             executor = client.get_executor(pure=False)
             yield {"executor": executor, "workers": sum(client.nthreads().values())}
         except KilledWorker as error:

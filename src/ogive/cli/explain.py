@@ -12,9 +12,7 @@ from ogive.cli.terminal import show, show_table
 if TYPE_CHECKING:
     from ogive.engine.explain import Estimation, Step
 
-_ANSWERS = (
-    "ITEM=RESPONSE, or just a response to whichever item is chosen; commas or spaces part them."
-)
+_ANSWERS = "ITEM=RESPONSE, or just a response to the chosen item; separate with commas or spaces."
 
 
 def explain(
@@ -35,7 +33,9 @@ def explain(
     try:
         first = [float(value) for value in start.split(",")] if start else None
     except ValueError:
-        raise InputError(f"--start is {start!r}, but must be numbers parted by commas.") from None
+        raise InputError(
+            f"--start is {start!r}, but must be numbers separated by commas."
+        ) from None
     found = explain(chosen, given, seed=seed, top=top, start=first)
     if json:
         print(found.to_json())

@@ -24,13 +24,13 @@ def stopping_promptly() -> Iterator[None]:
         yield
         return
     with ExitStack() as undo:
-        heard, told = map(undo.enter_context, socket.socketpair())
-        listener = threading.Thread(target=_listen, args=[heard], daemon=True)
+        receiver, sender = map(undo.enter_context, socket.socketpair())
+        listener = threading.Thread(target=_listen, args=[receiver], daemon=True)
         listener.start()
         undo.callback(listener.join)
-        undo.callback(told.close)
-        told.setblocking(False)
-        undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(told.fileno()))
+        undo.callback(sender.close)
+        sender.setblocking(False)
+        undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(sender.fileno()))
         for number in (signal.SIGINT, signal.SIGTERM):
             # A shell starts background jobs with Ctrl-C ignored.
             if (earlier := signal.getsignal(number)) not in (signal.SIG_IGN, None):

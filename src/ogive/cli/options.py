@@ -10,7 +10,7 @@ DesignOrBank = Annotated[
 ]
 TableOut = Annotated[
     Path | None,
-    Option("--out", "-o", help="A .csv, .tsv, .xlsx or .parquet file; else standard output."),
+    Option("--out", "-o", help="A .csv, .tsv, .xlsx or .parquet file; by default standard output."),
 ]
 Method = Annotated[str | None, Option("--method", help="eap, map, mle or wle.")]
 
@@ -20,7 +20,7 @@ Scaling = Annotated[
 ]
 BankLayout = Annotated[
     str | None,
-    Option("--layout", help="The bank's layout, where its header cannot tell: catr, mirt, …"),
+    Option("--layout", help="The bank's layout, if its header is ambiguous: catr, mirt, …"),
 ]
 BankModel = Annotated[
     str | None,
@@ -35,7 +35,7 @@ Extras = Annotated[
     list[str] | None, Option("--extras", help="Columns that are not items, such as group,time_*.")
 ]
 Missing = Annotated[
-    list[str] | None, Option("--missing", help="Codes for no answer, such as 9,-99.")
+    list[str] | None, Option("--missing", help="Codes for a missing response, such as 9,-99.")
 ]
 Skipped = Annotated[
     list[str] | None,
@@ -46,15 +46,17 @@ Highest = Annotated[
     int | None, Option("--highest", help="The highest code, where no bank gives the categories.")
 ]
 Reversed = Annotated[
-    list[str] | None, Option("--reversed", help="Items whose codes run backwards, such as A1,C4.")
+    list[str] | None, Option("--reversed", help="Reverse-scored items, such as A1,C4.")
 ]
-Key = Annotated[Path | None, Option("--key", help="A table of each item's right choice: id, key.")]
+Key = Annotated[
+    Path | None, Option("--key", help="A table of each item's correct option: id, key.")
+]
 Choices = Annotated[
     list[str] | None, Option("--choices", help="Every choice that keyed items offer: A,B,C,D.")
 ]
 Recorded = Annotated[
     str | None,
-    Option("--recorded", help="What keyed items' answers are: marks, choices or texts."),
+    Option("--recorded", help="What is recorded for keyed items: marks, choices or texts."),
 ]
 Unkeyed = Annotated[
     list[str] | None, Option("--unkeyed", help="Items meant to have no key, such as L01,mood_*.")

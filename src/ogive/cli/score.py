@@ -12,7 +12,9 @@ from ogive.cli import options
 def score(
     context: Context,
     design: options.DesignOrBank,
-    responses: Annotated[Path, Argument(metavar="RESPONSES", help="People's answers.")],
+    responses: Annotated[
+        Path, Argument(metavar="RESPONSES", help="The responses, in a wide or long table.")
+    ],
     out: options.TableOut = None,
     method: options.Method = None,
     D: options.Scaling = None,
@@ -30,7 +32,7 @@ def score(
     recorded: options.Recorded = None,
     unkeyed: options.Unkeyed = None,
 ) -> None:
-    """Score recorded answers: an estimate, its SE and a status for each person."""
+    """Score recorded responses: an estimate, its SE and a status for each person."""
     from ogive.engine.decisions import NO_DECISION
     from ogive.io.designs import read_design_or_bank
     from ogive.io.output import check_not_input

@@ -30,7 +30,7 @@ def simulate(
     skipped: options.Skipped = None,
     lowest: options.Lowest = None,
 ) -> None:
-    """Test simulated examinees under a design, or replay recorded answers."""
+    """Test simulated examinees under a design, or replay recorded responses."""
     from ogive.api.studies import examinees_for
     from ogive.reports.findings.study import study_view
     from ogive.reports.folder import Outputs

@@ -1,4 +1,4 @@
-"""What `simulate` and `compare` share: options, a progress bar and closing words."""
+"""What `simulate` and `compare` share: options, a progress bar and the printed summary."""
 
 import re
 import shlex
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
     from ogive.reports.findings.view import View
     from ogive.reports.folder import Outputs
 
-USUAL_EXAMINEES = 10_000
+DEFAULT_EXAMINEES = 10_000
 
 Examinees = Annotated[
-    int | None, Option("--examinees", "-n", help=f"How many to simulate; else {USUAL_EXAMINEES:,}.")
+    int | None, Option("--examinees", "-n", help=f"Simulees; by default {DEFAULT_EXAMINEES:,}.")
 ]
 Recorded = Annotated[
-    Path | None, Option("--responses", help="Recorded answers to replay, in place of simulees.")
+    Path | None, Option("--responses", help="Recorded responses to replay, in place of simulees.")
 ]
 Seed = Annotated[int, Option("--seed", help="The same seed gives the same results.")]
 Out = Annotated[
@@ -34,13 +34,17 @@ Out = Annotated[
 ]
 Rows = Annotated[
     str | None,
-    Option("--rows", help="csv, parquet or none; else csv up to a million rows, then parquet."),
+    Option("--rows", help="csv, parquet or none; by default csv, or parquet past a million."),
 ]
 Report = Annotated[
     bool | None,
-    Option("--report/--no-report", help="Write report.html; else if the report extra is there."),
+    Option(
+        "--report/--no-report", help="Write report.html; by default if that extra is installed."
+    ),
 ]
-Target = Annotated[float | None, Option("--rmse", help="An RMSE to reach, in the fewest items.")]
+Target = Annotated[
+    float | None, Option("--rmse", help="A target RMSE, to reach in the fewest items.")
+]
 Mean = Annotated[
     str | None,
     Option("--population-mean", help="The simulees' mean, if not the prior's: 0.5, or 0,0,1."),
@@ -100,7 +104,7 @@ def who(
 ) -> dict[str, Any]:
     """The arguments that say who is tested."""
     if responses is None:
-        count = USUAL_EXAMINEES if examinees is None else examinees
+        count = DEFAULT_EXAMINEES if examinees is None else examinees
         return {"examinees": count, "population": _population(design.prior, mean, sd)}
     if examinees is not None or mean or sd:
         raise InputError(
@@ -110,7 +114,7 @@ def who(
 
 
 def _population(prior: "Prior", mean: str | None, sd: str | None) -> "Prior":
-    """The prior, moved and stretched. Its correlations stay."""
+    """The prior, shifted and rescaled, with its correlations unchanged."""
     import numpy as np
 
     from ogive.irt.priors import Normal

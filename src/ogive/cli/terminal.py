@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 def plain(text: str) -> str:
-    """The text on one line, with nothing in it that could steer the terminal."""
+    """The text on one line, with control characters escaped."""
     return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)
 
 

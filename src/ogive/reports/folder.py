@@ -1,4 +1,4 @@
-"""The folder that a run leaves: examinee rows, summary.json and report.html."""
+"""The output folder of a run: examinee rows, summary.json and report.html."""
 
 import json
 from collections import deque
@@ -40,7 +40,7 @@ class Outputs:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """The files appear when this block ends well, in place of all of an earlier run's."""
+        """The files appear when this block succeeds, in place of all of an earlier run's."""
         if self.path is None:
             yield
             return

@@ -30,7 +30,7 @@ frame_of.register(Bank, bank_table)
 
 @frame_of.register
 def _answers(session: Session) -> pl.DataFrame:
-    """A row an answer, with the estimate after it."""
+    """One row per response, with the estimate after it."""
     schema = {"item": pl.String, "response": pl.Int8, "outcome": pl.String, "seconds": pl.Float64}
     answers = pl.DataFrame([tuple(answer) for answer in session.answers], schema, orient="row")
     after = scores_table(path_of(session)).drop("id").slice(1)
@@ -39,7 +39,7 @@ def _answers(session: Session) -> pl.DataFrame:
 
 @frame_of.register
 def _bands(summary: Summary) -> pl.DataFrame:
-    """A row for each trait and band of ability."""
+    """One row per trait and band of ability."""
     traits = summary.traits.items()
     rows = [{"trait": name, **vars(band)} for name, trait in traits for band in trait.by_ability]
     if not rows:
@@ -53,7 +53,7 @@ def _bands(summary: Summary) -> pl.DataFrame:
 
 @frame_of.register
 def _designs(comparison: Comparison) -> pl.DataFrame:
-    """A row a design, with its differences from the first."""
+    """One row per design, with its differences from the first."""
     first, needed, rows = next(iter(comparison.summaries)), comparison.items_needed(), []
     for name, summary in comparison.summaries.items():
         row = {"design": name, **headline(summary), "items_needed": needed[name]}
@@ -65,7 +65,7 @@ def _designs(comparison: Comparison) -> pl.DataFrame:
 
 @frame_of.register
 def study_frame(study: Study) -> pl.DataFrame:
-    """A row an examinee."""
+    """One row per examinee."""
     scores, truth = study.scores, study.reference_columns()
     more: dict[str, Any] = {
         **truth,
@@ -80,7 +80,7 @@ def study_frame(study: Study) -> pl.DataFrame:
 
 
 def _notes(study: Study) -> pl.Series:
-    """One column, as a file's columns are fixed before it is known what will give way."""
+    """One column, as a file's columns are fixed before it is known which notes will occur."""
     if not study.notes:
         return pl.repeat(None, len(study), dtype=pl.String, eager=True)
     parts = [

@@ -5,7 +5,7 @@ from ogive.engine.session import Session
 
 
 def path_of(session: Session) -> Scores:
-    """Where the test started from, and the running estimator's scores after each answer."""
+    """Where the test started from, and the interim estimator's scores after each answer."""
     design = session.design
     who = {"prior": session.cohort.prior, "exposure": design.exposure_counts()}
     steps = [Session.blank(design, session.seed, **who)]  # type: ignore[arg-type]

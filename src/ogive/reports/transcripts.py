@@ -18,7 +18,7 @@ _SPACE, _NEWLINE = b" \n"
 
 
 def transcripts(study: Study) -> dict[str, pl.Series]:
-    """Words between spaces. An id with a space in it is quoted, and no answer is a full stop."""
+    """Space-separated. An id that contains a space is quoted, and no response is a full stop."""
     bank = study.design.bank
     ids = bank.derived(transcripts, lambda: _spellings([_one_word(item) for item in bank.ids]))
     answers = _spellings([*map(str, range(MAX_CATEGORIES)), "."])

@@ -1,4 +1,4 @@
-"""Several designs tried on the same examinees, who give the same answers under each."""
+"""Several designs tried on the same examinees, who give the same responses under each."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -28,7 +28,25 @@ from ogive.simulation.variants import fixed_form
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Viewable):
-    """Each design's summary, by its name, and the paired differences between them."""
+    """Several designs' results on the same examinees. `compare` makes it.
+
+    Attributes
+    ----------
+    summaries : dict of Summary
+        Each design's statistics, by its name.
+    ranking : list of str
+        The designs that reach `target_rmse`, shortest first; with no target, most accurate first.
+    best : str or None
+        The first of those.
+
+    Examples
+    --------
+    >>> design = ogive.read_design("demo/design.toml")
+    >>> lengths = {f"{n} items": design.replace(stop={"max_items": n}) for n in (3, 12)}
+    >>> comparison = ogive.compare(lengths, 100)
+    >>> comparison.ranking
+    ['12 items', '3 items']
+    """
 
     summaries: dict[str, Summary]
     target_rmse: float | None
@@ -69,13 +87,51 @@ class Comparison(Viewable):
 
     @checked
     def items_needed(self, rmse: float | None = None) -> dict[str, float]:
-        """The mean length at which each design reaches an RMSE, by default `common_rmse`."""
+        """The mean test length at which each design reaches an RMSE.
+
+        Parameters
+        ----------
+        rmse : float, optional
+            By default the target, or else the lowest RMSE that every design reaches.
+
+        Returns
+        -------
+        dict of float
+            By design; NaN for one that never reaches it.
+
+        Examples
+        --------
+        >>> design = ogive.read_design("demo/design.toml")
+        >>> lengths = {f"{n} items": design.replace(stop={"max_items": n}) for n in (3, 12)}
+        >>> comparison = ogive.compare(lengths, 100)
+        >>> comparison.items_needed(0.01)["3 items"]
+        nan
+        """
         rmse, found = rmse or self.common_rmse, self.summaries.items()
         return {name: s.by_length.items_needed(rmse) for name, s in found if s.by_length}
 
     @checked
     def difference(self, design: str, less: str) -> dict[str, Difference]:
-        """One design's figures less another's, each with its Monte Carlo error."""
+        """One design's statistics minus another's, paired by examinee.
+
+        Parameters
+        ----------
+        design, less : str
+            The two designs' names.
+
+        Returns
+        -------
+        dict of Difference
+            By statistic: length, rmse, bias, mean_se, coverage and classification_accuracy.
+
+        Examples
+        --------
+        >>> design = ogive.read_design("demo/design.toml")
+        >>> lengths = {f"{n} items": design.replace(stop={"max_items": n}) for n in (3, 12)}
+        >>> comparison = ogive.compare(lengths, 100)
+        >>> comparison.difference("12 items", "3 items")["length"].value
+        9.0
+        """
         names = list(self.summaries)
         for name in (design, less):
             if name not in names:
@@ -83,7 +139,21 @@ class Comparison(Viewable):
         return self.pairs.difference(names.index(design), names.index(less))
 
     def to_dict(self) -> dict[str, Any]:
-        """As summary.json holds it."""
+        """The statistics as summary.json holds them.
+
+        Returns
+        -------
+        dict
+            Plain data, with None for whatever cannot be known.
+
+        Examples
+        --------
+        >>> design = ogive.read_design("demo/design.toml")
+        >>> lengths = {f"{n} items": design.replace(stop={"max_items": n}) for n in (3, 12)}
+        >>> comparison = ogive.compare(lengths, 100)
+        >>> comparison.to_dict()["best"]
+        '12 items'
+        """
         names = list(self.summaries)
         found = {
             "best": self.best,
@@ -134,7 +204,7 @@ class ComparisonRun:
                     raise InputError("each design needs a name of its own.")
             recorded = responses_for(design) if responses_for else None
             people = self._people[name] = Examinees.of(design, responses=recorded, **who)
-            # Designs may assume different priors, but all meet the first one's simulees.
+            # Designs may assume different priors, but all test the first one's simulees.
             who["population"] = people.population
             self._tallies[name] = Tally(design, first.prior)
             return people
@@ -152,7 +222,7 @@ class ComparisonRun:
     def batches(
         self, advance: Callable[[int], None] = lambda _: None
     ) -> Iterator[dict[str, Study]]:
-        """The same examinees under each design. `advance` hears of each block that ends."""
+        """The same examinees under each design. `advance` gets the size of each finished block."""
         with ExitStack() as stack:
             executor = self._executor or stack.enter_context(Threads())
             streams = []

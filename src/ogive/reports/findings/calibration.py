@@ -14,9 +14,7 @@ _MOST_ITEMS = 2000
 
 def calibration_view(fit: Calibration) -> View:
     problems = [[flag.item, flag.message] for flag in fit.problems if flag.item]
-    tables = (
-        [TextTable("Items to look at", ["Item", "Why"], problems, labels=2)] if problems else []
-    )
+    tables = [TextTable("Flagged items", ["Item", "Why"], problems, labels=2)] if problems else []
     tables += [_population_table(fit), _fit_table(fit)]
     cautions = [flag.message for flag in fit.problems if not flag.item]
     return View(list(_answer(fit)), cautions, tables, [_items_table(fit)])

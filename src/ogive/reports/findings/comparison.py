@@ -16,7 +16,7 @@ _PAIRED = {
     "rmse": ("RMSE", "+.4f"),
     "mean_se": ("Mean SE", "+.4f"),
     "coverage": ("95% coverage", "+.1%"),
-    "classification_accuracy": ("Classified right", "+.1%"),
+    "classification_accuracy": ("Correctly classified", "+.1%"),
 }
 
 
@@ -24,11 +24,11 @@ def comparison_view(comparison: Comparison) -> View:
     summaries = comparison.summaries.items()
     warnings = [f"{name}: {caution}" for name, found in summaries for caution in cautions(found)]
     tables = [_designs_table(comparison), _differences_table(comparison)]
-    return View(list(_answer(comparison)), warnings, tables)
+    return View(list(_conclusions(comparison)), warnings, tables)
 
 
 def headline(summary: Summary) -> dict[str, float]:
-    """The figures by which designs are set side by side; over all traits, if there are several."""
+    """The statistics on which designs are compared; over all traits, if there are several."""
     traits, classes = summary.traits.values(), summary.classification
     return {
         "length": summary.length.mean,
@@ -43,7 +43,7 @@ def headline(summary: Summary) -> dict[str, float]:
     }
 
 
-def _answer(comparison: Comparison) -> Iterator[str]:
+def _conclusions(comparison: Comparison) -> Iterator[str]:
     summaries, ranking, target = comparison.summaries, comparison.ranking, comparison.target_rmse
     figures = {name: headline(found) for name, found in summaries.items()}
 
@@ -63,8 +63,8 @@ def _answer(comparison: Comparison) -> Iterator[str]:
         passed_over = summaries[ranking[-1]].unscored and not summaries[ranking[0]].unscored
         opening = "Of those that score everyone, the" if passed_over else "The"
         yield f"{opening} {merit} is {result(ranking[0])}."
-        yield from _doubts(comparison)
-        yield from _price(comparison)
+        yield from _close_calls(comparison)
+        yield from _exposure_cost(comparison)
     elif closest := extreme("rmse" if comparison.first.compared_with else "mean_se"):
         if target:
             yield f"No design reaches an RMSE of {target:g}."
@@ -72,17 +72,21 @@ def _answer(comparison: Comparison) -> Iterator[str]:
     lengths = {round(found["length"], 1) for found in figures.values()}
     if not target and len(lengths) > 1 and (shortest := extreme("length")):
         yield f"The shortest is {result(shortest)}."
-    if surest := extreme("classification_accuracy", -1):
-        yield f"“{surest}” classifies best: {figures[surest]['classification_accuracy']:.1%} right."
+    if name := extreme("classification_accuracy", -1):
+        accuracy = f"{figures[name]['classification_accuracy']:.1%} correct"
+        if sum(bool(found.classification) for found in summaries.values()) > 1:
+            yield f"“{name}” classifies best: {accuracy}."
+        else:
+            yield f"Only “{name}” classifies examinees: {accuracy}."
     who = counted(
         comparison.first.examinees, "recorded examinee" if comparison.first.replayed else "simulee"
     )
-    yield f"Each design met the same {who}, who gave the same answers."
+    yield f"All designs tested the same {who}, who gave the same responses."
     if comparison.first.compared_with == "given":
         yield GIVEN
 
 
-def _doubts(comparison: Comparison) -> Iterator[str]:
+def _close_calls(comparison: Comparison) -> Iterator[str]:
     """Where another seed might well pick another design."""
     best, *others = comparison.ranking
     if target := comparison.target_rmse:
@@ -96,13 +100,13 @@ def _doubts(comparison: Comparison) -> Iterator[str]:
         yield f"Its lead over “{others[0]}” is within Monte Carlo error."
 
 
-def _price(comparison: Comparison) -> Iterator[str]:
-    """The ranking is blind to exposure, so say if a rival wears the bank out far less."""
+def _exposure_cost(comparison: Comparison) -> Iterator[str]:
+    """The ranking ignores exposure, so say if another design exposes items far less."""
     rates = {name: comparison.summaries[name].exposure.top_rate for name in comparison.ranking}
     best, safest = comparison.ranking[0], min(rates, key=lambda name: rates[name])
     if rates[safest] < 0.75 * rates[best]:
         rival = f"{rates[safest]:.0%} for “{safest}”"
-        yield f"Its top exposure rate is {rates[best]:.0%}, against {rival}."
+        yield f"Its maximum exposure rate is {rates[best]:.0%}, against {rival}."
 
 
 def _designs_table(comparison: Comparison) -> TextTable:
@@ -126,7 +130,7 @@ def _designs_table(comparison: Comparison) -> TextTable:
         ]
 
     header = ["Design", *(title for title, _ in _PAIRED.values())]
-    header += [f"Items to {comparison.common_rmse:g}", "Top exposure", "Unused", "Overlap"]
+    header += [f"Items to {comparison.common_rmse:g}", "Max exposure", "Unused", "Overlap"]
     caption = f"“Items to {comparison.common_rmse:g}” is the mean length at which the RMSE falls "
     caption += "to that level, if tests are cut short."
     caption += by_length_proviso(comparison.summaries.values())

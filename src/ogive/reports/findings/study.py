@@ -28,10 +28,10 @@ def study_view(summary: Summary) -> View:
     details = [_bands_table(summary, name, trait) for name, trait in summary.traits.items()]
     details += [_content_table(summary)] if summary.content else []
     details += [_exposure_table(summary)]
-    return View(list(_answer(summary)), list(cautions(summary)), tables, details)
+    return View(list(_conclusions(summary)), list(cautions(summary)), tables, details)
 
 
-def _answer(summary: Summary) -> Iterator[str]:
+def _conclusions(summary: Summary) -> Iterator[str]:
     length, exposure = summary.length, summary.exposure
     tests = counted(summary.examinees, f"{'replayed' if summary.replayed else 'simulated'} test")
     took = counted(length.longest, "item")
@@ -53,13 +53,13 @@ def _answer(summary: Summary) -> Iterator[str]:
     if not summary.unscored:
         yield "Everyone has a score."
     cap = f" (the cap is {exposure.cap:.1%})" if exposure.cap else ""
-    yield f"The top exposure rate is {exposure.top_rate:.1%}{cap}, for item {exposure.top_item}."
+    yield f"The maximum exposure rate is {exposure.top_rate:.1%}{cap}, for {exposure.top_item}."
     overlap = f", and two tests overlap by {exposure.overlap:.1%}" * (exposure.overlap >= 0)
     yield f"{exposure.unused:,} of {counted(exposure.items, 'item')} went unused{overlap}."
 
 
 def cautions(summary: Summary) -> Iterator[str]:
-    """Whatever a reader must know before trusting the figures."""
+    """What a reader must know before trusting the statistics."""
 
     def some(count: int) -> str:
         return f"{counted(count, 'examinee')} ({share(count, summary.examinees)})"
@@ -69,7 +69,7 @@ def cautions(summary: Summary) -> Iterator[str]:
         causes = ", ".join(f"{summary.statuses[name]:,} {name}" for name in failures)
         yield f"no score for {some(summary.unscored)}: {causes}. Errors and SEs leave them out."
     if bounded := summary.statuses.get(STATUSES[AT_BOUND]):
-        yield f"the score rests on a bound for {some(bounded)}."
+        yield f"the estimate is at a bound for {some(bounded)}."
     if summary.classification:
         for reason, count in summary.classification.no_decision.items():
             yield f"no decision for {some(count)}: {NO_DECISION[reason]}."
@@ -80,7 +80,7 @@ def cautions(summary: Summary) -> Iterator[str]:
         yield f"{what} for {some(note.examinees)}, {counted(note.times, 'time')} in all."
     cap, top = summary.exposure.cap, summary.exposure.top_rate
     if cap and top > cap + 3 * math.sqrt(cap * (1 - cap) / summary.examinees):
-        yield f"the top exposure rate, {top:.1%}, is above the cap of {cap:.1%}."
+        yield f"the maximum exposure rate, {top:.1%}, is above the cap of {cap:.1%}."
     for name, trait in summary.traits.items():
         if trait.coverage + 3 * trait.coverage_mcse < _POOR_COVERAGE:
             whose = f"{summary.compared_with} abilities" + f" on {name}" * _several(summary)
@@ -88,11 +88,11 @@ def cautions(summary: Summary) -> Iterator[str]:
 
 
 def by_length_proviso(summaries: Iterable[Summary]) -> str:
-    """A sentence to append wherever the error by length is not that of the reported scores."""
+    """A sentence to append where the error by length is not that of the reported scores."""
     designs = [summary.design for summary in summaries]
     if all(d.estimate.method in ("eap", "map") and d.final == d.estimate for d in designs):
         return ""
-    return " That goes by the running estimate, and by the MAP where there is none yet."
+    return " That uses the interim estimate, or the MAP while there is none."
 
 
 def _several(summary: Summary) -> bool:
@@ -120,7 +120,7 @@ def _accuracy_table(summary: Summary) -> TextTable:
         "Accuracy",
         ["Trait", *_ACCURACY, "Reliability"],
         [row(*named) for named in summary.traits.items()],
-        caption if summary.compared_with else "Reliability is worked out from the SEs.",
+        caption if summary.compared_with else "Reliability is computed from the SEs.",
     ).known()
 
 
@@ -136,7 +136,7 @@ def _classes_table(found: Classification, compared_with: str | None) -> TextTabl
     counts = found.confusion or {"unknown": found.decisions}
     rows = [[true, *(f"{n:,}" for n in decided.values())] for true, decided in counts.items()]
     first = f"{compared_with or 'true'} class".capitalize()
-    return TextTable("Decisions", [first, *(f"Called {c}" for c in found.decisions)], rows)
+    return TextTable("Decisions", [first, *(f"Classified {c}" for c in found.decisions)], rows)
 
 
 def _bands_table(summary: Summary, name: str, trait: Trait) -> TextTable:
@@ -157,7 +157,7 @@ def _bands_table(summary: Summary, name: str, trait: Trait) -> TextTable:
     by = summary.banded_by
     return TextTable(
         f"By {by.lower()}" + (f": {name}" if name != UNNAMED_TRAIT else ""),
-        [by, "Examinees", "No score", *_ACCURACY, "Items", "Top exposure", "Classified right"],
+        [by, "Examinees", "No score", *_ACCURACY, "Items", "Max exposure", "Correctly classified"],
         [row(band) for band in trait.by_ability],
     ).known()
 

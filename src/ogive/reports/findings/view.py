@@ -14,7 +14,7 @@ _CHARACTERS = 60
 
 @dataclass(frozen=True)
 class TextTable:
-    """The first `labels` columns hold names, and the rest figures."""
+    """The first `labels` columns hold names, and the rest numbers."""
 
     title: str
     header: Sequence[str]
@@ -49,15 +49,15 @@ class TextTable:
 
 @dataclass(frozen=True)
 class View:
-    """The `answer` and `cautions` are sentences. Only the report shows the `details`."""
+    """`conclusions` and `cautions` are sentences. Only the HTML report shows the `details`."""
 
-    answer: list[str]
+    conclusions: list[str]
     cautions: list[str] = field(default_factory=list)
     tables: list[TextTable] = field(default_factory=list)
     details: list[TextTable] = field(default_factory=list)
 
     def lines(self) -> list[str]:
-        lines = [*self.answer, *(f"Caution: {caution}" for caution in self.cautions)]
+        lines = [*self.conclusions, *(f"Caution: {caution}" for caution in self.cautions)]
         for table in self.tables:
             lines += ["", *table.lines()]
         return lines
@@ -67,14 +67,14 @@ class View:
 
     def html(self) -> str:
         # A notebook would typeset whatever lies between two dollar signs.
-        parts = [f"<p>{escape(' '.join(self.answer))}</p>"]
+        parts = [f"<p>{escape(' '.join(self.conclusions))}</p>"]
         parts += [f"<p><b>Caution:</b> {escape(caution)}</p>" for caution in self.cautions]
         parts += [table.html() for table in self.tables]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def number(value: float, form: str = ".3f", error: float = math.nan) -> str:
-    """A figure, and its Monte Carlo error if it has one."""
+    """A number, and its Monte Carlo error if it has one."""
     if math.isnan(value):
         return UNKNOWN
     signed = form.startswith("+")

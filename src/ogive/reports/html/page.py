@@ -1,4 +1,4 @@
-"""The HTML report: the answer, the plots and tables, and then how to get them again."""
+"""The HTML report: the conclusions, the plots and tables, and then how to get them again."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -20,7 +20,7 @@ from ogive.simulation.statistics.summary import Summary
 if TYPE_CHECKING:
     from ogive.calibration.fit import Calibration
 
-# Text stays text, for the browser to draw in any script; the salt makes the same image each time.
+# Text stays text, for the browser to draw in any script; a fixed salt makes the image repeatable.
 _SETTINGS = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ogive",
@@ -60,14 +60,14 @@ def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
     for trait in first.traits if len(summaries) > 1 < len(first.traits) else [None]:
         title = f"Error by ability: {trait}" if trait else "Error by ability"
         yield Picture(title, shading, partial(by_ability, trait=trait))
-    caption = "The share of tests in which each item came up."
+    caption = "The share of tests that included each item."
     yield Picture("Exposure", caption, partial(plots.exposure, found))
     if any(summary.length.sd for summary in summaries):
         yield Picture("Test length", "", partial(plots.lengths, found))
     if first.compared_with and any(summary.classification for summary in summaries):
         trait = next(s.design.stop.trait for s in summaries if s.classification)
         draw = partial(by_ability, "classification_accuracy", trait=trait)
-        yield Picture("Decisions by ability", "Errors gather around the cuts.", draw)
+        yield Picture("Decisions by ability", "Most errors are near the cut scores.", draw)
 
 
 def calibration_pictures(fit: "Calibration", flagged: list[str]) -> Iterator[Picture]:
@@ -79,4 +79,4 @@ def calibration_pictures(fit: "Calibration", flagged: list[str]) -> Iterator[Pic
     if shown := [item for item in flagged if bank.scored[bank.position(item)]]:
         caption = f"The first {_MOST_FLAGGED}." * (len(shown) > _MOST_FLAGGED)
         draw = partial(plots.item_curves, bank, shown[:_MOST_FLAGGED], span=span)
-        yield Picture("Items to look at", caption, draw)
+        yield Picture("Flagged items", caption, draw)

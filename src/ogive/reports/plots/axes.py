@@ -39,12 +39,12 @@ def prepared(ax: Axes | None, x: str, y: str) -> Axes:
 
 
 def style(series: int) -> dict[str, Any]:
-    turn, colour = divmod(series, len(_COLOURS))
-    return {"color": _COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
+    cycle, colour = divmod(series, len(_COLOURS))
+    return {"color": _COLOURS[colour], "linestyle": _DASHES[cycle % len(_DASHES)]}
 
 
 def legend(ax: Axes, entries: Entries) -> Axes:
-    """Add to the legend, unless it would bury the plot."""
+    """Add to the legend, unless it would hide the plot."""
     if 0 < len(entries) <= _MOST_IN_LEGEND:
         box = ax.legend([artist for artist, _ in entries], [""] * len(entries), fontsize="small")
         box.get_frame().set_linewidth(0)

@@ -27,7 +27,7 @@ Items = str | Iterable[str] | None
 Span = tuple[float, float]
 
 _SPAN = (-4.0, 4.0)
-_MOST_TOLD_APART = 14
+_MOST_DISTINCT = 14
 
 
 def item_curves(
@@ -38,14 +38,39 @@ def item_curves(
     span: Span = _SPAN,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each item's expected score, which for a right-or-wrong item is its chance of being right."""
+    """Item characteristic curves: the probability of a correct response, or the expected score.
+
+    Parameters
+    ----------
+    bank : Bank
+        The items.
+    items : str or list of str, optional
+        The ids to plot; by default all scored items.
+    trait : str, optional
+        The trait that varies while the others stay at 0; by default each item's steepest.
+    span : (float, float), default (-4, 4)
+        The range of ability.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> bank = ogive.read_bank("demo/bank.csv")
+    >>> len(plots.item_curves(bank, ["V01", "V02"]).lines)
+    2
+    """
 
     def expected(part: Bank, theta: Floats, _: int) -> Floats:
-        chances = part.probabilities(theta)
-        return chances @ np.arange(chances.shape[-1])
+        probabilities = part.probabilities(theta)
+        return probabilities @ np.arange(probabilities.shape[-1])
 
     part = _part(bank, items)
-    title = "Expected score" if part.categories.max() > 2 else "Chance of a right answer"
+    title = "Expected score" if part.categories.max() > 2 else "Probability of a correct response"
     return _each_item(part, expected, title, trait, span, ax)
 
 
@@ -57,7 +82,32 @@ def item_information(
     span: Span = _SPAN,
     ax: Axes | None = None,
 ) -> Axes:
-    """What each item tells about the trait."""
+    """Each item's Fisher information about the trait.
+
+    Parameters
+    ----------
+    bank : Bank
+        The items.
+    items : str or list of str, optional
+        The ids to plot; by default all scored items.
+    trait : str, optional
+        The trait that varies while the others stay at 0; by default each item's steepest.
+    span : (float, float), default (-4, 4)
+        The range of ability.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> bank = ogive.read_bank("demo/bank.csv")
+    >>> plots.item_information(bank, "V01").get_ylabel()
+    'Information'
+    """
 
     def information(part: Bank, theta: Floats, along: int) -> Floats:
         return part.information_weights(theta) * part.slopes[:, along] ** 2
@@ -68,13 +118,40 @@ def item_information(
 def category_curves(
     bank: Bank, item: str, *, trait: str | None = None, span: Span = _SPAN, ax: Axes | None = None
 ) -> Axes:
-    """The chance of each of one item's categories."""
+    """The probability of each of one item's response categories.
+
+    Parameters
+    ----------
+    bank : Bank
+        The items.
+    item : str
+        The id of the item to plot.
+    trait : str, optional
+        The trait that varies while the others stay at 0; by default each item's steepest.
+    span : (float, float), default (-4, 4)
+        The range of ability.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> bank = ogive.read_bank("demo/bank.csv")
+    >>> len(plots.category_curves(bank, "V01").lines)
+    2
+    """
     part = _part(bank, item)
     along = _directions(part, trait)[0]
     x, theta = _line(part, along, span)
-    ax = prepared(ax, ability_label(bank.traits, [along]), f"Chance of each answer to {item}")
-    chances = part.probabilities(theta)[:, 0, : part.categories[0]].T
-    entries: Entries = [(ax.plot(x, y, **style(c))[0], str(c)) for c, y in enumerate(chances)]
+    ax = prepared(
+        ax, ability_label(bank.traits, [along]), f"Probability of each response to {item}"
+    )
+    probabilities = part.probabilities(theta)[:, 0, : part.categories[0]].T
+    entries: Entries = [(ax.plot(x, y, **style(c))[0], str(c)) for c, y in enumerate(probabilities)]
     ax.set(xlim=span, ylim=(0, 1.02))
     return legend(ax, entries)
 
@@ -87,7 +164,32 @@ def test_information(
     span: Span = _SPAN,
     ax: Axes | None = None,
 ) -> Axes:
-    """What the items, by default the whole bank, tell together about each trait."""
+    """The items' total information about each trait, with the other traits at 0.
+
+    Parameters
+    ----------
+    bank : Bank
+        The items.
+    items : str or list of str, optional
+        The ids to plot; by default all scored items.
+    trait : str, optional
+        The one trait to show; by default all.
+    span : (float, float), default (-4, 4)
+        The range of ability.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> bank = ogive.read_bank("demo/bank.csv")
+    >>> len(plots.test_information(bank).lines)
+    3
+    """
     part, chosen = _part(bank, items), chosen_traits(bank.traits, trait)
     ax = prepared(ax, ability_label(bank.traits, chosen), "Test information")
     entries: Entries = []
@@ -115,10 +217,10 @@ def _each_item(
     entries: Entries = []
     for at, (item, along) in enumerate(zip(part.ids, directions, strict=True)):
         crowd = {**style(along), "linewidth": 0.7, "alpha": 0.4}
-        look = crowd if len(part) > _MOST_TOLD_APART else style(at)
+        look = crowd if len(part) > _MOST_DISTINCT else style(at)
         (line,) = ax.plot(lines[along][0], curves[along][:, at], **look)
         entries.append((line, f"{item} ({part.traits[along]})" if len(used) > 1 else item))
-    if len(part) > _MOST_TOLD_APART and len(used) > 1:
+    if len(part) > _MOST_DISTINCT and len(used) > 1:
         entries = [(entries[directions.index(along)][0], part.traits[along]) for along in used]
     _from_zero(ax, span)
     return legend(ax, entries)

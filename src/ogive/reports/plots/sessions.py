@@ -33,12 +33,56 @@ _STAGES, _MOST_PEOPLE = 4, 200
 
 
 def likelihood(session: Session, *, trait: str | None = None, ax: Axes | None = None) -> Axes:
-    """The likelihood of the answers so far, along each trait with the others at their estimates."""
+    """The likelihood of the responses so far, along each trait with the others at their estimates.
+
+    Parameters
+    ----------
+    session : Session
+        A test, finished or not.
+    trait : str, optional
+        The one trait to show; by default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> design = ogive.read_design("demo/design.toml")
+    >>> session = ogive.Session.from_answers(design, [("V12", 1), ("N12", 0)])
+    >>> plots.likelihood(session).get_ylabel()
+    'Relative likelihood'
+    """
     return _curves(session, likelihood_along, "Relative likelihood", trait, ax)
 
 
 def posterior(session: Session, *, trait: str | None = None, ax: Axes | None = None) -> Axes:
-    """Each trait's marginal posterior density, given the answers so far."""
+    """Each trait's marginal posterior density, given the responses so far.
+
+    Parameters
+    ----------
+    session : Session
+        A test, finished or not.
+    trait : str, optional
+        The one trait to show; by default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> design = ogive.read_design("demo/design.toml")
+    >>> session = ogive.Session.from_answers(design, [("V12", 1), ("N12", 0)])
+    >>> len(plots.posterior(session, trait="verbal").lines)
+    1
+    """
     if Posterior(session.cohort.copy()).moments().status[0]:
         raise InputError("these answers give no posterior under this prior, so none can be drawn.")
     return _curves(session, posterior_along, "Posterior density", trait, ax)
@@ -75,7 +119,31 @@ def path(
     trait: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The estimate after each item, in a band of one SE. A hollow dot is the lowest answer."""
+    """The estimate after each item, in a band of one SE. A hollow dot is the lowest category.
+
+    Parameters
+    ----------
+    session : Session
+        A test, finished or not.
+    true_theta : array, optional
+        The true ability, to mark with a line.
+    trait : str, optional
+        The one trait to show; by default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> design = ogive.read_design("demo/design.toml")
+    >>> session = ogive.Session.from_answers(design, [("V12", 1), ("N12", 0)])
+    >>> plots.path(session, trait="verbal").get_xlabel()
+    'Items given'
+    """
     traits, scores = session.design.bank.traits, path_of(session)
     chosen, steps = chosen_traits(traits, trait), np.arange(len(scores))
     ax = prepared(ax, "Items given", ability_label(traits, chosen, "Estimate ± SE"))
@@ -103,7 +171,31 @@ def ellipses(
     level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """Confidence ellipses on two traits: for each person scored, or as one session went on."""
+    """Confidence ellipses on two traits.
+
+    Parameters
+    ----------
+    source : Session or Scores
+        One session, shown at four stages, or the scores of up to 200 people.
+    traits : (str, str), optional
+        By default the first two.
+    level : float, default 0.95
+        The confidence level.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> design = ogive.read_design("demo/design.toml")
+    >>> session = ogive.Session.from_answers(design, [("V12", 1), ("N12", 0)])
+    >>> plots.ellipses(session).get_xlabel()
+    'verbal'
+    """
     scores = path_of(source) if isinstance(source, Session) else source
     pair = [trait_position(scores.traits, name) for name in traits or scores.traits[:2]]
     if len(set(pair)) != 2 or len(pair) != 2:
@@ -120,9 +212,9 @@ def ellipses(
     else:
         rows = list(range(len(scores)))
         labels = [str(row + 1 if scores.ids is None else scores.ids[row]) for row in rows]
-    turn = np.linspace(0, 2 * math.pi, 121)
+    angle = np.linspace(0, 2 * math.pi, 121)
     # The radius is the root of the chi-square quantile with two degrees of freedom.
-    circle = math.sqrt(-2 * math.log(1 - level)) * np.array([np.cos(turn), np.sin(turn)])
+    circle = math.sqrt(-2 * math.log(1 - level)) * np.array([np.cos(angle), np.sin(angle)])
     entries: Entries = []
     for at, (row, label) in enumerate(zip(rows, labels, strict=True)):
         centre, covariance = scores.theta[row, pair], scores.covariance[row][np.ix_(pair, pair)]

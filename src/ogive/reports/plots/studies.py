@@ -30,8 +30,8 @@ _STATISTICS = {
     "mean_se": "Mean SE",
     "coverage": "Coverage of 95% intervals",
     "length": "Items",
-    "top_rate": "Top exposure rate",
-    "classification_accuracy": "Classified right",
+    "top_rate": "Maximum exposure rate",
+    "classification_accuracy": "Correctly classified",
 }
 _NEED_TRUTH = ("rmse", "bias", "coverage", "classification_accuracy")
 _SHARES = ("coverage", "top_rate", "classification_accuracy")
@@ -45,9 +45,32 @@ def conditional_error(
     trait: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A statistic by ability: RMSE by default, or in a replay the mean SE.
+    """A statistic conditional on ability, shaded by two Monte Carlo standard errors.
 
-    Shading is two Monte Carlo errors. Bands of under ten examinees are left out of large studies.
+    Bands of under ten examinees are left out of large studies.
+
+    Parameters
+    ----------
+    found : Study, Summary or Comparison
+        A comparison gives each design a line.
+    statistic : str, optional
+        rmse, bias, mean_se, coverage, length, top_rate or classification_accuracy. By default
+        rmse, or in a replay mean_se.
+    trait : str, optional
+        The one trait to show; by default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> study = ogive.simulate(ogive.read_design("demo/design.toml"), 50)
+    >>> plots.conditional_error(study, "bias").get_ylabel()
+    'Bias'
     """
     summaries = _summaries(found)
     first = next(iter(summaries.values()))
@@ -82,7 +105,27 @@ def conditional_error(
 def error_by_length(found: Findings, *, trait: str | None = None, ax: Axes | None = None) -> Axes:
     """The RMSE if tests were cut short, against their mean length; in a replay, the SE.
 
-    A dot marks the whole test. Designs are compared over all traits, unless one is named.
+    A dot marks the whole test.
+
+    Parameters
+    ----------
+    found : Study, Summary or Comparison
+        A comparison gives each design a line.
+    trait : str, optional
+        The one trait to show. By default designs are compared over all traits.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> study = ogive.simulate(ogive.read_design("demo/design.toml"), 50)
+    >>> plots.error_by_length(study).get_ylabel()
+    'RMSE'
     """
     summaries = _summaries(found)
     first = next(iter(summaries.values()))
@@ -107,7 +150,26 @@ def error_by_length(found: Findings, *, trait: str | None = None, ax: Axes | Non
 
 
 def exposure(found: Findings, *, ax: Axes | None = None) -> Axes:
-    """The share of tests in which each item came up, from the most used item to the least."""
+    """Item exposure rates, from the most used item to the least.
+
+    Parameters
+    ----------
+    found : Study, Summary or Comparison
+        A comparison gives each design a line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> study = ogive.simulate(ogive.read_design("demo/design.toml"), 50)
+    >>> plots.exposure(study).get_ylabel()
+    'Share of tests'
+    """
     summaries = _summaries(found)
     ax = prepared(ax, "Items, most used first", "Share of tests")
     entries: Entries = []
@@ -124,7 +186,26 @@ def exposure(found: Findings, *, ax: Axes | None = None) -> Axes:
 
 
 def lengths(found: Findings, *, ax: Axes | None = None) -> Axes:
-    """The share of tests that had each length."""
+    """The distribution of test lengths.
+
+    Parameters
+    ----------
+    found : Study, Summary or Comparison
+        A comparison gives each design a line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from ogive.reports import plots
+    >>> study = ogive.simulate(ogive.read_design("demo/design.toml"), 50)
+    >>> plots.lengths(study).get_xlabel()
+    'Items in the test'
+    """
     summaries = _summaries(found)
     ax = prepared(ax, "Items in the test", "Share of tests")
     entries: Entries = []

@@ -1,4 +1,4 @@
-"""The parts of a summary. A figure that cannot be known, such as a replay's bias, is NaN.
+"""The parts of a summary. A statistic that cannot be known, such as a replay's bias, is NaN.
 
 A name that ends in `_mcse` is a Monte Carlo standard error.
 """
@@ -65,7 +65,7 @@ class Length:
 class ExposureStatistics:
     """Over the bank's scored `items`.
 
-    `overlap` is the mean number that two tests share, over the mean number that one has.
+    `overlap` is the mean number that two tests share, divided by the mean test length.
     """
 
     items: int
@@ -94,7 +94,7 @@ class Classification:
 
 @dataclass(frozen=True)
 class Note:
-    """For how many examinees a rule gave way, and at how many steps in all."""
+    """For how many examinees a constraint was relaxed, and at how many steps in all."""
 
     examinees: int
     times: int
@@ -102,9 +102,9 @@ class Note:
 
 @dataclass(frozen=True, eq=False)
 class ByLength:
-    """Row n describes the working estimates with every test cut off at n items.
+    """Row n describes the interim estimates with every test cut off at n items.
 
-    `items` is the mean length then. `rmse` and `se` (a root mean square) have a column a trait.
+    `items` is the mean length then. `rmse` and `se` (a root mean square) have a column per trait.
     """
 
     items: Floats

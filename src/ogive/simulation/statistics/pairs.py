@@ -1,4 +1,4 @@
-"""Differences between designs, taken examinee by examinee so that shared luck cancels."""
+"""Differences between designs, paired by examinee so that shared sampling error cancels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,23 @@ from ogive.simulation.statistics.tally import MARGIN, classes_of
 
 @dataclass(frozen=True)
 class Difference:
-    """Over the `pairs` of tests in which both designs have the figure."""
+    """A paired difference between two designs, from `Comparison.difference`.
+
+    Attributes
+    ----------
+    value, mcse : float
+        The difference, and its Monte Carlo standard error.
+    pairs : int
+        The number of examinees for whom both designs have the statistic.
+
+    Examples
+    --------
+    >>> design = ogive.read_design("demo/design.toml")
+    >>> lengths = {f"{n} items": design.replace(stop={"max_items": n}) for n in (3, 12)}
+    >>> comparison = ogive.compare(lengths, 100)
+    >>> comparison.difference("12 items", "3 items")["length"]
+    Difference(value=9.0, mcse=0.0, pairs=100)
+    """
 
     value: float
     mcse: float
@@ -21,7 +37,7 @@ class Difference:
 
 
 def _measures(study: Records) -> dict[str, Floats]:
-    """What each figure is the mean of (an RMSE, the root of); NaN where there is nothing."""
+    """What each statistic is the mean of (an RMSE, the root of); NaN where there is nothing."""
     bank, error = study.design.bank, (study.theta - study.true_theta).T
     covered = np.where(np.isnan(error), np.nan, np.abs(error) <= MARGIN * study.se.T)
     correct = np.full(len(study), np.nan)
@@ -57,7 +73,7 @@ class Pairs:
             self._sums[name] = self._sums.get(name, 0) + np.array(sums)
 
     def difference(self, one: int, other: int) -> dict[str, Difference]:
-        """The figures of one design less those of the other."""
+        """The statistics of one design minus those of the other."""
         found = {}
         for name, (count, total, squares, products) in self._sums.items():
             if not (pairs := count[one, other]):

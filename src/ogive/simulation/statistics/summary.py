@@ -1,4 +1,4 @@
-"""A study's statistics, worked out from its tally."""
+"""A study's statistics, computed from its tally."""
 
 import math
 from collections.abc import Iterable
@@ -34,10 +34,30 @@ from ogive.simulation.statistics.tally import Tally
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Viewable):
-    """The `unscored` are left out of the errors and SEs, and count in everything else.
+    """A study's statistics. `summarize` and `Study.summary` make it, and it prints as a report.
 
-    `rmse` is over all traits. `items_needed` is the mean length that reaches `target_rmse`.
-    Errors are `compared_with` simulees' true abilities, or in a replay with any that were given.
+    Attributes
+    ----------
+    examinees, unscored : int
+        Those without a score are left out of the errors and SEs, and count in everything else.
+    compared_with : "true", "given" or None
+        What errors are measured from: simulees' true abilities, or any given for a replay.
+    rmse, rmse_mcse : float
+        The RMSE over all traits, and its Monte Carlo standard error.
+    items_needed : float
+        The mean length that reaches `target_rmse`; NaN if none does.
+    traits : dict
+        Each trait's `bias`, `rmse`, `mean_se`, `coverage` and `reliability`, also `by_ability`.
+    length, exposure, classification, content, by_length
+        Test lengths, item exposure, decisions, content counts, and the error after each item.
+    statuses, stop_reasons, notes : dict
+        Counts of score statuses, of stop reasons, and of constraints that were relaxed.
+
+    Examples
+    --------
+    >>> summary = ogive.simulate(ogive.read_design("demo/design.toml"), 50).summary()
+    >>> summary.unscored, summary.traits["verbal"].rmse < 1
+    (0, True)
     """
 
     design: Design = field(repr=False)
@@ -68,7 +88,19 @@ class Summary(Viewable):
         return f"{self.compared_with} ability".capitalize() if self.compared_with else "Estimate"
 
     def to_dict(self) -> dict[str, Any]:
-        """As summary.json holds it."""
+        """The statistics as summary.json holds them.
+
+        Returns
+        -------
+        dict
+            Plain data, with None for whatever cannot be known.
+
+        Examples
+        --------
+        >>> study = ogive.simulate(ogive.read_design("demo/design.toml"), 50)
+        >>> study.summary().to_dict()["examinees"]
+        50
+        """
         return dict(plain_data(self), design=plain_data(design_record(self.design)))
 
     @classmethod
@@ -161,7 +193,7 @@ def _variance(mean: Floats, at: int) -> Any:
 def _band(tally: Tally, trait: int, band: int) -> Band:
     sums, edges = tally.sums[trait, band], [-math.inf, *tally.edges[trait].tolist(), math.inf]
     mean = (sums / sums[of.COUNT]).tolist()
-    judged = tally.design.classifier and tally.compared_with
+    has_true_classes = tally.design.classifier and tally.compared_with
     return Band(
         **vars(_accuracy(sums)),
         low=edges[band],
@@ -169,7 +201,7 @@ def _band(tally: Tally, trait: int, band: int) -> Band:
         ability=mean[of.ABILITY],
         length=mean[of.LENGTH],
         top_rate=float(tally.given[trait, band, tally.design.bank.scored].max() / sums[of.COUNT]),
-        classification_accuracy=mean[of.CORRECT] if judged else math.nan,
+        classification_accuracy=mean[of.CORRECT] if has_true_classes else math.nan,
     )
 
 
@@ -198,9 +230,9 @@ def _length(counts: Ints) -> Length:
 
 def _by_length(trace: Floats, lengths: Ints) -> ByLength:
     examinees = lengths.sum()
-    going_on = (examinees - lengths.cumsum())[: len(trace) - 1]
+    still_testing = (examinees - lengths.cumsum())[: len(trace) - 1]
     roots = np.sqrt(trace / examinees)
-    return ByLength(np.append(0, going_on.cumsum()) / examinees, roots[:, 0], roots[:, 1])
+    return ByLength(np.append(0, still_testing.cumsum()) / examinees, roots[:, 0], roots[:, 1])
 
 
 def _exposure(design: Design, given: Ints, examinees: int) -> ExposureStatistics:

@@ -1,4 +1,4 @@
-"""Running sums over a study's blocks, from which every statistic follows.
+"""Running sums over a study's blocks, from which every statistic is computed.
 
 Examinees are added one by one and in order, so no sum depends on how they were split into blocks.
 """
@@ -28,7 +28,7 @@ MARGIN = NormalDist().inv_cdf(0.975)
 COUNT, ABILITY, LENGTH, CORRECT, SCORED, SE, SE2, THETA, THETA2 = range(9)
 TRUE, TRUE2, ERROR, ERROR2, ERROR4, COVERED = range(9, 15)
 
-_BANDS_A_SIDE = 8
+_BANDS_PER_SIDE = 8
 
 
 def band_edges(scale: Prior) -> Floats:
@@ -36,7 +36,7 @@ def band_edges(scale: Prior) -> Floats:
     half = np.sqrt(scale.covariances[0].diagonal())[:, None] / 2
     rounds = 10 ** np.floor(np.log10(half)) * np.array([1, 2, 5, 10])
     width = np.take_along_axis(rounds, np.abs(np.log(rounds / half)).argmin(1)[:, None], 1)
-    steps = np.arange(-_BANDS_A_SIDE, _BANDS_A_SIDE) + 0.5
+    steps = np.arange(-_BANDS_PER_SIDE, _BANDS_PER_SIDE) + 0.5
     return ((np.rint(scale.means[0][:, None] / width) + steps) * width).round(12)  # type: ignore[no-any-return]
 
 

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 import ogive
 from ogive.simulation.serialization import Parcel
 from ogive.simulation.study import Study
-from tests.reports.conftest import summary_in
+from tests.studies import summary_in
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import ogive
-from tests.reports.conftest import summary_in
+from tests.studies import summary_in
 
 
 def names_in(folder):

@@ -13,7 +13,7 @@ from urllib.request import urlopen
 from matplotlib import pyplot
 
 import ogive
-from tests.reports.conftest import summary_in
+from tests.studies import summary_in
 from tests.support import blocks_of
 
 PAGES_PORT = "8000"
