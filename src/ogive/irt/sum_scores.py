@@ -1,0 +1,52 @@
+"""The distribution of the sum score at given abilities, by Lord and Wingersky's recursion."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel
+
+
+def lord_wingersky(probabilities: Floats, categories: Ints, start: Floats | None = None) -> Floats:
+    """(points, sums): the probability of each sum of categories, counted from 0.
+
+    `probabilities` is (points, items, categories), as `Bank.probabilities` gives it, and
+    `categories` has each item's number of them. `start` is the result for earlier items.
+    """
+    start = np.ones((len(probabilities), 1)) if start is None else np.ascontiguousarray(start)
+    return _add_items(start, np.ascontiguousarray(probabilities), categories.astype(np.int64))
+
+
+def rest_scores(
+    probabilities: Floats, categories: Ints, start: Floats | None = None
+) -> Iterator[Floats]:
+    """For each item in turn, the distribution of the sum of all the others."""
+    if len(categories) == 1:
+        yield lord_wingersky(probabilities[:, :0], categories[:0], start)
+        return
+    # Halving shares the work: n log n items are added in all, instead of n squared.
+    halves = slice(len(categories) // 2), slice(len(categories) // 2, None)
+    for own, other in (halves, halves[::-1]):
+        others = lord_wingersky(probabilities[:, other], categories[other], start)
+        yield from rest_scores(probabilities[:, own], categories[own], others)
+
+
+@kernel
+def _add_items(start: Floats, probabilities: Floats, categories: Ints) -> Floats:
+    out = np.empty((len(start), start.shape[1] + categories.sum() - len(categories)))
+    old, new = np.empty(out.shape[1]), np.empty(out.shape[1])
+    for point in range(len(start)):
+        size = start.shape[1]
+        for total in range(size):
+            old[total] = start[point, total]
+        for item in range(len(categories)):
+            new[: size + categories[item] - 1] = 0.0
+            for category in range(categories[item]):
+                p, shifted = probabilities[point, item, category], new[category:]
+                for total in range(size):
+                    shifted[total] += p * old[total]
+            old, new, size = new, old, size + categories[item] - 1
+        for total in range(size):
+            out[point, total] = old[total]
+    return out
