@@ -1,13 +1,13 @@
 """Responses with one row per answer. They stay sparse, and keep each person's order."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from ogive._core.arrays import Ints, Mask
 from ogive._core.errors import InputError, suggestion
-from ogive._core.workers import spans
 from ogive.content.marking import Marking
 from ogive.io.problems import listing
 from ogive.io.responses.columns import (
@@ -18,18 +18,22 @@ from ogive.io.responses.columns import (
     is_declared_extra,
     person_columns,
 )
-from ogive.io.responses.marking import INVALID, Decoder, factorise
+from ogive.io.responses.marking import INVALID, Decoder
+from ogive.io.responses.vocabulary import Vocabulary
 from ogive.io.tables.grids import ROW
+from ogive.io.tables.spool import Spool
 from ogive.io.tables.table import Table
 from ogive.irt import UNANSWERED, Responses, SparseResponses
 
-_BATCH_PEOPLE = 2**16
-_SAMPLED_ROWS = 10_000
+_BATCH_PEOPLE, _BATCH_ANSWERS = 2**16, 2**19
 _MAX_HINTS = 20
 
 
 class LongReader:
-    """A person's rows may lie anywhere in the file, so iterating reads all of it first."""
+    """A person's rows may lie anywhere in the file, so iterating reads all of it first.
+
+    The rows wait in a spool as numbers, and come back for one range of people at a time.
+    """
 
     def __init__(self, table: Table, marking: Marking) -> None:
         bank, coding = marking.bank, marking.coding
@@ -58,100 +62,132 @@ class LongReader:
         self.item_ids: Sequence[str] = bank.ids if bank else ()
 
     def __iter__(self) -> Iterator[Responses]:
-        parts = list(self._compact_batches())
-        if not parts:
+        people, labels, codes = Vocabulary(), Vocabulary(), Vocabulary()
+        extras = {name: _PersonColumn() for name in self.extras}
+        spool, counts = Spool(), np.zeros(0, int)
+        for batch in self.table.batches():
+            person = people.encode(batch[self.person])
+            counts = _padded(counts, len(people)) + np.bincount(person, minlength=len(people))
+            extras = {name: each for name, each in extras.items() if each.add(batch[name], person)}
+            rows = {"person": person, "row": batch[ROW], "label": labels.encode(batch[self._item])}
+            spool.add(pl.DataFrame(rows | {"code": codes.encode(batch[self._answer])}))
+        if not len(people):
             return
-        frame = pl.concat(parts)
-        del parts
-        ids, people = factorise(frame[self.person])
-        self._check_person_column(frame, len(ids))
-        items, values = self._decode(frame, ids, people)
-        extras = self._extras(frame, people)
         self.extras = list(extras)
-        order = np.flatnonzero((items >= 0) & (values != UNANSWERED))
-        order = order[np.argsort(people[order], kind="stable")]
-        offsets = np.append(0, np.bincount(people[order], minlength=len(ids)).cumsum())
-        for span in spans(0, len(ids), _BATCH_PEOPLE):
-            some, rows = (
-                slice(span.start, span.stop),
-                order[offsets[span.start] : offsets[span.stop]],
-            )
-            yield SparseResponses(
-                item_ids=self.item_ids,
-                ids=ids[some],
-                extras={name: column[some] for name, column in extras.items()},
-                offsets=offsets[span.start : span.stop + 1] - offsets[span.start],
-                items=items[rows],
-                values=values[rows],
-            )
+        self._check_person_column(counts)
+        names = labels.texts().to_list()
+        self.item_ids = self._bank.ids if self._bank else tuple(filter(None, names))
+        if not self.item_ids:
+            raise InputError(f"{self.table.name}: the column {self._item} is empty.")
+        decoder = _RowDecoder(
+            self.table.name, self.item_ids, self._marking, names, codes.texts().to_list()
+        )
+        ids = people.texts().alias(self.person)
+        described = {name: each.texts() for name, each in extras.items()}
+        for span, frame in _by_people(spool, counts):
+            offsets, items, values = decoder.decode(frame, ids[span])
+            if not decoder.faults:
+                yield SparseResponses(
+                    item_ids=self.item_ids,
+                    ids=ids[span].to_list(),
+                    extras={name: texts[span].to_list() for name, texts in described.items()},
+                    offsets=offsets,
+                    items=items,
+                    values=values,
+                )
+        decoder.finish()
 
-    def _compact_batches(self) -> Iterator[pl.DataFrame]:
-        labels = pl.exclude(ROW).fill_null("").cast(pl.Categorical)
-        for number, batch in enumerate(self.table.batches()):
-            if not number:
-                # A column of times would cost more than all the rest, and soon shows what it is.
-                top = batch.head(_SAMPLED_ROWS)
-                self.extras = list(self._extras(top, factorise(top[self.person])[1]))
-            kept = {*self._candidates, self._item, self._answer, *self.extras, ROW}
-            yield batch[[name for name in batch.columns if name in kept]].with_columns(labels)
-
-    def _check_person_column(self, frame: pl.DataFrame, people: int) -> None:
-        if people < frame.height:
-            return
-        for other in self._candidates[1:]:
-            if frame[other].n_unique() < people:
+    def _check_person_column(self, counts: Ints) -> None:
+        for other in self._candidates[1:] if counts.max() == 1 else ():
+            names = pl.concat(batch[other] for batch in self.table.batches())
+            if names.n_unique() < len(counts):
                 raise InputError(
                     f"{self.table.name}: {self.person} differs in every row, so {other} may be "
                     "what names each person. Set id to the right column."
                 )
 
-    def _decode(self, frame: pl.DataFrame, ids: list[str], people: Ints) -> tuple[Ints, Ints]:
-        """Each row's item and category."""
-        labels, places = factorise(frame[self._item])
-        self.item_ids = self._bank.ids if self._bank else tuple(filter(None, labels))
-        if not self.item_ids:
-            raise InputError(f"{self.table.name}: the column {self._item} is empty.")
-        found = list(map(ItemNames(self.item_ids).find, labels))
-        present = (at for at in found if at is not None)
-        decoder = Decoder(self.table.name, self.item_ids, present, self._marking)
-        items = np.array([-1 if at is None else at for at in found], np.int32)[places]
-        vocabulary, codes = factorise(frame[self._answer])
-        values = decoder.lookup(vocabulary)[decoder.schemes[items], codes]
-        rows, known = frame[ROW].to_numpy(), items >= 0
-        if "" in ids:
-            decoder.fault(f"row {rows[people == ids.index('')][0]}: {self.person} is blank.")
-        # A row with neither an item nor an answer stands for a person who answered nothing.
-        is_blank = np.array([not label for label in labels])[places]
-        for at in _firsts(~known & ~(is_blank & (values < 0) & (values != INVALID)), places):
-            label = labels[places[at]]
-            hint = suggestion(label, self.item_ids) if len(decoder.faults) < _MAX_HINTS else ""
-            cause = f"{label!r} is not in the bank.{hint}" if label else "is blank."
-            decoder.fault(f"row {rows[at]}: item {cause}")
-        for at in _firsts(known & (values == INVALID), items.astype(int) * len(vocabulary) + codes):
-            decoder.refuse(rows[at], items[at], vocabulary[codes[at]])
-        answered = np.flatnonzero(known & (values != UNANSWERED) & (values != INVALID))
-        pairs = pl.Series(people[answered].astype(int) * len(self.item_ids) + items[answered])
-        for at in answered[~pairs.is_first_distinct().to_numpy()]:
-            cause = f"{ids[people[at]]!r} has already answered item {self.item_ids[items[at]]}"
-            decoder.fault(f"row {rows[at]}: {cause}. Keep one answer.")
-        decoder.observe(items[answered], values[answered, None])
-        counts = np.bincount(people[answered], minlength=len(ids))
-        decoder.observe_silent(pl.Series(ids).filter(counts == 0))
-        decoder.finish()
-        return items, values
 
-    def _extras(self, frame: pl.DataFrame, people: Ints) -> dict[str, list[str | None]]:
-        """The other columns that describe the person. Those that vary by answer are left."""
-        extras: dict[str, list[str | None]] = {}
-        for name in self.extras:
-            texts, codes = factorise(frame[name])
-            blank = texts.index("") if "" in texts else len(texts)
-            # It is enough for one of a person's rows to give the value.
-            given, own = codes != blank, np.full(people.max() + 1, blank)
-            own[people[given]] = codes[given]
-            if (codes == own[people])[given].all():
-                extras[name] = [None if code == blank else texts[code] for code in own.tolist()]
-        return extras
+class _RowDecoder(Decoder):
+    """Decodes rows whose `label` and `code` are places in the file's `labels` and `codes`."""
+
+    def __init__(
+        self, name: str, items: Sequence[str], marking: Marking, labels: list[str], codes: list[str]
+    ) -> None:
+        found = list(map(ItemNames(items).find, labels))
+        super().__init__(name, items, (at for at in found if at is not None), marking)
+        self._labels, self._vocabulary, self._categories = labels, codes, self.lookup(codes)
+        self._item_of_label = np.array([-1 if at is None else at for at in found], np.int32)
+        self._unknown: set[str] = set()
+
+    def decode(self, frame: pl.DataFrame, ids: pl.Series) -> tuple[Ints, Ints, Ints]:
+        """These people's answers, as the offsets, items and values of `SparseResponses`."""
+        people, rows, labels, codes = (column.to_numpy() for column in frame)
+        items = self._item_of_label[labels]
+        values, known = self._categories[self.schemes[items], codes], items >= 0
+        for at in np.flatnonzero((ids == "").to_numpy()[people])[:1]:
+            self.fault(f"row {rows[at]}: {ids.name} is blank.")
+        # A row with neither an item nor an answer stands for a person who answered nothing.
+        is_blank = np.array([not label for label in self._labels])[labels]
+        for at in _firsts(~known & ~(is_blank & (values < 0) & (values != INVALID)), labels):
+            self._refuse_label(rows[at], self._labels[labels[at]])
+        pairs = items.astype(int) * len(self._vocabulary) + codes
+        for at in _firsts(known & (values == INVALID), pairs):
+            self.refuse(rows[at], items[at], self._vocabulary[codes[at]])
+        answered = np.flatnonzero(known & (values != UNANSWERED) & (values != INVALID))
+        given = pl.Series(people[answered].astype(int) * len(self.items) + items[answered])
+        for at in answered[~given.is_first_distinct().to_numpy()]:
+            cause = f"{ids[int(people[at])]!r} has already answered item {self.items[items[at]]}"
+            self.fault(f"row {rows[at]}: {cause}. Keep one answer.")
+        self.observe(items[answered], values[answered, None])
+        counts = np.bincount(people[answered], minlength=len(ids))
+        self.observe_silent(ids.filter(counts == 0))
+        order = answered[np.argsort(people[answered], kind="stable")]
+        return np.append(0, counts.cumsum()), items[order], values[order]
+
+    def _refuse_label(self, row: int, label: str) -> None:
+        if label not in self._unknown:
+            self._unknown.add(label)
+            hint = suggestion(label, self.items) if len(self.faults) < _MAX_HINTS else ""
+            cause = f"{label!r} is not in the bank.{hint}" if label else "is blank."
+            self.fault(f"row {row}: item {cause}")
+
+
+class _PersonColumn:
+    """A column that may describe the person. It is enough for one of their rows to fill it."""
+
+    def __init__(self) -> None:
+        self._vocabulary, self._codes = Vocabulary(), np.zeros(0, np.int32)
+        self._vocabulary.encode(pl.Series([""]))  # So that 0 is blank.
+
+    def add(self, column: pl.Series, people: Ints) -> bool:
+        """Whether the column still has one value for each person."""
+        self._codes = _padded(self._codes, people.max() + 1)
+        codes = self._vocabulary.encode(column)
+        people, codes = people[codes > 0], codes[codes > 0]
+        earlier = self._codes[people]
+        self._codes[people] = np.where(earlier > 0, earlier, codes)
+        return bool((self._codes[people] == codes).all())
+
+    def texts(self) -> pl.Series:
+        return self._vocabulary.texts().replace("", None).gather(self._codes)
+
+
+def _by_people(spool: Spool, counts: Ints) -> Iterator[tuple[slice, pl.DataFrame]]:
+    """Ranges of people, each with its rows in the file's order and its people counted from 0."""
+    load = (counts.cumsum() - counts) // _BATCH_ANSWERS + np.arange(len(counts)) // _BATCH_PEOPLE
+    _, starts, range_of = np.unique(load, return_index=True, return_inverse=True)
+    sorted_out = Spool()
+    for frame in spool.frames():
+        ranged = frame.with_columns(range=range_of[frame["person"].to_numpy()])
+        for (number,), part in ranged.partition_by("range", as_dict=True).items():
+            sorted_out.add(part.drop("range"), number)
+    for number, (start, stop) in enumerate(pairwise([*starts.tolist(), len(counts)])):
+        rows = pl.concat(sorted_out.frames(number))
+        yield slice(start, stop), rows.with_columns(pl.col("person") - start)
+
+
+def _padded(values: Ints, length: int) -> Ints:
+    return np.pad(values, (0, max(length - len(values), 0)))
 
 
 def _firsts(faulty: Mask, kinds: Ints) -> Ints:

@@ -132,13 +132,3 @@ class _ZeroSearch:
                 self._watched[:], self.answers, self.found = False, 0, True
                 return
         self.answers += int(np.count_nonzero(seen > UNANSWERED))
-
-
-def factorise(column: pl.Series) -> tuple[list[str], Ints]:
-    """The distinct texts in order of appearance, with "" for null, and each cell's place there."""
-    labels = column.fill_null("").cast(pl.Categorical)
-    distinct = labels.unique(maintain_order=True)
-    codes = distinct.to_physical().to_numpy()
-    places = np.zeros(codes.max(initial=0) + 1, np.int32)
-    places[codes] = np.arange(len(codes))
-    return distinct.to_list(), places[labels.to_physical().to_numpy()]

@@ -11,7 +11,8 @@ from ogive._core.errors import InputError
 from ogive.content.marking import Marking
 from ogive.io.problems import Problems, listing
 from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
-from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder, factorise
+from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder
+from ogive.io.responses.vocabulary import Vocabulary
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import Table, check_last_row
 from ogive.irt import UNANSWERED, DenseResponses, Responses, SparseResponses
@@ -187,5 +188,6 @@ def _codes(answers: pl.DataFrame) -> tuple[list[str], Ints]:
         codes = answers.fill_null(pl.lit(_GAP, pl.Int8)).to_numpy().T
         if np.count_nonzero(codes == _GAP) == sum(column.null_count() for column in answers):
             return _BYTE_CODES, codes.view(np.uint8)
-    vocabulary, places = factorise(pl.concat(answers.cast(pl.String).get_columns()))
-    return vocabulary, places.reshape(answers.width, answers.height)
+    vocabulary = Vocabulary()
+    places = vocabulary.encode(pl.concat(answers.cast(pl.String).get_columns()))
+    return vocabulary.texts().to_list(), places.reshape(answers.width, answers.height)

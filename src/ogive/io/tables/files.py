@@ -80,4 +80,8 @@ class File:
 def read_text(source: Readable) -> str:
     """A whole text file, without its byte-order mark and with plain line ends."""
     with File(source).text() as stream:
-        return stream.read().replace("\r\n", "\n").replace("\r", "\n")
+        return with_plain_line_ends(stream.read())
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

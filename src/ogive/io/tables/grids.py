@@ -74,11 +74,8 @@ class FrameGrid(CellGrid):
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         while (batch := self._rows(skip, self._step, integers)).height:
-            yield batch.with_columns(self.row_numbers(skip, batch.height).alias(ROW))
+            yield batch.with_row_index(ROW, skip + 1)
             skip += batch.height
-
-    def row_numbers(self, start: int, count: int) -> pl.Series:
-        return pl.int_range(start + 1, start + count + 1, dtype=pl.UInt32, eager=True)
 
     def _rows(self, start: int, count: int, integers: Collection[int]) -> pl.DataFrame:
         try:

@@ -1,6 +1,7 @@
 """JSON Lines: one record per row, or one per person with an object of responses inside."""
 
 import json
+from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import Any
 
@@ -8,37 +9,86 @@ import numpy as np
 import polars as pl
 
 from ogive._core.errors import InputError
-from ogive.io.tables.files import File
+from ogive._core.stored import is_reopening
+from ogive.io.tables.files import File, with_plain_line_ends
 from ogive.io.tables.frames import GIVE_LONG, from_columns, from_records
-from ogive.io.tables.grids import ROW, FrameGrid
+from ogive.io.tables.grids import ROW, CellGrid, clean, head_rows
 from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion, check_sparseness
+from ogive.io.tables.spool import Spool
 
-_CHARACTERS_AT_ONCE = 2**21
+_CHARACTERS_AT_ONCE = 2**22
 _NESTED = "responses"
 _CELL_BYTES = 16
+#: A list or object as a value, or what may be half of a surrogate pair.
+_NOT_FLAT = rf'(?m)(^|:)\s*\[|:\s*\{{|\\u[dD]|"{_NESTED}"'
+_KEY_WITH_VALUE = r'"\s*:\s*[^\sn]'
 
 
-class JsonLinesGrid(FrameGrid):
-    """Nested responses are unfolded to the long layout. Rows are numbered by their line."""
+class JsonLinesGrid(CellGrid):
+    """Nested responses are unfolded to the long layout. Rows are numbered by their line.
+
+    Any line may bring a new field, so the whole file is parsed and spooled to learn its header.
+    """
 
     def __init__(self, file: File) -> None:
+        self.name, self.description, self._spool = file.name, "JSON Lines", Spool()
+        self._fields: dict[str, None] = {}
+        rows = filled = done = 0
         with file.text() as stream:
-            frames, done = [], 0
-            while lines := stream.readlines(_CHARACTERS_AT_ONCE):
-                numbered = [(n, line) for n, line in enumerate(lines, done + 1) if line.strip()]
-                frames += [_frame(numbered, file)] if numbered else []
-                done += len(lines)
-        if not frames:
+            while block := stream.read(_CHARACTERS_AT_ONCE) + stream.readline():
+                block = with_plain_line_ends(block)
+                if not block.isspace():
+                    frame = self._parse_block(block, done, file)
+                    self._spool.add(frame)
+                    self._fields |= dict.fromkeys(frame.drop(ROW).columns)
+                    rows, filled = rows + frame.height, filled + sum(frame.count().row(0))
+                done += block.count("\n")
+        if not rows:
             raise InputError(f"{file.name} is empty.")
-        fields = {field for frame in frames for field in frame.columns}
-        rows, filled = sum(map(len, frames)), sum(sum(frame.count().row(0)) for frame in frames)
-        check_sparseness(file.name, rows, len(fields), filled, GIVE_LONG)
-        frame = pl.concat(frames, how="diagonal")
-        self._lines = frame[ROW].cast(pl.UInt32)
-        super().__init__(frame.drop(ROW), file.name, "JSON Lines")
+        check_sparseness(file.name, rows, len(self._fields), filled, GIVE_LONG)
+        self.check_width(len(self._fields))
+        self.names = [field.strip() for field in self._fields]
+        top = self._cells(next(self._spool.frames()).head(head_rows(len(self._fields))))
+        self.head = [[cell or "" for cell in row] for row in top.drop(ROW).rows()]
 
-    def row_numbers(self, start: int, count: int) -> pl.Series:
-        return self._lines.slice(start, count)
+    def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+        """The header is kept apart, so there is never a row to skip."""
+        return map(self._cells, self._spool.frames())
+
+    def _cells(self, frame: pl.DataFrame) -> pl.DataFrame:
+        given, blank = frame.to_dict(), pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+        columns = {str(at): given.get(field, blank) for at, field in enumerate(self._fields)}
+        return clean(pl.DataFrame(columns | {ROW: frame[ROW].cast(pl.UInt32)}))
+
+    def _parse_block(self, block: str, done: int, file: File) -> pl.DataFrame:
+        first = block.partition("\n")[0]
+        if first.strip() and not is_reopening():
+            fields = self._fields | dict.fromkeys(_parse(first, f"{file.name}, row {done + 1}"))
+            if (frame := _flat_frame(block, fields)) is not None:
+                return frame.with_row_index(ROW, done + 1)
+        lines = enumerate(block.split("\n"), done + 1)
+        return _frame([(number, line) for number, line in lines if line.strip()], file)
+
+
+def _flat_frame(block: str, fields: Collection[str]) -> pl.DataFrame | None:
+    """Polars's far quicker reading, if each line is a flat record of these fields, none twice."""
+    block = block.rstrip()
+    text, lines = pl.Series([block]), block.count("\n") + 1
+    if not fields or lines * len(fields) > len(block) or text.str.contains(_NOT_FLAT).item():
+        return None
+    # Truth values are to be spelt as `_frame` spells them.
+    spelt = text.str.replace_all(r'":\s*true', '":"True"').str.replace_all(
+        r'":\s*false', '":"False"'
+    )
+    try:
+        frame = pl.read_ndjson(
+            spelt.cast(pl.Binary).item(), schema=dict.fromkeys(fields, pl.String)
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    # Polars passes over blank lines, other fields and repeated ones, which leaves it short.
+    values = text.str.count_matches(_KEY_WITH_VALUE).item()
+    return frame if (frame.height, sum(frame.count().row(0))) == (lines, values) else None
 
 
 def _frame(lines: list[tuple[int, str]], file: File) -> pl.DataFrame:
