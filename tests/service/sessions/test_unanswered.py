@@ -97,3 +97,11 @@ def test_rescoring_keeps_a_whole_test_whole_and_one_cut_short_cut_short(serve):
     assert later.do(whole, "rescore")["rescored"]["report"]["decision"] == "pass"
     left = service.do(service.answer(service.create(seed=1), 1), "end")
     assert later.do(left, "rescore")["rescored"]["report"]["no_decision"] == "too_few_answers"
+
+
+@pytest.mark.parametrize("word", ["skipped", "timed_out"])
+def test_the_words_that_exports_hold_are_taken_as_responses(serve, word):
+    service = serve(three_items())
+    created = service.create()
+    assert service.answer(created, word) == service.answer(created, word)
+    assert [entry["outcome"] for entry in service.read(created, "/log")["log"]] == [word]

@@ -122,6 +122,7 @@ class LoggedAnswer(BaseModel):
     item: str
     response: int | str | None
     option: int | None
+    entered: str | None
     outcome: Outcome
     seconds: float
     answered_at: str

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from ogive._core.errors import InputError
 from ogive.engine.session import Answer, Outcome
-from ogive.irt.coding import Code, spelling
+from ogive.irt.coding import OUTCOMES, Code, spelling
 from ogive.service.errors import Conflict
 from ogive.service.sessions import taker_view
 from ogive.service.sessions.manager import SessionManager
@@ -28,7 +28,7 @@ def take_response(
     """The session as it was just after this response, which is in the design's codes."""
     if timed_out and code is not None:
         raise InputError("timed_out is true, so response must be null.")
-    absence: Outcome = "timed_out" if timed_out else "skipped"
+    absence: Outcome = "timed_out" if timed_out or spelling(code) == "timed_out" else "skipped"
 
     def act(transition: Transition) -> None:
         if transition.record.pending != item:
@@ -43,7 +43,7 @@ def take_response(
             transition.record_answer(answer, code, seconds=seconds)
 
     def is_same(entry: LogEntry) -> bool:
-        if spelling(code) in manager.catalog[record.version].responses.unanswered:
+        if spelling(code) in OUTCOMES.keys() | manager.catalog[record.version].responses.unanswered:
             return entry.outcome == absence
         return spelling(entry.given) == spelling(code)
 

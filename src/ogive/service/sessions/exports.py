@@ -51,6 +51,7 @@ def _responses(manager: SessionManager, records: Iterable[SessionRecord]) -> Ite
                 "outcome": entry.outcome,
                 "seconds": entry.seconds,
                 "answered_at": timestamp(entry.answered_at),
+                "entered": entry.entered,
             }
 
 

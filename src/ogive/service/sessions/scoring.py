@@ -8,12 +8,12 @@ from pydantic_core import from_json, to_json
 
 from ogive._core.errors import InputError
 from ogive.engine.design import Design
-from ogive.engine.session import Answer
 from ogive.service.errors import Conflict
 from ogive.service.sessions.manager import SessionManager
+from ogive.service.sessions.remarking import remarked
 from ogive.service.sessions.transitions import blank_session
 from ogive.service.storage.database import Database
-from ogive.service.storage.records import Estimate, LogEntry, SessionRecord
+from ogive.service.storage.records import Estimate, SessionRecord
 from ogive.service.storage.schema import rescores
 
 
@@ -37,32 +37,9 @@ def score(
 def replay(original: Design, design: Design, record: SessionRecord) -> tuple[Estimate, list[str]]:
     """What a log that was made under `original` scores under `design`, and the items left out."""
     known = set(design.bank.ids)
-    answers = [_remarked(original, design, entry) for entry in record.log if entry.item in known]
+    answers = [remarked(original, design, entry)[0] for entry in record.log if entry.item in known]
     left_out = [entry.item for entry in record.log if entry.item not in known]
     return score(design, answers, record.prior_group, record.stop_reason), left_out
-
-
-def _remarked(original: Design, design: Design, entry: LogEntry) -> Any:
-    """A choice is marked again, so that a corrected key takes effect. A mark stays a mark."""
-    item, option, before, after = entry.item, entry.option, original.marking, design.marking
-    if entry.outcome != "answered":
-        return Answer(item, None, entry.outcome)
-    if option is None:
-        if before.takes_choices(item) == after.takes_choices(item):
-            return item, entry.response
-        if before.takes_choices(item) and after.has_key(item):
-            return Answer(item, after.keys.for_answers(item).mark(entry.response))
-        if before.categories(item) == 2:
-            return Answer(item, before.category(item, entry.response))
-        return item, entry.response  # A trial item with no key yet: its code was the choice.
-    then, now = before.questions[item].options, after.questions[item].options
-    chosen = then[option - 1]
-    if now.count(chosen) == 1:
-        return Answer(item, after.option(item, now.index(chosen) + 1).category)
-    # A reworded option is known by its place, as long as no other has taken that place.
-    if len(now) == len(then) and now[option - 1] not in set(then) - {chosen}:
-        return Answer(item, after.option(item, option).category)
-    raise InputError(f"item {item} no longer has the chosen option {chosen!r}. Put it back.")
 
 
 def rescore(manager: SessionManager, records: Iterable[SessionRecord], version: str) -> int:

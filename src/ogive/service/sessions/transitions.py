@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ogive.engine.design import Design
 from ogive.engine.session import Answer, Session
-from ogive.irt.coding import OUTCOMES, Code
+from ogive.irt.coding import Code
 from ogive.rules.constraints.exposure import ExposureCounts
+from ogive.service.sessions.remarking import code_for_unanswered
 from ogive.service.storage.exposure import redrawn
 from ogive.service.storage.records import Estimate, LogEntry, SessionRecord
 
@@ -70,8 +69,12 @@ class Transition:
         code: Code | None = None,
         option: int | None = None,
         seconds: float | None = None,
+        entered: str | None = None,
     ) -> None:
-        """Answer the pending item. `seconds` replaces the time by the server's clock."""
+        """Answer the pending item. `seconds` replaces the time by the server's clock.
+
+        `option` and `entered` are what the taker did, which the log keeps for marking it again.
+        """
         design, session, item = self.design, self.session, answer.item
         if seconds is None:
             seconds = round(max(self.now - (self.record.shown_at or self.now), 0.0), 3)
@@ -79,9 +82,9 @@ class Transition:
             session = redrawn(session, self._others())
         session = session.record(answer._replace(seconds=seconds))
         if (answer := session.answers[-1]).response is None:
-            code, option = _code_for_none(design, answer), None
+            code, option, entered = code_for_unanswered(design, answer), None, None
         estimate = self._adopt(session)
-        entry = LogEntry(item, code, option, answer.outcome, seconds, self.now, estimate)
+        entry = LogEntry(item, code, option, answer.outcome, seconds, self.now, estimate, entered)
         self._set(log=(*self.record.log, entry))
 
     def end(self, reason: str) -> None:
@@ -122,19 +125,6 @@ class Transition:
 def blank_session(design: Design, group: str | None = None) -> Session:
     """One that is only to be scored, and will choose no item."""
     return Session.blank(design, 0, group=group, exposure=design.exposure_counts())
-
-
-def _code_for_none(design: Design, answer: Answer) -> Code | None:
-    """What scores, in a file, as this unanswered item did."""
-    marking, entry = design.marking, [OUTCOMES[answer.outcome]]
-    items = design.bank.positions(answer.item)
-    [category], doubtful = design.unanswered.scored(marking, items, np.array(entry))
-    if category >= 0:
-        # A wrong choice that was never made might be right under a corrected key.
-        return (
-            answer.outcome if marking.takes_choices(answer.item) else marking.code(answer.item, 0)
-        )
-    return answer.outcome if design.decider and doubtful is not None and doubtful[0] else None
 
 
 def item_seconds_left(design: Design, record: SessionRecord, now: float) -> float | None:

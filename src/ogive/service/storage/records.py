@@ -34,7 +34,8 @@ class LogEntry(NamedTuple):
     """One answer, and the estimate after it. It is stored by position: add fields at the end.
 
     `response` is in the design's codes. With no answer, it is what an export should hold.
-    `option` is what was chosen on the taker's page, counted from 1.
+    `option` is what was chosen on the taker's page, counted from 1. `entered` is what was done
+    there for any other kind of question, as text.
     """
 
     item: str
@@ -44,6 +45,7 @@ class LogEntry(NamedTuple):
     seconds: float
     answered_at: float
     estimate: Estimate
+    entered: str | None = None
 
     @property
     def given(self) -> Code | None:

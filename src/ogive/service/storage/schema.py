@@ -35,6 +35,14 @@ versions = Table(
     Column("stored_at", Double, nullable=False),
 )
 
+# A bank names its pictures and sounds by the SHA-256 of their content.
+media = Table(
+    "media",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
 exposure = Table(
     "exposure",
     metadata,

@@ -1,0 +1,61 @@
+"""Marking a stored answer again, under another version of its design."""
+
+import numpy as np
+
+from ogive._core.errors import InputError
+from ogive.engine.design import Design
+from ogive.engine.session import Answer
+from ogive.irt.coding import OUTCOMES, Code
+from ogive.service.storage.records import LogEntry
+
+
+def remarked(original: Design, design: Design, entry: LogEntry) -> tuple[Answer, Code | None]:
+    """The answer as `design` marks it, and the code that an export should hold for it."""
+    if entry.outcome != "answered":
+        answer = Answer(entry.item, None, entry.outcome)
+        return answer, code_for_unanswered(design, answer)
+    remark = _platform_response if entry.option is None else _page_response
+    category, code = remark(original, design, entry)
+    if category < 0:  # The design now calls this code missing.
+        return remarked(original, design, entry._replace(outcome="skipped"))
+    return Answer(entry.item, category), code
+
+
+def _platform_response(
+    original: Design, design: Design, entry: LogEntry
+) -> tuple[int, Code | None]:
+    """A choice is marked again, so that a corrected key takes effect. A mark stays a mark."""
+    item, code, before, after = entry.item, entry.response, original.marking, design.marking
+    if before.takes_choices(item) != after.takes_choices(item):
+        if before.takes_choices(item) and after.has_key(item):
+            category = after.keys.for_answers(item).mark(code)
+            return category, after.code(item, category)
+        if before.categories(item) == 2:  # Or else it had no key yet, and its code was the choice.
+            category = before.category(item, code)
+            return category, after.code(item, category)
+    return after.category(item, code), code
+
+
+def _page_response(original: Design, design: Design, entry: LogEntry) -> tuple[int, Code | None]:
+    item, option, before, after = entry.item, entry.option or 0, original.marking, design.marking
+    then, now = before.questions[item].options, after.questions[item].options
+    chosen = then[option - 1]
+    if now.count(chosen) == 1:
+        return after.option(item, now.index(chosen) + 1)[1:]
+    # A reworded option is known by its place, as long as no other has taken that place.
+    if len(now) == len(then) and now[option - 1] not in set(then) - {chosen}:
+        return after.option(item, option)[1:]
+    raise InputError(f"item {item} no longer has the chosen option {chosen!r}. Put it back.")
+
+
+def code_for_unanswered(design: Design, answer: Answer) -> Code | None:
+    """What scores, in a file, as this unanswered item did."""
+    marking, entry = design.marking, [OUTCOMES[answer.outcome]]
+    items = design.bank.positions(answer.item)
+    [category], doubtful = design.unanswered.scored(marking, items, np.array(entry))
+    if category >= 0:
+        # A wrong choice that was never made might be right under a corrected key.
+        return (
+            answer.outcome if marking.takes_choices(answer.item) else marking.code(answer.item, 0)
+        )
+    return answer.outcome if design.decider and doubtful is not None and doubtful[0] else None
