@@ -66,6 +66,30 @@ def run() -> list[tuple[str, float, float, str, float]]:
     ]
 
 
+def run_long() -> list[tuple[str, float, float, str, float]]:
+    """The same answers with one row each, as CSV and as flat JSON Lines."""
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        bank, wide = write_files(folder, PART)
+        rows = pl.read_csv(wide).unpivot(index="id", variable_name="item", value_name="response")
+        rows.write_csv(folder / "large.csv")
+        few = rows.filter(pl.int_range(pl.len()) % PART < PART // 5)
+        few.write_csv(folder / "small.csv")
+        few.write_ndjson(folder / "small.jsonl")
+
+        def score(name: str) -> tuple[float, float]:
+            out = folder / "out.csv"
+            return measure(scratch, "-m", "ogive", "score", bank, folder / name, "--out", out)
+
+        score("small.csv")  # To warm up.
+        (as_csv, small_peak), (as_json, _) = score("small.csv"), score("small.jsonl")
+        _, large_peak = score("large.csv")
+    return [
+        ("JSON Lines beside long CSV", len(few) / as_json, len(few) / as_csv, "rows/s", 0.4),
+        ("long CSV, 6M rows beside 1.2M", 1 / large_peak, 1 / small_peak, "runs/GB", 0.7),
+    ]
+
+
 if __name__ == "__main__":
-    for name, ours, theirs, unit, target in run():
+    for name, ours, theirs, unit, target in run() + run_long():
         print(f"{name}: {ours:,.2f} against {theirs:,.2f} {unit}; {ours / theirs:.2f} (≥ {target})")

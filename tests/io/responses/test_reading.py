@@ -298,3 +298,26 @@ def test_a_stream_yields_batches_before_it_has_read_the_end(small_batches):
     assert 0 < len(next(stream)) < 50
     with pytest.raises(InputError, match="row 52"):
         list(stream)
+
+
+def test_long_rows_in_any_order_come_back_by_person(small_batches, monkeypatch):
+    monkeypatch.setattr("ogive.io.tables.spool._BYTES_IN_MEMORY", 1)
+    rng, bank = np.random.default_rng(3), read_bank({"id": list("wxyz"), "b": 0})
+    rows = [(f"p{p}", item, int(rng.integers(2))) for p in range(7) for item in bank.ids]
+    rows = [rows[at] for at in rng.permutation(len(rows))[:22]]
+    # The site is given in some of a person's rows, and the time starts to vary only late.
+    text = "person,item,response,site,time\n" + "".join(
+        f"{p},{item},{x},{p.upper() * (item == 'w')},{at // 21}\n"
+        for at, (p, item, x) in enumerate(rows)
+    )
+    found = read_responses(text.encode(), bank)
+    assert found.ids == list(dict.fromkeys(p for p, _, _ in rows))
+    for at, person in enumerate(found.ids):
+        own = slice(*found.offsets[at : at + 2])
+        answers = [
+            (bank.ids[i], x) for i, x in zip(found.items[own], found.values[own], strict=True)
+        ]
+        assert answers == [(item, x) for p, item, x in rows if p == person]
+    assert found.extras == {"site": [p.upper() if f"{p},w" in text else None for p in found.ids]}
+    with pytest.raises(InputError, match=f"row 24: '{rows[0][0]}' has already answered"):
+        read_responses(f"{text}{rows[0][0]},{rows[0][1]},0,,".encode(), bank)

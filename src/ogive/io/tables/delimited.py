@@ -14,6 +14,7 @@ import polars as pl
 from ogive._core.errors import InputError
 from ogive._core.stored import refuse_new
 from ogive.io.problems import warn
+from ogive.io.tables import cells
 from ogive.io.tables.files import File
 from ogive.io.tables.grids import ROW, CellGrid, clean, head_rows
 from ogive.io.tables.limits import check_sparseness
@@ -50,7 +51,7 @@ class DelimitedGrid(CellGrid):
         self._width = max(map(len, rows), default=0)
         self.check_width(self._width)
         flat = pl.DataFrame({"cell": [cell for row in rows for cell in row]}, {"cell": pl.String})
-        cleaned = iter(clean(flat, opening)["cell"].fill_null(""))
+        cleaned = iter(_cleaned(flat, opening)["cell"].fill_null(""))
         self.head = [list(islice(cleaned, len(row))) for row in rows]
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
@@ -61,7 +62,7 @@ class DelimitedGrid(CellGrid):
                 record = (line + _rest_of_record(line, stream)).replace(self._line_end, "\n")
                 rows = self._records(record, done)
                 if rows[skip - done :]:
-                    yield clean(self._frame(rows[skip - done :]), record).with_row_index(
+                    yield _cleaned(self._frame(rows[skip - done :]), record).with_row_index(
                         ROW, skip + 1
                     )
                 done += len(rows)
@@ -69,7 +70,7 @@ class DelimitedGrid(CellGrid):
                 block += "" if block.endswith("\n") else stream.readline()
                 block += _rest_of_record(block, stream)
                 frame = self._parse(block.replace(self._line_end, "\n"), done, integers)
-                yield clean(frame, block).with_row_index(ROW, done + 1)
+                yield _cleaned(frame, block).with_row_index(ROW, done + 1)
                 done += frame.height
 
     def _parse(self, block: str, done: int, integers: Collection[int]) -> pl.DataFrame:
@@ -155,6 +156,12 @@ class DelimitedGrid(CellGrid):
                     refuse_new(f"{self.name}, row {number} {count}. Write NA in each gap.")
                 warn(f"{self.name}, row {number} {count}; the rest were read as blank.")
                 return
+
+
+def _cleaned(frame: pl.DataFrame, text: str) -> pl.DataFrame:
+    """`text` is what the frame was parsed from. It shows which slow steps can be left out."""
+    frame = clean(frame, text.isascii())
+    return frame.with_columns(cells.unescaped(pl.col(pl.String))) if "'" in text else frame
 
 
 def _separator(opening: str, may_be_spaces: bool) -> str:

@@ -7,7 +7,6 @@ from types import MappingProxyType
 import polars as pl
 
 from ogive._core.errors import InputError
-from ogive.io.tables import cells
 from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion
 
 #: The column that holds each row's number, as a spreadsheet would show it.
@@ -94,16 +93,11 @@ def head_rows(width: int) -> int:
     return min(_MAX_HEAD_ROWS, 20 + _HEAD_CELLS // max(width, 1))
 
 
-def clean(frame: pl.DataFrame, csv_text: str | None = None) -> pl.DataFrame:
-    """With text stripped of spaces, accents stored one way, and null for empty.
-
-    `csv_text` is what the frame was parsed from. It shows which slow steps can be left out.
-    """
+def clean(frame: pl.DataFrame, is_ascii: bool = False) -> pl.DataFrame:
+    """With text stripped of spaces, accents stored one way (which is slow), and null for empty."""
     text = pl.col(pl.String).str.strip_chars()
-    if csv_text is None or not csv_text.isascii():
+    if not is_ascii:
         text = text.str.normalize("NFC")
-    if csv_text and "'" in csv_text:
-        text = cells.unescaped(text)
     filled = pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)).name.keep()
     return frame.with_columns(text).with_columns(filled)
 

@@ -39,7 +39,7 @@ class JsonLinesGrid(CellGrid):
                 block = with_plain_line_ends(block)
                 if not block.isspace():
                     frame = self._parse_block(block, done, file)
-                    self._spool.add(frame)
+                    self._spool.add(clean(frame, block.isascii() and "\\u" not in block))
                     self._fields |= dict.fromkeys(frame.drop(ROW).columns)
                     rows, filled = rows + frame.height, filled + sum(frame.count().row(0))
                 done += block.count("\n")
@@ -58,7 +58,7 @@ class JsonLinesGrid(CellGrid):
     def _cells(self, frame: pl.DataFrame) -> pl.DataFrame:
         given, blank = frame.to_dict(), pl.repeat(None, frame.height, dtype=pl.String, eager=True)
         columns = {str(at): given.get(field, blank) for at, field in enumerate(self._fields)}
-        return clean(pl.DataFrame(columns | {ROW: frame[ROW].cast(pl.UInt32)}))
+        return pl.DataFrame(columns | {ROW: frame[ROW].cast(pl.UInt32)})
 
     def _parse_block(self, block: str, done: int, file: File) -> pl.DataFrame:
         first = block.partition("\n")[0]
@@ -76,14 +76,10 @@ def _flat_frame(block: str, fields: Collection[str]) -> pl.DataFrame | None:
     text, lines = pl.Series([block]), block.count("\n") + 1
     if not fields or lines * len(fields) > len(block) or text.str.contains(_NOT_FLAT).item():
         return None
-    # Truth values are to be spelt as `_frame` spells them.
-    spelt = text.str.replace_all(r'":\s*true', '":"True"').str.replace_all(
-        r'":\s*false', '":"False"'
-    )
+    for truth in filter(block.__contains__, ("true", "false")):  # As `_frame` spells them.
+        text = text.str.replace_all(rf'":\s*{truth}', f'":"{truth.title()}"')
     try:
-        frame = pl.read_ndjson(
-            spelt.cast(pl.Binary).item(), schema=dict.fromkeys(fields, pl.String)
-        )
+        frame = pl.read_ndjson(text.cast(pl.Binary).item(), schema=dict.fromkeys(fields, pl.String))
     except pl.exceptions.PolarsError:
         return None
     # Polars passes over blank lines, other fields and repeated ones, which leaves it short.

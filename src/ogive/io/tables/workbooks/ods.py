@@ -17,6 +17,8 @@ _OFFICE, _STYLE, _TABLE, _TEXT = (
 )
 _LIBRE_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 _ROW, _CELL_TAGS = f"{_TABLE}table-row", (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
+_LINE, _TYPE, _VALUE = f"{_TEXT}p", f"{_OFFICE}value-type", f"{_OFFICE}value"
+_ROWS, _COLUMNS = f"{_TABLE}number-rows-repeated", f"{_TABLE}number-columns-repeated"
 _STYLES = f"{_OFFICE}automatic-styles/{_STYLE}style"
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 
@@ -41,7 +43,7 @@ def sheets(archive: Archive) -> list[Sheet]:
         for table in tables:
             for row in _finished_rows(table, is_whole or table is not tables[-1]):
                 first = rows_read.get(table, 0) + 1
-                rows_read[table] = first + _repeats(row, "rows") - 1
+                rows_read[table] = first + max(int(row.get(_ROWS, 1)), 1) - 1
                 numbers = range(first, rows_read[table] + 1)
                 cells.setdefault(table, []).extend(_cells(archive, row, numbers, positions))
     hidden = {
@@ -72,25 +74,35 @@ def _finished_rows(parent: Element, is_whole: bool) -> Iterator[Element]:
 
 def _cells(
     archive: Archive, row: Element, numbers: range, styles: Positions
-) -> Iterator[tuple[Any, ...]]:
-    column = 1
-    for cell in (cell for cell in row if cell.tag in _CELL_TAGS):
-        columns = range(column, column := column + _repeats(cell, "columns"))
+) -> list[tuple[Any, ...]]:
+    found, last, first_row, is_one_row = [], 0, numbers[0], len(numbers) == 1
+    for cell in row:
+        if cell.tag not in _CELL_TAGS:
+            continue
+        repeats = cell.get(_COLUMNS)
+        first, last = last + 1, last + (max(int(repeats), 1) if repeats else 1)
         kind, value, shown = _content(archive, cell, styles)
-        if value:
-            if (copies := len(numbers) * len(columns)) > 1:
-                archive.count(copies * (_CELL_BYTES + len(value) + len(shown)))
-            yield from ((r, c, kind, value, None, shown) for r in numbers for c in columns)
+        if value and is_one_row and first == last:
+            found.append((first_row, first, kind, value, None, shown))
+        elif value:
+            columns = range(first, last + 1)
+            archive.count(len(numbers) * len(columns) * (_CELL_BYTES + len(value) + len(shown)))
+            found += [(r, c, kind, value, None, shown) for r in numbers for c in columns]
+    return found
 
 
 def _content(archive: Archive, cell: Element, styles: Positions) -> tuple[str, str, str]:
     """A cell's kind, its value, and what it shows."""
-    shown = "\n".join(_text(archive, line, styles) for line in cell.findall(f"{_TEXT}p"))
-    kind = cell.get(f"{_OFFICE}value-type")
+    lines = cell.findall(_LINE)
+    if len(lines) == 1 and not len(lines[0]) and not lines[0].keys():
+        shown = lines[0].text or ""  # As nearly every cell is; this halves the time.
+    else:
+        shown = "\n".join(_text(archive, line, styles) for line in lines)
+    kind = cell.get(_TYPE)
     if cell.get(_LIBRE_TYPE) == "error":
         return "error", shown, shown
     if kind in ("float", "percentage", "currency"):
-        return "number", cell.attrib[f"{_OFFICE}value"], shown
+        return "number", cell.attrib[_VALUE], shown
     if kind == "boolean":
         return "truth", cell.attrib[f"{_OFFICE}boolean-value"], shown
     if kind is None and cell.get(f"{_TABLE}formula") and not len(cell):
@@ -118,7 +130,3 @@ def _positions(root: Element) -> Positions:
                 is_low = height.startswith(("sub", "-"))
                 found[style.get(f"{_STYLE}name", "")] = "sub" if is_low else "super"
     return found
-
-
-def _repeats(element: Element, what: str) -> int:
-    return max(int(element.get(f"{_TABLE}number-{what}-repeated", 1)), 1)
