@@ -104,6 +104,11 @@ def _record(row: sa.Row[Any]) -> SessionRecord:
     values = row._asdict()
     seen, estimate = (from_json(values.pop(name)) for name in _STRUCTURES)
     log = map(from_json, values.pop("log").split("\n")[:-1])
-    entries = tuple(LogEntry(*(*entry[:6], Estimate(*entry[6]), *entry[7:])) for entry in log)
+    entries = tuple(map(_entry, log))
     estimate = estimate and Estimate(*estimate)
     return SessionRecord(**values, seen=tuple(seen), estimate=estimate, log=entries)
+
+
+def _entry(fields: list[Any]) -> LogEntry:
+    fields[6] = Estimate(*fields[6])
+    return LogEntry(*fields)
