@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive
-from ogive.estimation import algebra, fixed
+from ogive.quadrature import algebra, density, fixed
 from tests import reference
 from tests.reference import (
     CATR,
@@ -157,7 +157,7 @@ def test_worked_bayes_rule(case):
 def test_worked_normal_density(case):
     nodes = np.array([case["inputs"]["x"]], dtype=float)
     logs = np.zeros(nodes.size)
-    algebra.add_log_prior(np.zeros(1), np.eye(1), nodes, logs)
+    density.add_log_prior(np.zeros(1), np.eye(1), nodes, logs)
     assert_matches(np.exp(logs) / np.sqrt(2 * np.pi), case["expected"]["density"], case)
 
 

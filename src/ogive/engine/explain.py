@@ -147,7 +147,7 @@ def _estimation(session: Session, estimator: Estimator, start: Floats | None) ->
             .tolist()
         ]
     elif estimator.quadrature == "adaptive":
-        rule, _, weights = Posterior(cohort, estimator.limits(cohort.prior)).rule(0)
+        rule, (_, weights, _) = Posterior(cohort, estimator.limits(cohort.prior)).quadrature(0)
         quadrature = Quadrature(rule, len(weights))
     else:
         quadrature = Quadrature(estimator.quadrature, estimator.grid_points**cohort.prior.traits)

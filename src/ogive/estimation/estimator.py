@@ -11,14 +11,16 @@ from ogive._core.errors import InputError
 from ogive._core.frozen import frozen
 from ogive._core.settings import Settings
 from ogive.cohort import Patterns
-from ogive.estimation import equations, fixed
-from ogive.estimation.algebra import inverses
-from ogive.estimation.modes import ModeSearch
-from ogive.estimation.outcome import Estimates
+from ogive.estimation import equations
+from ogive.estimation.modes import ModeSearch, posterior_peaks
+from ogive.estimation.outcome import OK, Estimates
 from ogive.estimation.posterior import Posterior
 from ogive.estimation.uncertainty import jeffreys_curvature, sandwich
 from ogive.irt import Bank
 from ogive.irt.priors import Jeffreys, Prior
+from ogive.quadrature import Integrand
+from ogive.quadrature.algebra import inverses
+from ogive.quadrature.fixed import MOST_NODES, FixedRule
 
 Method = Literal["eap", "map", "mle", "wle", "robust"]
 
@@ -73,8 +75,8 @@ class Estimator(Settings):
             "Gauss-Hermite takes at most 300 points.": hermite and points > 300,
             "Gauss-Hermite needs a normal prior and no bounds.": hermite and np.isfinite(low[0]),
             "a fixed grid cannot take Jeffreys' prior.": custom and isinstance(prior, Jeffreys),
-            f"a fixed grid may have {fixed.MOST_NODES:,} nodes in all; use fewer points.": (
-                custom and self.grid_points**prior.traits > fixed.MOST_NODES
+            f"a fixed grid may have {MOST_NODES:,} nodes in all; use fewer points.": (
+                custom and self.grid_points**prior.traits > MOST_NODES
             ),
             f"information has no part in method {method!r}.": (
                 self.information == "observed" and method in ("eap", "robust")
@@ -86,9 +88,9 @@ class Estimator(Settings):
             and polytomous,
             "bounds leave nothing of the prior's range.": (low >= high).any(),
         }
-        for complaint, applies in refusals.items():
+        for message, applies in refusals.items():
             if applies:
-                raise InputError(complaint)
+                raise InputError(message)
 
     @property
     def grid_points(self) -> int:
@@ -127,7 +129,12 @@ class Estimator(Settings):
             return self._with_covariance(search, search.best())
         if self.quadrature == "adaptive":
             return Posterior(patterns, self.limits(prior)).moments()
-        return fixed.fixed_moments(patterns, self.grid_points, self.span(prior))
+        integrand = Integrand(patterns, self.limits(prior), posterior_peaks)
+        if span := self.span(prior):
+            rule = FixedRule.trapezoid(integrand, self.grid_points, span)
+        else:
+            rule = FixedRule.gauss_hermite(integrand, self.grid_points)
+        return Estimates(*rule.moments()[:2], np.full(len(patterns), OK, np.int8))
 
     def interval(self, patterns: Patterns, found: Estimates, level: float) -> Floats:
         """(n, traits, 2): for EAP the credible interval, else θ ± z·SE within the limits."""

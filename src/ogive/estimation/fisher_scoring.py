@@ -6,9 +6,9 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel, leaf
-from ogive.estimation.algebra import dot, invert
-from ogive.estimation.equations import Problem, blank_sheet, evaluate, gather
+from ogive.estimation.equations import Equation, blank_table, evaluate, gather
 from ogive.estimation.outcome import AT_BOUND, NO_MAXIMUM, NOT_CONVERGED, OK
+from ogive.quadrature.algebra import dot, invert
 
 TOLERANCE = 1e-6
 MOST_ITERATIONS = 100
@@ -16,11 +16,11 @@ _FULL_STEPS = 8  # after which convergence is too slow, and each step's length i
 _OVERSHOOT, _SEARCHED = 0.5, 0.1
 
 # Rows of the working vectors.
-_GRADIENT, _ORIGIN, _HEADING, _STEP, _LAST_GRADIENT = range(5)
+_GRADIENT, _ORIGIN, _DIRECTION, _STEP, _LAST_GRADIENT = range(5)
 
 
 @leaf
-def _direction(
+def _scoring_step(
     point: Floats,
     gradient: Floats,
     information: Floats,
@@ -51,7 +51,7 @@ def _direction(
 
 @leaf
 def _advance(
-    problem: Problem,
+    pattern: Equation,
     bounds: Floats,
     share: float,
     slack: float,
@@ -59,20 +59,20 @@ def _advance(
     vectors: Floats,
     matrices: Floats,
 ) -> None:
-    """Move `point` along the heading, by `share` of it unless that proves a bad step.
+    """Move `point` along the direction, by `share` of it unless that proves a bad step.
 
-    The slope along the heading tells, and needs no logs: it may keep at most `slack` of its first
+    The slope along the direction tells, and needs no logs: it may keep at most `slack` of its first
     value, either way. An infinite `slack` takes the step as it is.
     """
-    gradient, origin, heading = vectors[_GRADIENT], vectors[_ORIGIN], vectors[_HEADING]
-    allowed, short, long = slack * dot(gradient, heading), 0.0, np.inf
+    gradient, origin, direction = vectors[_GRADIENT], vectors[_ORIGIN], vectors[_DIRECTION]
+    allowed, short, long = slack * dot(gradient, direction), 0.0, np.inf
     for _ in range(60):
         for p in range(len(point)):
-            point[p] = min(max(origin[p] + share * heading[p], bounds[0, p]), bounds[1, p])
-        evaluate(problem, point, gradient, matrices[0], matrices[2])
+            point[p] = min(max(origin[p] + share * direction[p], bounds[0, p]), bounds[1, p])
+        evaluate(pattern, point, gradient, matrices[0], matrices[2])
         slope = 0.0
         for p in range(len(point)):
-            rise, inside = gradient[p] * heading[p], bounds[0, p] < point[p] < bounds[1, p]
+            rise, inside = gradient[p] * direction[p], bounds[0, p] < point[p] < bounds[1, p]
             slope += rise if inside or (point[p] != origin[p] and not rise > 0) else 0.0
         if slack == np.inf:
             return
@@ -86,8 +86,8 @@ def _advance(
 
 
 @leaf
-def _solve(
-    problem: Problem,
+def _iterate(
+    pattern: Equation,
     bounds: Floats,
     ceiling: float,
     reach: float,
@@ -98,13 +98,13 @@ def _solve(
 ) -> int:
     """Iterate from `point`, leaving the information there in `matrices[0]`. Returns the status."""
     k, information, inverse = len(point), matrices[0], matrices[2]
-    gradient, origin, heading = vectors[_GRADIENT], vectors[_ORIGIN], vectors[_HEADING]
+    gradient, origin, direction = vectors[_GRADIENT], vectors[_ORIGIN], vectors[_DIRECTION]
     step, last_gradient = vectors[_STEP], vectors[_LAST_GRADIENT]
-    share, slack, ascent, variance = 0.0, np.inf, np.inf, 0.0
+    share, slack, rise, variance = 0.0, np.inf, np.inf, 0.0
     for p in range(k):
-        origin[p], heading[p] = point[p], 0.0
+        origin[p], direction[p] = point[p], 0.0
     for iteration in range(MOST_ITERATIONS + 1):
-        _advance(problem, bounds, share, slack, point, vectors, matrices)
+        _advance(pattern, bounds, share, slack, point, vectors, matrices)
         if iteration < len(path):
             for p in range(k):
                 path[iteration, 0, p], path[iteration, 1, p] = point[p], gradient[p]
@@ -114,20 +114,20 @@ def _solve(
                     path[iteration, 3 + p, q] = information[p, q]
         if iteration and slack == np.inf:
             return OK
-        size = _direction(point, gradient, information, bounds, matrices[1], inverse, step)
+        size = _scoring_step(point, gradient, information, bounds, matrices[1], inverse, step)
         slow, variance = iteration >= _FULL_STEPS, 0.0
         for p in range(k):
             variance = max(variance, inverse[p, p])
         if math.isnan(size) or (slow and variance > ceiling):
             return NO_MAXIMUM if ceiling < np.inf else NOT_CONVERGED
         settled = size < (TOLERANCE / 100 if slow else TOLERANCE)
-        # Slow steps zigzag, which a share of the last heading cures (Polak and Ribière).
-        carried, last_ascent, ascent = 0.0, ascent, dot(step, gradient)
+        # Slow steps zigzag, which a share of the last direction cures (Polak and Ribière).
+        carried, last_rise, rise = 0.0, rise, dot(step, gradient)
         if slow and k > 1 and not settled:
-            carried = min(max((ascent - dot(step, last_gradient)) / last_ascent, 0.0), 10.0)
-            carried = carried if carried * dot(heading, gradient) > -ascent / 2 else 0.0
+            carried = min(max((rise - dot(step, last_gradient)) / last_rise, 0.0), 10.0)
+            carried = carried if carried * dot(direction, gradient) > -rise / 2 else 0.0
         for p in range(k):
-            heading[p] = step[p] + carried * heading[p] if step[p] else 0.0
+            direction[p] = step[p] + carried * direction[p] if step[p] else 0.0
             origin[p], last_gradient[p] = point[p], gradient[p]
         share = min(1.0, reach / size)
         slack = np.inf if settled else _SEARCHED if slow else _OVERSHOOT
@@ -135,7 +135,7 @@ def _solve(
 
 
 @kernel
-def climb(
+def solve(
     curves: Floats,
     slopes: Floats,
     items: Ints,
@@ -155,22 +155,22 @@ def climb(
     """Move each start in `theta` to a root for its pattern in `rows`; give covariance and status.
 
     No full step is longer than the pattern's `reach`. A variance past `ceiling` means that the
-    iterate is running off. If `path` has room, each iteration writes its θ, gradient, step and
+    iterate is diverging. If `path` has room, each iteration writes its θ, gradient, step and
     information there.
     """
     k = slopes.shape[1]
     covariance, status = np.empty((len(rows), k, k)), np.empty(len(rows), np.int8)
-    sheet, others = blank_sheet(k, length)
+    table, others = blank_table(k, length)
     vectors, matrices = np.zeros((5, k)), np.empty((3, k, k))
     for at in range(len(rows)):
         row = rows[at]
         count, listed = gather(
-            curves, slopes, items[row, :length], responses[row, :length], sheet, others
+            curves, slopes, items[row, :length], responses[row, :length], table, others
         )
         mean, precision = means[row % len(means)], precisions[row % len(precisions)]
-        problem = (curves, sheet, count, others[:listed], mean, precision, equation, tuning)
-        status[at] = _solve(
-            problem, bounds, ceiling, reach[row], theta[at], vectors, matrices, path
+        pattern = (curves, table, count, others[:listed], mean, precision, equation, tuning)
+        status[at] = _iterate(
+            pattern, bounds, ceiling, reach[row], theta[at], vectors, matrices, path
         )
         if not invert(matrices[0], covariance[at]):
             covariance[at].fill(np.inf)

@@ -1,4 +1,4 @@
-"""MLE, MAP, WLE and robust estimates: where to start climbing, and which summit counts."""
+"""MLE, MAP, WLE and robust estimates: where Fisher scoring starts, and which solution counts."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,21 +11,23 @@ from ogive._core.frozen import frozen
 from ogive._core.lazy import lazy
 from ogive.cohort import Patterns
 from ogive.estimation import equations, fisher_scoring
-from ogive.estimation.algebra import invert, log_posterior_at
-from ogive.estimation.fitted_grid import fitted_peaks
-from ogive.estimation.grid import information_on_grid, likelihood_on_grid, peaks_on_grid
 from ogive.estimation.outcome import AT_BOUND, OK, UNIDENTIFIED, Estimates
+from ogive.estimation.peaks import peaks_on_adaptive_grid, peaks_on_shared_grid
 from ogive.irt.families import floor_of
 from ogive.irt.priors import Prior, finite_pair
+from ogive.quadrature import Peaks
+from ogive.quadrature.density import Densities, density_of, log_density, spans_all_traits
+from ogive.quadrature.grid_table import information_on_grid, likelihood_on_grid
 
 _PEAKS = 3
 _SPREAD = 1.5  # prior SDs from the mean, for further starts
-_RUNNING_OFF = 1e12  # times the prior's variance
+_DIVERGING = 1e12  # times the prior's variance
+_MINOR_PEAK = 14.0  # in log-density, below the highest
 _NO_PATH = np.empty((0, 0, 0))
 
 
-class Summits(NamedTuple):
-    """Where each climb ended, which pattern it belongs to, and its log height."""
+class Solutions(NamedTuple):
+    """Where each search ended, which pattern it belongs to, and its log height."""
 
     rows: Ints
     estimates: Estimates
@@ -46,31 +48,31 @@ class ModeSearch:
     tuning: float = 0.0
 
     def best(self) -> Estimates:
-        summits = self.summits
+        solutions = self.solutions
         people, traits = len(self.patterns), self.patterns.prior.traits
-        if len(summits.rows) == people and not self._starts[2].any():
-            return summits.estimates
+        if len(solutions.rows) == people and not self._starts[2].any():
+            return solutions.estimates
         found = Estimates.blank(people, traits)
         found.status[:] = self._starts[2]
-        # A climb that ran off wins only if it got clearly higher than every true peak.
-        heights = summits.heights - 1e-9 * (summits.estimates.status > AT_BOUND)
-        order = np.lexsort((-heights, summits.rows))
-        winners = order[np.diff(summits.rows[order], prepend=-1) > 0]
-        found.put(summits.rows[winners], summits.estimates.take(winners))
+        # A search that diverged wins only if it got clearly higher than every true peak.
+        heights = solutions.heights - 1e-9 * (solutions.estimates.status > AT_BOUND)
+        order = np.lexsort((-heights, solutions.rows))
+        winners = order[np.diff(solutions.rows[order], prepend=-1) > 0]
+        found.put(solutions.rows[winners], solutions.estimates.take(winners))
         return found
 
     @lazy
-    def summits(self) -> Summits:
+    def solutions(self) -> Solutions:
         starts, reach, _ = self._starts
         rows, slots = np.nonzero(starts[:, :, 0] == starts[:, :, 0])
         rows, theta = np.ascontiguousarray(rows), starts[rows, slots]
-        found = Estimates(theta, *self._climb(reach, rows, theta, _NO_PATH))
+        found = Estimates(theta, *self._solve(reach, rows, theta, _NO_PATH))
         if starts.shape[1] == 1 or not (rows[1:] == rows[:-1]).any():
-            return Summits(rows, found, np.zeros(len(rows)))
-        heights = _heights(*self.patterns.arrays, *self._prior, rows, theta)
+            return Solutions(rows, found, np.zeros(len(rows)))
+        heights = _heights((*self.patterns.arrays, *self._prior, None), rows, theta)
         if self.equation in (equations.WARM, equations.JEFFREYS):
             heights -= np.linalg.slogdet(np.nan_to_num(found.covariance))[1] / 2
-        return Summits(rows, found, heights)
+        return Solutions(rows, found, heights)
 
     def path(self, start: Floats | None = None) -> Floats:
         """The first pattern's iterations from `start`, by default the start that wins.
@@ -80,25 +82,25 @@ class ModeSearch:
         starts, reach, _ = self._starts
         if start is not None:
             reach = self._wide_reach()
-        elif len(self.summits.rows):
+        elif len(self.solutions.rows):
             own = starts[0][~np.isnan(starts[0, :, 0])]
-            start = own[np.argmax(self.summits.heights[: len(own)])]
+            start = own[np.argmax(self.solutions.heights[: len(own)])]
         else:
             start, reach = self.patterns.prior.means[0], self._wide_reach()
         k = len(start)
         path = np.full((fisher_scoring.MOST_ITERATIONS + 1, 3 + k, k), np.nan)
-        self._climb(reach, np.zeros(1, np.int64), np.array([start], dtype=float), path)
+        self._solve(reach, np.zeros(1, np.int64), np.array([start], dtype=float), path)
         return path[~np.isnan(path[:, 0, 0])]  # type: ignore[no-any-return]
 
-    def _climb(self, reach: Floats, rows: Ints, theta: Floats, path: Floats) -> tuple[Floats, Ints]:
+    def _solve(self, reach: Floats, rows: Ints, theta: Floats, path: Floats) -> tuple[Floats, Ints]:
         prior = self.patterns.prior
-        # In one trait the survey has settled whether the likelihood has a maximum.
-        endless = self._flat and prior.traits > 1 and not finite_pair(self.bounds)
+        # In one trait the grid has settled whether the likelihood has a maximum.
+        unbounded = self._flat and prior.traits > 1 and not finite_pair(self.bounds)
         robust = self.equation >= equations.HUBER
-        may_run_off = robust or (endless and self.equation == equations.PLAIN)
-        ceiling = _RUNNING_OFF * prior.widest**2 if may_run_off else np.inf
+        may_diverge = robust or (unbounded and self.equation == equations.PLAIN)
+        ceiling = _DIVERGING * prior.widest**2 if may_diverge else np.inf
         setting = *self.patterns.arrays, *self._prior, self.bounds, self.equation, self.tuning
-        return fisher_scoring.climb(*setting, ceiling, reach, rows, theta, path)
+        return fisher_scoring.solve(*setting, ceiling, reach, rows, theta, path)
 
     @lazy
     def _flat(self) -> bool:
@@ -133,15 +135,15 @@ class ModeSearch:
         """One start and, where guessing allows several peaks, points all around it."""
         patterns, prior = self.patterns, self.patterns.prior.normal
         k, bank = prior.traits, patterns.bank
-        # Without a prior to lean on, a start far from the items would have no information to go by.
+        # Without a prior, a start far from the items would have no information to go by.
         centres = np.empty((len(patterns), 1, k))
         centres[:, 0] = posterior_mode(patterns).theta if self._flat else prior.means
         if not bank.has_asymptotes:
             return centres
-        rugged = _has_floors(bank.curves, *patterns.arrays[2:])
+        multimodal = _has_floors(bank.curves, *patterns.arrays[2:])
         ways = _SPREAD * np.vstack([np.zeros(k), np.eye(k), -np.eye(k), np.ones(k), -np.ones(k)])
         starts = centres + ways * np.sqrt(prior.covariances.diagonal(0, 1, 2))[:, None]
-        starts[~rugged, 1:] = np.nan
+        starts[~multimodal, 1:] = np.nan
         return starts
 
     def _from_peaks(self, status: Ints) -> tuple[Floats, Floats]:
@@ -155,12 +157,12 @@ class ModeSearch:
         starts = np.full((len(patterns), _PEAKS, 1), np.nan)
         reach = np.full(len(patterns), grid.spacing)
         on_grid = likelihood, sharpness, density, precisions, grid.nodes, grid.spacing
-        rest = np.flatnonzero(~peaks_on_grid(*on_grid, starts) & (status == OK))
+        rest = np.flatnonzero(~peaks_on_shared_grid(*on_grid, starts) & (status == OK))
         if len(rest):
             if self.equation != equations.PLAIN:
                 precisions = patterns.prior.normal.precisions
-            search = means, precisions, self.bounds, patterns.bank.active_range
-            fitted_peaks(*patterns.arrays, *search, rest, starts, reach, status)
+            search = self.bounds, patterns.bank.active_range, rest, starts, reach, status
+            peaks_on_adaptive_grid((*patterns.arrays, means, precisions, None), *search)
         return starts, reach
 
 
@@ -169,29 +171,28 @@ def posterior_mode(patterns: Patterns) -> Estimates:
     return ModeSearch(under(patterns, patterns.prior.normal), patterns.prior.normal.bounds).best()
 
 
+def posterior_peaks(patterns: Patterns) -> Peaks:
+    """Where each posterior's mass lies, under the prior or a normal one like it."""
+    normal = patterns.prior.normal
+    search = ModeSearch(under(patterns, normal), normal.bounds)
+    modes, covariance, _ = search.best()
+    roots, farthest = np.linalg.cholesky(covariance).astype(float), np.zeros(len(modes))
+    rows, found, heights = search.solutions
+    if len(rows) > len(modes):
+        highest = np.full(len(modes), -np.inf)
+        np.maximum.at(highest, rows, heights)
+        offsets = np.linalg.solve(roots[rows], (found.theta - modes[rows])[..., None])
+        distances = np.linalg.norm(offsets[..., 0], axis=1)
+        np.maximum.at(farthest, rows, distances * (heights > highest[rows] - _MINOR_PEAK))
+    return Peaks(modes, roots, farthest)
+
+
 def under(patterns: Patterns, prior: Prior) -> Patterns:
     """The same answers under another prior."""
     if prior is patterns.prior:
         return patterns
     answers = patterns.items, patterns.responses, patterns.length, patterns.horizon
     return Patterns(patterns.bank, prior, *answers, cache=patterns.cache)
-
-
-@kernel
-def spans_all_traits(slopes: Floats, items: Ints, responses: Ints, length: int) -> Mask:
-    """Whether each row's answered items measure every direction of ability."""
-    k = slopes.shape[1]
-    spans, gram, inverse = np.empty(len(items), np.bool_), np.empty((k, k)), np.empty((k, k))
-    for row in range(len(items)):
-        gram.fill(0.0)
-        for position in range(length):
-            if responses[row, position] >= 0:
-                item = items[row, position]
-                for p in range(k):
-                    for q in range(k):
-                        gram[p, q] += slopes[item, p] * slopes[item, q]
-        spans[row] = invert(gram, inverse)
-    return spans
 
 
 @kernel
@@ -205,31 +206,10 @@ def _has_floors(curves: Floats, items: Ints, responses: Ints, length: int) -> Ma
 
 
 @kernel
-def _heights(
-    curves: Floats,
-    slopes: Floats,
-    items: Ints,
-    responses: Ints,
-    length: int,
-    means: Floats,
-    precisions: Floats,
-    rows: Ints,
-    theta: Floats,
-) -> Floats:
-    heights, first = np.zeros(len(rows)), 0
-    while first < len(rows):
-        row, count = rows[first], 1
-        while first + count < len(rows) and rows[first + count] == row:
-            count += 1
-        if count > 1:
-            nodes = np.empty((theta.shape[1], count))
-            for g in range(count):
-                for p in range(len(nodes)):
-                    nodes[p, g] = theta[first + g, p]
-            mean, precision = means[row % len(means)], precisions[row % len(precisions)]
-            given, answers = items[row, :length], responses[row, :length]
-            values = log_posterior_at(curves, slopes, given, answers, mean, precision, nodes)
-            for g in range(count):
-                heights[first + g] = values[g]
-        first += count
+def _heights(densities: Densities, rows: Ints, theta: Floats) -> Floats:
+    heights, node = np.empty(len(rows)), np.empty((theta.shape[1], 1))
+    for at in range(len(rows)):
+        for p in range(len(node)):
+            node[p, 0] = theta[at, p]
+        heights[at] = log_density(density_of(densities, rows[at]), node)[0]
     return heights

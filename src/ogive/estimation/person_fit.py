@@ -7,8 +7,8 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
-from ogive.estimation.algebra import inverses
 from ogive.irt.families import TOP, project, terms
+from ogive.quadrature.algebra import inverses
 
 
 def person_fit(patterns: Patterns, theta: Floats) -> Floats:

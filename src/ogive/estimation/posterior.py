@@ -1,122 +1,95 @@
-"""Each pattern's posterior, integrated by the cheapest method that can vouch for its accuracy."""
+"""Each pattern's posterior, integrated by the cheapest rule that reaches the tolerance."""
+
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive._core.arguments import checked
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import kernel
 from ogive._core.errors import InputError
-from ogive._core.lazy import lazy
-from ogive._core.workers import stop_if_abandoned
 from ogive.cohort import Patterns
-from ogive.estimation import lattice, sampling
-from ogive.estimation.algebra import log_posterior_at, place
-from ogive.estimation.fitted_grid import fitted_moments, fitted_rule
-from ogive.estimation.grid import (
-    Feature,
-    Grid,
-    information_on_grid,
-    likelihood_on_grid,
-    moments_on_grid,
-)
-from ogive.estimation.modes import ModeSearch, spans_all_traits, under
+from ogive.estimation.modes import posterior_peaks
 from ogive.estimation.outcome import NOT_CONVERGED, OK, UNIDENTIFIED, Estimates
-from ogive.irt import tables
-from ogive.irt.priors import Jeffreys, finite_pair
+from ogive.irt.priors import Jeffreys
+from ogive.quadrature import RULES, CheckedRule, Feature, Integrand, Quadrature
+from ogive.quadrature.density import log_density, spans_all_traits
 
-_NO_MASS = 1e-10
-_MINOR_PEAK = 14.0  # in log-density, below the highest
-_CHOOSING = 0.05  # accuracy enough to choose an item by
+_FOR_SELECTION = 0.05  # the tolerance, in several traits, that suffices to choose an item
 
 
 class Posterior:
-    """The posteriors of some patterns under their prior, cut off at `bounds` if given."""
+    """Some people's posterior distributions of ability, as `ogive.posterior` returns them.
+
+    Parameters
+    ----------
+    patterns : Patterns
+        Their answers, with the bank and the prior.
+    bounds : array of shape (2, traits), optional
+        Where the posteriors are cut off. By default, where the prior is.
+
+    Examples
+    --------
+    >>> bank = ogive.read_bank({"a": [1, 1, 1], "b": [-1, 0, 1]})
+    >>> ogive.posterior(bank, [[1, 1, 0]])
+    <Posterior of 1 on theta>
+    """
 
     def __init__(self, patterns: Patterns, bounds: Floats | None = None) -> None:
-        self.patterns, self.prior = patterns, patterns.prior
-        self.bounds = self.prior.bounds if bounds is None else bounds
-        self._edges = finite_pair(self.bounds)
-        self._jeffreys = isinstance(self.prior, Jeffreys)
-        self._traits = self.prior.traits
-        self._on_lattice = 1 < self._traits <= lattice.MOST_TRAITS and not self._edges
+        self.patterns = patterns
+        self.bounds = patterns.prior.bounds if bounds is None else bounds
+        self._integrand = Integrand(patterns, self.bounds, posterior_peaks)
 
-    @property
-    def tolerance(self) -> float:
-        """The largest error in a posterior mean or SD."""
-        return 1e-5 if self._traits == 1 else 1e-3 if self._traits <= 4 else 1e-2
+    def __repr__(self) -> str:
+        return f"<Posterior of {len(self.patterns):,} on {', '.join(self.patterns.bank.traits)}>"
 
-    def moments(self) -> Estimates:
-        """Posterior means and covariances."""
-        patterns, prior = self.patterns, self.prior
-        if self._traits == 1:
-            found = self._shared[3]
-            if not found.status.any():
-                return found
-            found = found.take(np.arange(len(patterns)))
-        else:
-            found = Estimates.blank(len(patterns), self._traits)
-        if self._jeffreys:
-            found.status[~spans_all_traits(*patterns.arrays[1:])] = UNIDENTIFIED
-        elif self._traits == 1:
-            fitted_moments(*patterns.arrays, prior.means, prior.precisions, self.bounds, *found)
-        elif self._on_lattice:
-            self._fill_from_lattice(slice(None), found)
-        for row in np.flatnonzero(found.status == NOT_CONVERGED).tolist():
-            nodes, weights, converged = self._sample(row, self.tolerance)
-            if converged:
-                found.theta[row], found.covariance[row] = sampling.moments(nodes, weights)
-                found.status[row] = OK
-        return found
+    @checked
+    def interval(self, level: float = 0.95) -> Floats:
+        """Each trait's equal-tailed credible interval.
 
-    def rule(self, row: int, tolerance: float | None = None) -> tuple[str, Floats, Floats]:
-        """One pattern's quadrature: its name, nodes (traits, size) and weights that sum to one."""
-        if self._traits == 1 and self._shared[3].status[row] == OK:
-            grid, likelihood, weights, _ = self._shared
-            mass = (likelihood[row] * weights[row % len(weights)])[1:-1]
-            return "shared grid", grid.nodes[None, 1:-1], mass / mass.sum()
-        if self._traits == 1 and not self._jeffreys:
-            return "fitted grid", *fitted_rule(*self._one(row), self.bounds, 0)
-        if self._on_lattice:
-            unit, mass = self._fill_from_lattice(
-                slice(row, row + 1), Estimates.blank(1, self._traits)
-            )
-            if len(mass):
-                modes, roots, _ = self._around_modes
-                return "fitted lattice", place(modes[row], roots[row], unit), mass / mass.sum()
-        return "importance sample", *self._sample(row, tolerance or self.tolerance)[:2]
+        Parameters
+        ----------
+        level : float
+            The posterior probability that it holds.
 
-    def expect(self, feature: Feature, tilted: bool = False) -> Floats:
-        """(n, 1, …): the posterior mean of a function of ability.
+        Returns
+        -------
+        array of shape (people, traits, 2)
+            The lower and upper ends, or NaN where there is no score.
 
-        If `tilted`, (n, 1 + traits, …): followed by its covariance with each trait.
+        Examples
+        --------
+        >>> bank = ogive.read_bank({"a": [1, 1], "b": [0, 0]})
+        >>> ogive.posterior(bank, [[1, 0]]).interval(0.9).round(2)
+        array([[[-1.38,  1.38]]])
         """
-        bank, people = self.patterns.bank, len(self.patterns)
-        rest: Ints = np.arange(people)
-        if self._traits == 1:
-            grid, likelihood, weights, found = self._shared
-            table = grid.tabulated(bank, feature)
-            mass = _tilt(likelihood * weights, grid.nodes[None], tilted)
-            out = _weighted_rows(mass, table.reshape(len(table), -1))
-            rest, shape = np.flatnonzero(found.status), table.shape[1:]
-        else:
-            shape = feature(bank, self.prior.means[:1]).shape[1:]
-            out = np.zeros((people, 1 + tilted * self._traits, int(np.prod(shape))))
-        for row in rest:
-            _, nodes, weights = self.rule(row, _CHOOSING)
-            kept = np.flatnonzero(weights > (_NO_MASS if self._traits == 1 else 1e-7))
-            mass, out[row] = _tilt(weights[None, kept], nodes[:, kept], tilted), 0
-            chunk = 1 + 2**18 // out.shape[2]
-            for first in range(0, len(kept), chunk):
-                stop_if_abandoned()
-                values = feature(bank, nodes[:, kept[first : first + chunk]].T)
-                part = np.ascontiguousarray(mass[:, :, first : first + chunk])
-                out[row] += _weighted_rows(part, values.reshape(len(values), -1))[0]
-        return out.reshape(people, -1, *shape)
+        if not 0 < level < 1:
+            raise InputError(f"level is {level}, but must be between 0 and 1.")
+        levels = np.array([1 - level, 1 + level]) / 2
+        ends, errors = self._ask(lambda rule: rule.quantiles(levels), self.tolerance)
+        ends[self._status(errors) != OK] = np.nan
+        return ends
 
     @checked
     def spread(self, point: ArrayLike) -> Floats:
-        """(n, traits): the root mean squared distance of each trait from `point`."""
+        """The root mean squared distance of each trait from any point.
+
+        Parameters
+        ----------
+        point : float or array
+            A number, one for each trait, or a row for each person.
+
+        Returns
+        -------
+        array of shape (people, traits)
+            At the posterior mean, this is the posterior SD.
+
+        Examples
+        --------
+        >>> bank = ogive.read_bank({"a": [1, 1], "b": [0, 0]})
+        >>> ogive.posterior(bank, [[1, 0]]).spread(1.0).round(2)
+        array([[1.31]])
+        """
         theta, covariance, _ = self.moments().reported()
         if np.shape(point) not in ((), (1,), theta.shape[1:], theta.shape):
             raise InputError(
@@ -124,133 +97,57 @@ class Posterior:
             )
         return np.sqrt(covariance.diagonal(0, 1, 2) + (theta - np.asarray(point, float)) ** 2)  # type: ignore[no-any-return]
 
-    @checked
-    def interval(self, level: float = 0.95) -> Floats:
-        """(n, traits, 2): each trait's equal-tailed credible interval."""
-        if not 0 < level < 1:
-            raise InputError(f"level is {level}, but must be between 0 and 1.")
-        out = np.full((len(self.patterns), self._traits, 2), np.nan)
-        for row in np.flatnonzero(self.moments().status == OK).tolist():
-            if self._traits == 1 and not self._jeffreys:
-                nodes, weights = fitted_rule(*self._one(row), self.bounds, 4000)
-            else:
-                nodes, weights, _ = self._sample(row, self.tolerance / 4)
-            for trait, values in enumerate(nodes):
-                order = np.argsort(values)
-                below = np.cumsum(weights[order]) - weights[order] / 2
-                out[row, trait] = np.interp(
-                    [(1 - level) / 2, (1 + level) / 2], below, values[order]
-                )
-        return out
+    @property
+    def tolerance(self) -> float:
+        """The largest error in a posterior mean or SD."""
+        traits = self.patterns.prior.traits
+        return 1e-5 if traits == 1 else 1e-3 if traits <= 4 else 1e-2
 
-    @lazy
-    def _shared(self) -> tuple[Grid, Floats, Floats, Estimates]:
-        # The square root in Jeffreys' prior has branch points nearer than any item's poles.
-        refine = 3 if self._jeffreys else 1
-        grid, likelihood, sharpness = likelihood_on_grid(self.patterns, self._edges, refine)
-        weights = grid.weights(self.prior)
-        if self._jeffreys:
-            weights = weights * np.sqrt(information_on_grid(self.patterns, grid))
-        rule = weights, self.prior.precisions, grid.nodes, grid.spacing * refine
-        return grid, likelihood, weights, Estimates(*moments_on_grid(likelihood, sharpness, *rule))
+    def moments(self) -> Estimates:
+        """Posterior means and covariances."""
+        mean, covariance, errors = self._ask(lambda rule: rule.moments(), self.tolerance)
+        return Estimates(mean, covariance, self._status(errors))
 
-    @lazy
-    def _around_modes(self) -> tuple[Floats, Floats, Floats]:
-        """Each highest peak, a root of its covariance, and how many SDs away other peaks lie."""
-        normal = self.prior.normal
-        search = ModeSearch(under(self.patterns, normal), normal.bounds)
-        modes, covariance, _ = search.best()
-        roots, farthest = np.linalg.cholesky(covariance).astype(float), np.zeros(len(modes))
-        rows, summits, heights = search.summits
-        if len(rows) > len(modes):
-            highest = np.full(len(modes), -np.inf)
-            np.maximum.at(highest, rows, heights)
-            offsets = np.linalg.solve(roots[rows], (summits.theta - modes[rows])[..., None])
-            distances = np.linalg.norm(offsets[..., 0], axis=1)
-            np.maximum.at(farthest, rows, distances * (heights > highest[rows] - _MINOR_PEAK))
-        return modes, roots, farthest
+    def expect(self, feature: Feature, tilted: bool = False) -> Floats:
+        """See `QuadratureRule.expectations`."""
+        tolerance = self.tolerance if self.patterns.prior.traits == 1 else _FOR_SELECTION
+        return self._ask(lambda rule: rule.expectations(feature, tilted), tolerance)[0]
 
-    def _fill_from_lattice(self, rows: slice, found: Estimates) -> tuple[Floats, Floats]:
-        """Returns the last row's nodes, before centring and scaling, and their weights."""
-        curves, slopes, items, responses, length = self.patterns.arrays
-        prior, around = self.prior.take(rows), [part[rows] for part in self._around_modes]
-        for size in lattice.SIZES:
-            points, radii = lattice.unit_lattice(self._traits, size)
-            spacing, weights = lattice.lattice_moments(
-                *(curves, slopes, items[rows], responses[rows], length),
-                *(prior.means, prior.precisions, around[0], around[1], around[2]),
-                *(points, radii, found.theta, found.covariance, found.status),
-            )
-            if not found.status.any():
+    def quadrature(self, row: int) -> tuple[str, Quadrature]:
+        """The name of the rule that serves one pattern, and its nodes and weights."""
+        for rule in self.rules():
+            if (found := rule.quadrature(row)).error <= self.tolerance:
                 break
-        return points[:-1, : len(weights)] * spacing, weights
+        return rule.name, found
 
-    def _one(self, row: int) -> tuple[Floats, Floats, Ints, Ints, Floats, Floats]:
-        means, precisions = self.prior.means, self.prior.precisions
-        return (
-            *self.patterns.pattern(row),
-            means[row % len(means)],
-            precisions[row % len(precisions)],
-        )
+    def rules(self) -> Iterator[CheckedRule]:
+        """Those that suit these posteriors, cheapest first."""
+        return (kind(self._integrand, self.tolerance) for kind in self._kinds())
 
-    def log_density(self, row: int) -> sampling.LogDensity:
-        """One pattern's unscaled log-posterior at each column of its argument, bounds aside."""
-        pattern = self._one(row)
-        curves, slopes, items, responses = pattern[:4]
-        answered = items[responses >= 0]
-        # Jeffreys' prior needs every trait measured. Until then a flat one chooses items.
-        spans = self._jeffreys and np.linalg.matrix_rank(slopes[answered]) == self._traits
+    def log_density(self, row: int, nodes: Floats) -> Floats:
+        """One pattern's unscaled log-posterior at each column of `nodes`."""
+        low, high = self.bounds[:, :, None]
+        inside = ((low <= nodes) & (nodes <= high)).all(axis=0)
+        return np.where(inside, log_density(self._integrand.density(row), nodes), -np.inf)
 
-        def density(nodes: Floats) -> Floats:
-            values = log_posterior_at(*pattern, nodes)
-            if spans:
-                a = slopes[answered]
-                w = tables.weights(curves[answered], tables.projections(a, nodes.T.copy()))
-                outer = (a[:, :, None] * a[:, None, :]).reshape(len(a), -1)
-                values += np.linalg.slogdet((w @ outer).reshape(-1, len(nodes), len(nodes)))[1] / 2
-            return values
+    def _kinds(self) -> Iterator[type[CheckedRule]]:
+        return (kind for kind in RULES if kind.suits(self._integrand))
 
-        return density
+    def _ask(
+        self, question: Callable[[CheckedRule], Sequence[Floats]], tolerance: float
+    ) -> Sequence[Floats]:
+        """Ask each rule about the patterns that those before it left. The errors come last."""
+        kinds = self._kinds()
+        answer = question(next(kinds)(self._integrand, tolerance))
+        while not answer[-1].max(initial=0) <= tolerance and (kind := next(kinds, None)):
+            rows = np.flatnonzero(~(answer[-1] <= tolerance))
+            rest = question(kind(self._integrand.take(rows), tolerance))
+            for whole, part in zip(answer, rest, strict=True):
+                whole[rows] = part
+        return answer
 
-    def _sample(self, row: int, tolerance: float) -> sampling.Sample:
-        density = self.log_density(row)
-        modes, roots, farthest = self._around_modes
-        spread = roots[row] @ roots[row].T * (1 + (farthest[row] / 3) ** 2)
-        return sampling.sample(
-            density, modes[row], spread, self.prior.widest, self.bounds, tolerance
-        )
-
-
-def _tilt(mass: Floats, nodes: Floats, tilted: bool) -> Floats:
-    """(n, 1 or 1 + traits, nodes): normalised weights, then the same times each centred trait."""
-    weights = (mass / (mass.sum(axis=1, keepdims=True) + 1e-300))[:, None]
-    if not tilted:
-        return weights  # type: ignore[no-any-return]
-    centred = nodes - (weights * nodes).sum(axis=2, keepdims=True)
-    return np.concatenate([weights, weights * centred], axis=1)
-
-
-@kernel
-def _weighted_rows(weights: Floats, table: Floats) -> Floats:
-    """weights @ table, skipping nodes with no mass. Its rounding is the same for every column."""
-    people, sets, size = weights.shape
-    out, live = np.zeros((people, sets, table.shape[1])), np.empty(size, np.int64)
-    for person in range(people):
-        count = 0
-        for g in range(size):
-            live[count] = g
-            count += weights[person, 0, g] > _NO_MASS
-        for s in range(sets):
-            w, total = weights[person, s], out[person, s]
-            for at in range(0, count - 3, 4):
-                p, q, r, t = live[at], live[at + 1], live[at + 2], live[at + 3]
-                wp, wq, wr, wt = w[p], w[q], w[r], w[t]
-                for c in range(len(total)):
-                    total[c] += (
-                        wp * table[p, c] + wq * table[q, c] + wr * table[r, c] + wt * table[t, c]
-                    )
-            for at in range(count - count % 4, count):
-                p, wp = live[at], w[live[at]]
-                for c in range(len(total)):
-                    total[c] += wp * table[p, c]
-    return out
+    def _status(self, errors: Floats) -> Ints:
+        status = np.where(errors <= self.tolerance, np.int8(OK), np.int8(NOT_CONVERGED))
+        if isinstance(self.patterns.prior, Jeffreys):
+            status[~spans_all_traits(*self.patterns.arrays[1:])] = UNIDENTIFIED
+        return status

@@ -5,9 +5,9 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
-from ogive.estimation.algebra import inverses
 from ogive.estimation.equations import robust_weight
 from ogive.irt.families import FIRST_INTERCEPT, project, weight, weight_derivatives
+from ogive.quadrature.algebra import inverses
 
 
 def jeffreys_curvature(patterns: Patterns, theta: Floats) -> Floats:
@@ -23,10 +23,10 @@ def jeffreys_curvature(patterns: Patterns, theta: Floats) -> Floats:
 
 def sandwich(patterns: Patterns, theta: Floats, equation: int, tuning: float) -> Floats:
     """The covariance of a robust estimate."""
-    w, _, _, trust = _answer_terms(*patterns.arrays, theta, equation, tuning)
+    w, _, _, robust = _answer_terms(*patterns.arrays, theta, equation, tuning)
     a = patterns.bank.slopes[patterns.items[:, : patterns.length]]
-    bread = inverses(_outer_sum(trust * w, a))
-    return bread @ _outer_sum(trust**2 * w, a) @ bread
+    bread = inverses(_outer_sum(robust * w, a))
+    return bread @ _outer_sum(robust**2 * w, a) @ bread
 
 
 def _outer_sum(weights: Floats, slopes: Floats) -> Floats:

@@ -30,16 +30,10 @@ def posterior_along(session: Session, trait: int, x: Floats) -> Floats:
     )
     z = np.vstack([half, -half])
     points = (centres[:, None] + _WIDENING * z @ root[:, 1:].T)[..., np.argsort(order)]
-    logs = _log_posterior(posterior, points.reshape(-1, len(order))).reshape(len(x), -1)
+    logs = posterior.log_density(0, points.reshape(-1, len(order)).T.copy()).reshape(len(x), -1)
     density = _peak_of_one(logs + np.square(z).sum(axis=1) / 2).mean(axis=1)
     return density / np.trapezoid(density, x)  # type: ignore[no-any-return]
 
 
 def _peak_of_one(logs: Floats) -> Floats:
     return np.exp(logs - logs.max())  # type: ignore[no-any-return]
-
-
-def _log_posterior(posterior: Posterior, theta: Floats) -> Floats:
-    low, high = posterior.bounds
-    inside = ((low <= theta) & (theta <= high)).all(axis=1)
-    return np.where(inside, posterior.log_density(0)(theta.T.copy()), -np.inf)

@@ -1,7 +1,7 @@
 """Running everything that a design can need, so that no request waits for the compiler."""
 
 from collections.abc import Callable
-from itertools import count, product
+from itertools import count, islice, product
 
 import numpy as np
 
@@ -49,12 +49,12 @@ def _take_rare_paths(design: Design) -> None:
     for estimator in estimators:
         estimator.estimate(patterns.copy())
     is_averaged = isinstance(design.criterion, Averaged)
-    posterior = Posterior(patterns.take(np.array([1])))
-    if is_averaged:
-        posterior.rule(0)
     integrates = is_averaged or any(estimator.method == "eap" for estimator in estimators)
-    if design.report.interval or (integrates and design.prior.traits > 1):
-        posterior.interval()  # With several traits this samples, as when a lattice falls short.
+    if integrates or design.report.interval:
+        for rule in islice(Posterior(patterns.take(np.array([1]))).rules(), 2):
+            rule.quadrature(0)
+            if design.report.interval:
+                rule.quantiles(np.array([0.5]))
 
 
 def _awkward_patterns(design: Design) -> Patterns:

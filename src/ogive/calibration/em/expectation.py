@@ -7,15 +7,21 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.arrays import Floats, Mask
 from ogive._core.compiled import kernel
-from ogive._core.workers import in_order
+from ogive._core.workers import in_order, spans
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.derivatives import add_answer, add_moments, tilt, workspace
-from ogive.estimation.algebra import log_posterior_at, normalise, place
+from ogive.cohort import Patterns
+from ogive.estimation.modes import posterior_mode, posterior_peaks
 from ogive.irt import Bank
 from ogive.irt.families import widened
 from ogive.irt.priors import Normal
+from ogive.quadrature import Integrand
+from ogive.quadrature.density import Densities
+from ogive.quadrature.fixed import FixedRule, Placement, adaptive_nodes, fixed_quadrature
+
+_BLOCK = 256
 
 
 class Expectation(NamedTuple):
@@ -35,19 +41,9 @@ class Expectation(NamedTuple):
         return cls(np.zeros(people), np.zeros(shape), information, moments)
 
 
-class Placement(NamedTuple):
-    """A rule for some people: nodes are centre + root·unit. One centre and root may serve all."""
-
-    people: range
-    centres: Floats
-    roots: Floats
-    unit: Floats
-    log_weights: Floats
-
-
 @dataclass(frozen=True, eq=False)
-class Quadrature(ABC):
-    """A way to integrate over ability. `measures` marks the slopes that need derivatives."""
+class EStep(ABC):
+    """The E-step under one quadrature rule. `measures` marks the slopes that need derivatives."""
 
     answers: Answers
     measures: Mask
@@ -59,7 +55,8 @@ class Quadrature(ABC):
         """Roughly how many microseconds an E-step takes."""
 
     @abstractmethod
-    def placements(self, bank: Bank, prior: Normal, people: range) -> Iterator[Placement]: ...
+    def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
+        """The rule for each block of these people."""
 
     def expect(self, bank: Bank, prior: Normal, observed: bool = False) -> Expectation:
         """The information is that of known abilities or, if `observed`, of the answers alone."""
@@ -67,10 +64,9 @@ class Quadrature(ABC):
 
         def share(people: range) -> tuple[Floats, ...]:
             sums = Expectation.blank(0, bank)[1:]
-            for placement in self.placements(bank, prior, people):
-                rows = slice(placement.people.start, placement.people.stop)
-                arguments = self._arguments(bank, prior, placement)
-                _sum_up(*arguments, self.measures, observed, total.log_likelihoods[rows], *sums)
+            for block, rule in self.rules(bank, prior, people):
+                out = total.log_likelihoods[block.start : block.stop]
+                _sum_up(*rule.arrays, self.measures, observed, out, *sums)
             return sums
 
         for sums in in_order(share, self.answers.shares(work=300)):
@@ -85,43 +81,46 @@ class Quadrature(ABC):
         draws = np.empty((*uniforms.shape, prior.traits))
 
         def share(people: range) -> None:
-            for placement in self.placements(bank, prior, people):
-                rows = slice(placement.people.start, placement.people.stop)
-                _draw(*self._arguments(bank, prior, placement), uniforms[rows], draws[rows])
+            for block, rule in self.rules(bank, prior, people):
+                rows = slice(block.start, block.stop)
+                _draw(*rule.arrays, uniforms[rows], draws[rows])
 
         list(in_order(share, self.answers.shares(work=100)))
         return draws
 
-    def _arguments(self, bank: Bank, prior: Normal, at: Placement) -> tuple["_Model", "_Rule"]:
-        answers = self.answers
-        offsets = answers.offsets[at.people.start : at.people.stop + 1]
-        return (
-            (bank.curves, bank.slopes, prior.mean, prior.precisions[0]),
-            (offsets, answers.items, answers.values, at.centres, at.roots, at.unit, at.log_weights),
-        )
+    def integrands(
+        self, bank: Bank, prior: Normal, people: range
+    ) -> Iterator[tuple[range, Integrand]]:
+        for block in spans(people.start, people.stop, _BLOCK):
+            items, values = self.answers.block(block)
+            patterns = Patterns(bank, prior, items, values, items.shape[1], self.answers.longest)
+            yield block, Integrand(patterns, prior.bounds, posterior_peaks)
 
 
-_Model = tuple[Floats, Floats, Floats, Floats]
-_Rule = tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats]
+@dataclass(frozen=True, eq=False)
+class AdaptiveEStep(EStep):
+    """For several traits or very long tests: nodes centred and scaled on each person's posterior.
 
+    Each `level` has more nodes.
+    """
 
-@kernel
-def _posterior(model: _Model, rule: _Rule, person: int) -> tuple[Floats, Floats, float]:
-    """Nodes, weights that sum to one, and the log of the integral."""
-    curves, slopes, mean, precision = model
-    offsets, items, values, centres, roots, unit, log_weights = rule
-    row, given = person % len(centres), slice(offsets[person], offsets[person + 1])
-    nodes = place(centres[row], roots[row], unit)
-    weights = log_posterior_at(curves, slopes, items[given], values[given], mean, precision, nodes)
-    for g in range(len(weights)):
-        weights[g] += log_weights[row, g]
-    return nodes, weights, normalise(weights)
+    level: int
+    noise = 1e-3
+
+    def cost(self, bank: Bank, prior: Normal) -> int:
+        nodes = len(adaptive_nodes(prior.traits, self.level)[1])
+        return 1 + len(self.answers.values) * (50 + nodes) // 100
+
+    def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
+        for block, integrand in self.integrands(bank, prior, people):
+            modes, covariances, _ = posterior_mode(integrand.patterns)
+            yield block, FixedRule.adaptive(integrand, modes, covariances, self.level, block)
 
 
 @kernel
 def _sum_up(
-    model: _Model,
-    rule: _Rule,
+    densities: Densities,
+    placement: Placement,
     measures: Mask,
     observed: bool,
     log_likelihoods: Floats,
@@ -129,8 +128,8 @@ def _sum_up(
     information: Floats,
     moments: Floats,
 ) -> None:
-    curves, slopes, offsets, items, values = model[0], model[1], rule[0], rule[1], rule[2]
-    k, size = rule[5].shape
+    curves, slopes, items, values, length = densities[:5]
+    k, size = placement[2].shape
     work, tilted = workspace(curves, size), np.empty((k + 1, size))
     score = np.empty(gradient.shape[1])
     wanted = np.zeros(len(measures), np.bool_)
@@ -138,12 +137,12 @@ def _sum_up(
         for trait in range(k):
             wanted[item] |= measures[item, trait]
     for person in range(len(log_likelihoods)):
-        nodes, weights, log_likelihoods[person] = _posterior(model, rule, person)
+        nodes, weights, log_likelihoods[person] = fixed_quadrature(densities, placement, person)
         tilt(weights, nodes, tilted)
         add_moments(nodes, tilted, moments)
-        for at in range(offsets[person], offsets[person + 1]):
-            item, category = widened(items[at]), widened(values[at])
-            if wanted[item]:
+        for at in range(length):
+            item, category = widened(items[person, at]), widened(values[person, at])
+            if category >= 0 and wanted[item]:
                 add_answer(
                     curves, slopes, measures, item, category, nodes, tilted,
                     observed, work, score, information[item],
@@ -153,13 +152,13 @@ def _sum_up(
 
 
 @kernel
-def _draw(model: _Model, rule: _Rule, uniforms: Floats, draws: Floats) -> None:
+def _draw(densities: Densities, placement: Placement, uniforms: Floats, draws: Floats) -> None:
     for person in range(len(draws)):
-        nodes, weights, _ = _posterior(model, rule, person)
-        for turn in range(draws.shape[1]):
+        nodes, weights, _ = fixed_quadrature(densities, placement, person)
+        for draw in range(draws.shape[1]):
             g, below = 0, weights[0]
-            while below < uniforms[person, turn] and g < len(weights) - 1:
+            while below < uniforms[person, draw] and g < len(weights) - 1:
                 g += 1
                 below += weights[g]
             for trait in range(len(nodes)):
-                draws[person, turn, trait] = nodes[trait, g]
+                draws[person, draw, trait] = nodes[trait, g]

@@ -11,15 +11,15 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
-from ogive.calibration.em.adaptive import LEVELS, OwnNodes
-from ogive.calibration.em.expectation import Quadrature
+from ogive.calibration.em.expectation import AdaptiveEStep, EStep
 from ogive.calibration.em.objective import Objective, Point
-from ogive.calibration.em.shared_grid import SharedGrid, grid_size
+from ogive.calibration.em.shared_grid import GridEStep, grid_size
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.parameters import Unknowns, inner
 from ogive.calibration.model.penalties import Penalties, Policy
 from ogive.irt import Bank
 from ogive.irt.priors import Normal
+from ogive.quadrature.fixed import LEVELS
 
 MAX_CYCLES = 500
 _MEMORY = 30
@@ -27,12 +27,12 @@ _LARGEST_GRID = 640
 _NEGLIGIBLE_SES, _NEGLIGIBLE_CHANGE = 0.25, 0.003
 
 
-def quadratures(unknowns: Unknowns, answers: Answers) -> list[Quadrature]:
+def quadratures(unknowns: Unknowns, answers: Answers) -> list[EStep]:
     """The rules that suit the job, from coarse to fine. A grid sizes itself, so one is enough."""
     bank, prior = unknowns.bank, unknowns.prior
     if unknowns.traits == 1 and grid_size(bank, prior, answers) <= _LARGEST_GRID:
-        return [SharedGrid(answers, unknowns.measures)]
-    return [OwnNodes(answers, unknowns.measures, level) for level in range(LEVELS)]
+        return [GridEStep(answers, unknowns.measures)]
+    return [AdaptiveEStep(answers, unknowns.measures, level) for level in range(LEVELS)]
 
 
 @dataclass(eq=False)
@@ -44,7 +44,7 @@ class Ascent:
     """
 
     objective: Objective
-    rules: list[Quadrature]
+    rules: list[EStep]
     point: Point
     max_cycles: int
     cycles: int = 1
@@ -78,7 +78,7 @@ class Ascent:
         for quadrature in () if rough else finer:
             if not ascent.converged or ascent._refine(quadrature, scale * 1e-4):
                 break
-        if isinstance(first, SharedGrid):
+        if isinstance(first, GridEStep):
             ascent.integrated = first.suffices(ascent.bank, ascent.prior)
         return ascent
 
@@ -103,7 +103,7 @@ class Ascent:
             return self.objective
         return replace(self.objective, quadrature=self.rules[-3:][0])
 
-    def _refine(self, quadrature: Quadrature, tolerance: float) -> bool:
+    def _refine(self, quadrature: EStep, tolerance: float) -> bool:
         before = self.point.x
         self.rules.append(quadrature)
         self._switch(replace(self.objective, quadrature=quadrature))

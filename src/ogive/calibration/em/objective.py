@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats
-from ogive.calibration.em.expectation import Quadrature
+from ogive.calibration.em.expectation import EStep
 from ogive.calibration.model.parameters import Blocks, Unknowns
 from ogive.calibration.model.penalties import Penalties
 
@@ -23,7 +23,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    quadrature: Quadrature
+    quadrature: EStep
     penalties: Penalties
 
     @property

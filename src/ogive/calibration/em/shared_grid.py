@@ -11,13 +11,14 @@ from ogive._core.arrays import Floats, Ints, Mask, aligned
 from ogive._core.compiled import inlined, kernel, leaf, summing
 from ogive._core.lazy import lazy
 from ogive._core.workers import in_order
-from ogive.calibration.em.expectation import Expectation, Placement, Quadrature
+from ogive.calibration.em.expectation import EStep, Expectation
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.derivatives import add_answer, add_moments, tilt, workspace
-from ogive.estimation.algebra import spacing_needed
 from ogive.irt import Bank
 from ogive.irt.families import CURVATURE, STEEPNESS
 from ogive.irt.priors import Normal
+from ogive.quadrature.fixed import FixedRule, trapezoid
+from ogive.quadrature.trapezoid import spacing_needed
 
 _REACH = 7.0  # population SDs
 _MOST_NODES = 2048
@@ -28,10 +29,16 @@ _NO_MASS = 1e-14
 def grid_size(bank: Bank, prior: Normal, answers: Answers) -> int:
     """How many nodes it takes to integrate the sharpest pattern."""
     slopes = np.abs(bank.slopes[:, 0]) * prior.widest
-    bends, complete = bank.curves[:, CURVATURE] * slopes**2, answers.longest == len(bank)
-    bend = 1 + (bends.sum() if complete else _largest_sum(answers.offsets, answers.items, bends))
-    spacing = spacing_needed(bend, (slopes * bank.curves[:, STEEPNESS]).max())
+    curvatures, complete = bank.curves[:, CURVATURE] * slopes**2, answers.longest == len(bank)
+    curvature = 1 + (
+        curvatures.sum() if complete else _largest_sum(answers.offsets, answers.items, curvatures)
+    )
+    spacing = spacing_needed(curvature, (slopes * bank.curves[:, STEEPNESS]).max())
     return 16 * math.ceil(2 * _REACH / spacing / 16)
+
+
+def _span(prior: Normal) -> tuple[float, float]:
+    return prior.mean[0] - _REACH * prior.widest, prior.mean[0] + _REACH * prior.widest
 
 
 class Bundles(NamedTuple):
@@ -74,37 +81,39 @@ class Bundles(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class SharedGrid(Quadrature):
+class GridEStep(EStep):
     """The trapezoid rule, laid out afresh to suit the parameters at each use."""
 
     noise = 1e-7
 
     def cost(self, bank: Bank, prior: Normal) -> int:
         rows = len(self._bundles.rows) + 200 * len(bank)
-        return 1 + rows * self._unit(bank, prior).size // 2000
+        return 1 + rows * self._size(bank, prior) // 2000
 
     @lazy
     def _bundles(self) -> Bundles:
         return Bundles.of(self.answers)
 
-    def _unit(self, bank: Bank, prior: Normal) -> Floats:
-        size = min(grid_size(bank, prior, self.answers), _MOST_NODES)
-        return np.linspace(-_REACH, _REACH, size)[None]
+    def _size(self, bank: Bank, prior: Normal) -> int:
+        return min(grid_size(bank, prior, self.answers), _MOST_NODES)
 
     def suffices(self, bank: Bank, prior: Normal) -> bool:
         return grid_size(bank, prior, self.answers) <= _MOST_NODES
 
-    def placements(self, bank: Bank, prior: Normal, people: range) -> Iterator[Placement]:
-        unit = self._unit(bank, prior)
-        log_weights = np.full_like(unit, math.log((unit[0, 1] - unit[0, 0]) * prior.widest))
-        yield Placement(people, prior.means, prior.roots, unit, log_weights)
+    def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
+        size = self._size(bank, prior)
+        for block, integrand in self.integrands(bank, prior, people):
+            yield block, FixedRule.trapezoid(integrand, size, _span(prior))
 
     def expect(self, bank: Bank, prior: Normal, observed: bool = False) -> Expectation:
         if observed:
             return super().expect(bank, prior, observed)
         offsets, rows, members = self._bundles
-        unit = self._unit(bank, prior)
-        nodes, weights = prior.mean + prior.widest * unit, np.exp(-(unit[0] ** 2) / 2)
+        axis, weights = trapezoid(self._size(bank, prior), *_span(prior))
+        nodes, weights = (
+            axis[None],
+            weights * np.exp(-(((axis - prior.mean) / prior.widest) ** 2) / 2),
+        )
         weights /= weights.sum()
         width = self.answers.counts.shape[1]
         logs = bank.log_probabilities(nodes.T)[:, :, :width].reshape(len(weights), -1)

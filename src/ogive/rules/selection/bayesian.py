@@ -8,10 +8,10 @@ from ogive._core.arrays import Floats
 from ogive._core.compiled import kernel
 from ogive.cohort import Cohort
 from ogive.estimation import Posterior
-from ogive.estimation.grid import Feature
 from ogive.estimation.modes import under
 from ogive.irt import Bank, tables
 from ogive.irt.priors import Prior
+from ogive.quadrature import Feature
 from ogive.rules.base import Criterion
 from ogive.rules.selection.optimal import aimed_slopes
 

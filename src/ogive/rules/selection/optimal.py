@@ -12,8 +12,8 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import inlined, kernel
 from ogive.cohort import Cohort
-from ogive.estimation.algebra import inverses
 from ogive.irt.families import weight
+from ogive.quadrature.algebra import inverses
 from ogive.rules.base import Criterion
 from ogive.rules.selection.picking import bands_for, search
 

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
+from ogive._core.arrays import Floats
 from ogive._core.compiled import decay, inlined, kernel, leaf, summing
-from ogive.irt.likelihood import log_likelihood_at
 
 _SINGULAR = 1e-12
 
@@ -53,16 +52,6 @@ def quadratic(matrix: Floats, vectors: Floats, row: int) -> float:
     return total
 
 
-@inlined
-def spacing_needed(bend: float, steepest: float) -> float:
-    """The widest spacing at which the trapezoid rule is good to about 1e-7.
-
-    The rule's error falls like exp(-2π²/(bend·h²)) for a log-density whose curvature is at most
-    `bend`, and like exp(-2π²/(steepest·h)) for the poles of the steepest item.
-    """
-    return 1 / math.sqrt(bend + 0.7 * steepest**2 + 1e-300)
-
-
 @kernel
 def place(centre: Floats, root: Floats, unit: Floats) -> Floats:
     """centre + root·x for each column x of `unit`."""
@@ -76,33 +65,6 @@ def place(centre: Floats, root: Floats, unit: Floats) -> Floats:
                 for g in range(len(out)):
                     out[g] += factor * axis[g]
     return nodes
-
-
-@kernel
-def log_posterior_at(
-    curves: Floats,
-    slopes: Floats,
-    items: Ints,
-    responses: Ints,
-    mean: Floats,
-    precision: Floats,
-    nodes: Floats,
-) -> Floats:
-    """The log-likelihood plus a normal prior's exponent, at each column of `nodes`."""
-    values = log_likelihood_at(curves, slopes, items, responses, nodes)
-    add_log_prior(mean, precision, nodes, values)
-    return values
-
-
-@leaf
-def add_log_prior(mean: Floats, precision: Floats, nodes: Floats, values: Floats) -> None:
-    for p in range(len(mean)):
-        for q in range(p + 1):
-            factor = precision[p, q] * (0.5 if p == q else 1.0)
-            first, second, centre_p, centre_q = nodes[p], nodes[q], mean[p], mean[q]
-            if factor != 0:
-                for g in range(len(values)):
-                    values[g] -= factor * (first[g] - centre_p) * (second[g] - centre_q)
 
 
 @summing
@@ -152,12 +114,3 @@ def weighted_moments(nodes: Floats, weights: Floats, mean: Floats, covariance: F
             centred[p, g] = nodes[p, g] - centre
         for q in range(p + 1):
             covariance[p, q] = covariance[q, p] = dot3(weights, centred[p], centred[q])
-
-
-@inlined
-def eased(t: float) -> tuple[float, float]:
-    """A map of [0, 1] to itself that is flat at both ends, and its slope.
-
-    Under it the trapezoid rule stays accurate for a density that an edge cuts off.
-    """
-    return t - math.sin(2 * math.pi * t) / (2 * math.pi), 2 * math.sin(math.pi * t) ** 2

@@ -1,12 +1,6 @@
-"""One trait: likelihoods kept on a grid that everyone shares, so an answer costs one product.
-
-The grid is laid out for the bank and prior, and then vouches for each examinee separately: it
-must be fine enough for the items answered, and its two outer columns carry an upper bound on all
-that lies beyond it. Whoever it cannot vouch for gets a grid of their own (see `survey`).
-"""
+"""One trait: each answer's probability on a grid that everyone shares, and products of them."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
@@ -14,16 +8,13 @@ from typing import Any
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask, aligned
-from ogive._core.compiled import kernel, leaf, summing
+from ogive._core.compiled import kernel, leaf
 from ogive.cohort import Patterns
-from ogive.estimation.algebra import eased, spacing_needed
-from ogive.estimation.outcome import NOT_CONVERGED, OK
 from ogive.irt import Bank
 from ogive.irt.families import FAMILY, LOGISTIC, TOP, floor_of, probability, terms
 from ogive.irt.priors import Prior
-
-#: A function of the bank and (nodes, traits) abilities, whose result has a leading axis of nodes.
-Feature = Callable[[Bank, Floats], Floats]
+from ogive.quadrature.rule import Feature
+from ogive.quadrature.trapezoid import eased, spacing_needed
 
 UNDERFLOW = 1e-250
 _REACH = 7.0  # prior SDs
@@ -34,7 +25,7 @@ _LONGEST = 500  # answers, past which a likelihood underflows and needs a grid o
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class GridTable:
     """`table[first_rows[item] + category]` is that answer's probability at each of `nodes`.
 
     `nodes[0]` and `nodes[-1]` stand for the tails, and have no width. A large table is filled
@@ -52,7 +43,9 @@ class Grid:
     features: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
-    def build(cls, bank: Bank, low: float, high: float, spacing: float, bounded: bool) -> "Grid":
+    def build(
+        cls, bank: Bank, low: float, high: float, spacing: float, bounded: bool
+    ) -> "GridTable":
         first_rows = np.append(0, np.cumsum(bank.curves[:, TOP] + 1)).astype(np.int64)
         most = max(32, min(_MOST_NODES, _MOST_CELLS // int(first_rows[-1])))
         wanted = (high - low) / spacing * (2 if bounded else 1)
@@ -110,7 +103,7 @@ class Grid:
         return weights  # type: ignore[no-any-return]
 
 
-def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: int) -> Grid:
+def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: int) -> GridTable:
     bank, prior, horizon = patterns.bank, patterns.prior, min(patterns.horizon, _LONGEST)
     sd = np.sqrt(prior.covariances[:, 0])
     # Rounding lets priors that are much alike share one table.
@@ -120,28 +113,28 @@ def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: in
         unit * math.ceil((prior.means + _REACH * sd).max() / unit),
     )
 
-    def build() -> Grid:
-        bends, steepness = bank.sharpness.T
+    def build() -> GridTable:
+        curvatures, steepness = bank.sharpness.T
         # An item too steep for any affordable grid should not slow those who never meet it.
         usual = steepness < _MOST_NODES / (high - low) / 2
-        bend = np.sort(bends[usual])[::-1][:horizon].sum()
-        spacing = spacing_needed(bend + 2 / unit**2, steepness[usual].max(initial=0.0))
-        return Grid.build(bank, low, high, spacing / refine, bounds is not None)
+        curvature = np.sort(curvatures[usual])[::-1][:horizon].sum()
+        spacing = spacing_needed(curvature + 2 / unit**2, steepness[usual].max(initial=0.0))
+        return GridTable.build(bank, low, high, spacing / refine, bounds is not None)
 
-    return bank.derived((Grid, low, high, unit, bool(bounds), refine, horizon), build)
+    return bank.derived((GridTable, low, high, unit, bool(bounds), refine, horizon), build)
 
 
 def likelihood_on_grid(
     patterns: Patterns, bounds: tuple[float, float] | None, refine: int = 1
-) -> tuple[Grid, Floats, Floats]:
+) -> tuple[GridTable, Floats, Floats]:
     """The grid, each pattern's likelihood on it, and the sharpness of its answers.
 
     Only answers that are new since the last call are multiplied in.
     """
-    state = patterns.cache.get((Grid, bounds, refine))
+    state = patterns.cache.get((GridTable, bounds, refine))
     if state is None:
         grid, people = _grid_for(patterns, bounds, refine), len(patterns)
-        state = patterns.cache[Grid, bounds, refine] = {
+        state = patterns.cache[GridTable, bounds, refine] = {
             "grid": grid,
             "likelihood": aligned(people, len(grid.nodes)),
             "sharpness": np.zeros((people, 2)),
@@ -154,11 +147,11 @@ def likelihood_on_grid(
             new = np.s_[:, max(seen, 0) : patterns.length]
             grid.fill(patterns.bank, patterns.items[new][patterns.responses[new] >= 0])
         answers = patterns.bank.sharpness, *patterns.arrays[2:], seen
-        _absorb(*answers, grid.table, grid.first_rows, likelihood, sharpness)
+        _multiply(*answers, grid.table, grid.first_rows, likelihood, sharpness)
     return grid, likelihood, sharpness
 
 
-def information_on_grid(patterns: Patterns, grid: Grid) -> Floats:
+def information_on_grid(patterns: Patterns, grid: GridTable) -> Floats:
     """(n, nodes): each pattern's test information."""
     return _add_rows(*patterns.arrays[2:], grid.tabulated(patterns.bank, _by_item))
 
@@ -202,7 +195,7 @@ def _fill(
 
 
 @kernel
-def _absorb(
+def _multiply(
     item_sharpness: Floats,
     items: Ints,
     responses: Ints,
@@ -216,18 +209,18 @@ def _absorb(
     size = table.shape[1]
     rows = np.empty(length, np.uint64)  # Unsigned indices need no check for wrapping round.
     for person in range(len(items)):
-        count, bend, steepest = 0, sharpness[person, 0], sharpness[person, 1]
+        count, curvature, steepest = 0, sharpness[person, 0], sharpness[person, 1]
         for position in range(np.uint64(max(seen, 0)), np.uint64(length)):
             item, category = np.uint32(items[person, position]), responses[person, position]
             # An item with no slope, such as a trial item, is the same at every node.
             if category >= 0 and item_sharpness[item, 1] > 0:
                 rows[count] = first_rows[item] + category
-                bend, steepest = (
-                    bend + item_sharpness[item, 0],
+                curvature, steepest = (
+                    curvature + item_sharpness[item, 0],
                     max(steepest, item_sharpness[item, 1]),
                 )
                 count += 1
-        sharpness[person, 0], sharpness[person, 1] = bend, steepest
+        sharpness[person, 0], sharpness[person, 1] = curvature, steepest
         if seen < 0:
             for g in range(size):
                 likelihood[person, g] = 1.0
@@ -254,97 +247,3 @@ def _add_rows(items: Ints, responses: Ints, length: int, table: Floats) -> Float
                 for g in range(table.shape[1]):
                     out[person, g] += table[item, g]
     return out
-
-
-@summing
-def _sums(
-    likelihood: Floats, person: int, weights: Floats, row: int, nodes: Floats, centre: float
-) -> tuple[float, float, float]:
-    total = first = second = 0.0
-    for g in range(len(nodes)):
-        mass, x = likelihood[person, g] * weights[row, g], nodes[g] - centre
-        total, first, second = total + mass, first + mass * x, second + mass * x * x
-    return total, first, second
-
-
-@kernel
-def moments_on_grid(
-    likelihood: Floats,
-    sharpness: Floats,
-    weights: Floats,
-    precisions: Floats,
-    nodes: Floats,
-    spacing: float,
-) -> tuple[Floats, Floats, Ints]:
-    """Posterior means and variances, NOT_CONVERGED where the grid cannot vouch for them."""
-    people, last = len(likelihood), len(nodes) - 1
-    theta, variance = np.empty((people, 1)), np.empty((people, 1, 1))
-    status = np.empty(people, np.int8)
-    centre = (nodes[0] + nodes[last]) / 2
-    for person in range(people):
-        row = min(person, len(weights) - 1)
-        total, first, second = _sums(likelihood, person, weights, row, nodes, centre)
-        shift = first / total
-        mean, spread = centre + shift, second / total - shift * shift
-        theta[person, 0], variance[person, 0, 0] = mean, spread
-        beyond = likelihood[person, 0] * weights[row, 0] * (mean - nodes[0] + spacing) ** 2
-        beyond += (
-            likelihood[person, last] * weights[row, last] * (nodes[last] - mean + spacing) ** 2
-        )
-        bend = sharpness[person, 0] + precisions[min(person, len(precisions) - 1), 0, 0]
-        fine = spacing <= spacing_needed(bend, sharpness[person, 1])
-        covered = total > UNDERFLOW and beyond < 1e-6 * total * math.sqrt(spread)
-        status[person] = OK if fine and covered else NOT_CONVERGED
-    return theta, variance, status
-
-
-@kernel
-def peaks_on_grid(
-    likelihood: Floats,
-    sharpness: Floats,
-    density: Floats,
-    precisions: Floats,
-    nodes: Floats,
-    spacing: float,
-    starts: Floats,
-) -> Mask:
-    """Fill `starts` (n, few, 1) with every peak that could be the highest. True where vouched for.
-
-    With the spacing fine enough, a peak rises at most a factor exp(1/8) above its nearest node.
-    """
-    people, last = len(likelihood), len(nodes) - 1
-    vouched, height = np.zeros(people, np.bool_), np.empty(len(nodes))
-    for person in range(people):
-        row, best = min(person, len(density) - 1), 0.0
-        for g in range(last + 1):
-            height[g] = likelihood[person, g] * density[row, g]
-        tails = max(height[0], height[last])
-        height[0] = height[last] = 0.0
-        for g in range(last):
-            best = max(best, height[g])
-        bend = sharpness[person, 0] + precisions[min(person, len(precisions) - 1), 0, 0]
-        if (
-            best < UNDERFLOW
-            or tails >= best
-            or spacing > spacing_needed(bend, sharpness[person, 1])
-        ):
-            continue
-        count = 0
-        for g in range(1, last):
-            if height[g] > 0.85 * best and height[g - 1] < height[g] >= height[g + 1]:
-                if count < starts.shape[1]:
-                    starts[person, count, 0] = _vertex(nodes, height, g)
-                count += 1
-        vouched[person] = count <= starts.shape[1]
-    return vouched
-
-
-@leaf
-def _vertex(nodes: Floats, height: Floats, g: int) -> float:
-    """The top of the parabola through the logs of three heights, or the edge if one is missing."""
-    if height[g - 1] == 0 or height[g + 1] == 0:
-        return float(nodes[g - 1] if height[g - 1] == 0 else nodes[g + 1])
-    left, right = nodes[g] - nodes[g - 1], nodes[g + 1] - nodes[g]
-    rise = math.log(height[g] / height[g - 1]) / left
-    fall = math.log(height[g] / height[g + 1]) / right
-    return float(nodes[g] + (rise * right - fall * left) / (2 * (rise + fall) + 1e-300))

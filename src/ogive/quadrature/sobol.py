@@ -7,14 +7,15 @@ one for each decorrelated trait, traced from the posterior itself.
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ogive._core.arrays import Floats
 from ogive._core.compiled import kernel
-from ogive.estimation.algebra import normalise, place, weighted_moments
+from ogive.quadrature.algebra import normalise, place
+from ogive.quadrature.density import Integrand, log_density
+from ogive.quadrature.rule import CheckedRule, Quadrature
 
 #: The log of an unscaled density, at each column of a (traits, nodes) array.
 LogDensity = Callable[[Floats], Floats]
@@ -27,26 +28,42 @@ _CELLS, _KNOTS = 64, 512
 _DEFENCE = 0.1  # the share of each curve that is heavy-tailed, whatever the posterior seems to be
 
 
-class Sample(NamedTuple):
-    nodes: Floats
-    weights: Floats
-    converged: bool
+class Sobol(CheckedRule):
+    name = "importance sample"
+
+    @staticmethod
+    def suits(integrand: Integrand) -> bool:
+        return True
+
+    def quadrature(self, row: int) -> Quadrature:
+        return self._sampled(row, self.tolerance)
+
+    def quantiles(self, levels: Floats) -> tuple[Floats, Floats]:
+        found, errors = super().quantiles(levels)
+        for row in range(len(errors)):
+            nodes, weights, errors[row] = self._sampled(row, self.tolerance / 4)
+            for trait, values in enumerate(nodes):
+                order = np.argsort(values)
+                below = np.cumsum(weights[order]) - weights[order] / 2
+                found[row, trait] = np.interp(levels, below, values[order])
+        return found, errors
+
+    def _sampled(self, row: int, tolerance: float) -> Quadrature:
+        integrand, (modes, roots, farthest) = self.integrand, self.integrand.peaks
+        density = partial(log_density, integrand.density(row))
+        spread = roots[row] @ roots[row].T * (1 + (farthest[row] / 3) ** 2)
+        scale = integrand.patterns.prior.widest
+        return _sample(density, modes[row], spread, scale, integrand.bounds, tolerance)
 
 
-def moments(nodes: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    mean, covariance = np.empty(len(nodes)), np.empty((len(nodes), len(nodes)))
-    weighted_moments(nodes, weights, mean, covariance)
-    return mean, covariance
-
-
-def sample(
+def _sample(
     density: LogDensity,
     mode: Floats,
     spread: Floats,
     scale: float,
     bounds: Floats,
     tolerance: float,
-) -> Sample:
+) -> Quadrature:
     """Weighted nodes whose mean and SDs are within `tolerance` of the density's.
 
     `spread` is a first guess at the covariance, and `scale` is the prior's SD. The sample grows,
@@ -66,13 +83,13 @@ def sample(
         normalise(weights)
         nodes = to_ability(points) if to_ability else points
         excess = _SAFETY * _standard_error(nodes, weights) / tolerance
-        # The first round only scouts, and NaN is an excess that no further round can mend.
+        # The first round is only a pilot, and no further round can repair an excess of NaN.
         if (last and excess <= 1) or power == _LAST_POWER or math.isnan(excess):
-            return Sample(nodes, weights, excess <= 1)
+            return Quadrature(nodes, weights, excess * tolerance)
         power = min(_LAST_POWER, power + (1 if excess < 2 or not last else 2))
         # A sample that a few nodes dominate says little about the shape.
         trust = 1 / (1 + 5 * len(mode) * (weights @ weights))
-        spread = trust * moments(points, weights)[1] + (1 - trust) * spread
+        spread = trust * Quadrature(points, weights, np.nan).moments()[1] + (1 - trust) * spread
         last = points, weights
 
 
@@ -113,9 +130,9 @@ def _shares(mass: Floats) -> Floats:
 @lru_cache(maxsize=12)
 def _sobol(traits: int, power: int) -> Floats:
     """(traits, nodes) in the unit cube, the replicates side by side."""
-    from scipy.stats.qmc import Sobol
+    from scipy.stats import qmc
 
-    replicates = [Sobol(traits, rng=seed).random_base2(power) for seed in range(_REPLICATES)]
+    replicates = [qmc.Sobol(traits, rng=seed).random_base2(power) for seed in range(_REPLICATES)]
     return np.ascontiguousarray(np.vstack(replicates).T)
 
 

@@ -13,10 +13,11 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import exponential, kernel, leaf
-from ogive.estimation.algebra import add_log_prior, dot3, place, quadratic
-from ogive.estimation.outcome import NOT_CONVERGED, OK
 from ogive.irt.families import STEEPNESS, floor_of
 from ogive.irt.likelihood import likelihood_parts
+from ogive.quadrature.algebra import dot3, place, quadratic
+from ogive.quadrature.density import Integrand, add_log_prior
+from ogive.quadrature.rule import CheckedRule, Moments, Quadrature
 
 MOST_TRAITS = 4
 #: Nodes on offer. Most posteriors need a few hundred, so the larger lattice is rarely built.
@@ -31,6 +32,39 @@ _SHELL = 0.7
 # In units of ability, and set so that errors stay under half of 1e-3.
 _DISAGREEMENT = 6e-3
 _TAIL = 4e-4
+
+
+class Lattice(CheckedRule):
+    name = "fitted lattice"
+
+    @staticmethod
+    def suits(integrand: Integrand) -> bool:
+        return 1 < integrand.patterns.prior.traits <= MOST_TRAITS and not integrand.edges
+
+    def quadrature(self, row: int) -> Quadrature:
+        found, unit, mass = self._integrated(slice(row, row + 1))
+        modes, roots, _ = self.integrand.peaks
+        return Quadrature(place(modes[row], roots[row], unit), mass / mass.sum(), found.error[0])
+
+    def moments(self) -> Moments:
+        return self._integrated(slice(None))[0]
+
+    def _integrated(self, rows: slice) -> tuple[Moments, Floats, Floats]:
+        """Also the last row's nodes, before centring and scaling, and their weights."""
+        patterns = self.integrand.patterns
+        curves, slopes, items, responses, length = patterns.arrays
+        prior, peaks = patterns.prior.take(rows), [part[rows] for part in self.integrand.peaks]
+        found = Moments.blank(*peaks[0].shape)
+        for size in SIZES:
+            points, radii = unit_lattice(prior.traits, size)
+            spacing, weights = lattice_moments(
+                *(curves, slopes, items[rows], responses[rows], length),
+                *(prior.means, prior.precisions, peaks[0], peaks[1], peaks[2]),
+                *(points, radii, found.mean, found.covariance, found.error),
+            )
+            if np.isfinite(found.error).all():
+                break
+        return found, points[:-1, : len(weights)] * spacing, weights
 
 
 @cache
@@ -127,9 +161,9 @@ def lattice_moments(
     radii: Floats,
     theta: Floats,
     covariance: Floats,
-    status: Ints,
+    error: Floats,
 ) -> tuple[float, Floats]:
-    """Fill in the moments of every row still NOT_CONVERGED, where the lattice is large enough.
+    """Fill in the moments of every row with an infinite error, where the lattice is large enough.
 
     `roots` are Cholesky factors of the covariance at `modes`, and `at_least` is the distance to
     any other peak. Returns the spacing and the weights of the last row.
@@ -138,7 +172,7 @@ def lattice_moments(
     weights, sums, spread = np.empty(len(radii)), np.empty((2, k + 1, k + 1)), np.empty((k, k))
     spacing, used = 0.0, 0
     for row in range(len(items)):
-        if status[row] != NOT_CONVERGED:
+        if error[row] < np.inf:
             continue
         mean, precision = means[row % len(means)], precisions[row % len(precisions)]
         given, answers, root = items[row, :length], responses[row, :length], roots[row]
@@ -172,7 +206,7 @@ def lattice_moments(
             spacing *= 0.75
         if used:
             _unwhiten(sums[0], modes[row], root, theta[row], covariance[row])
-            status[row] = OK
+            error[row] = _TAIL
     return spacing, weights[:used]
 
 

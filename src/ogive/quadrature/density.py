@@ -1,0 +1,167 @@
+"""What is integrated: each pattern's likelihood times its prior."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import inlined, kernel, leaf
+from ogive._core.lazy import lazy
+from ogive.cohort import Patterns
+from ogive.irt.families import weight
+from ogive.irt.likelihood import likelihood_parts
+from ogive.irt.priors import Jeffreys, finite_pair
+from ogive.quadrature.algebra import invert
+
+#: One pattern, as kernels take it: curves, slopes, items, responses, the mean and precision of a
+#: normal prior, and whether Jeffreys' prior applies. None there leaves its code uncompiled.
+Density = tuple[Floats, Floats, Ints, Ints, Floats, Floats, bool | None]
+#: The same with a row for each pattern, and the number of answers after the responses.
+Densities = tuple[Floats, Floats, Ints, Ints, int, Floats, Floats, Mask | None]
+
+
+class Peaks(NamedTuple):
+    """Each posterior's mode, a Cholesky factor of its covariance there, and how many SDs away the
+    farthest other peak lies."""
+
+    modes: Floats
+    roots: Floats
+    farthest: Floats
+
+
+@dataclass(eq=False)
+class Integrand:
+    """The posteriors of some patterns, cut off at `bounds` (2, traits).
+
+    A rule that must be told where the mass lies asks for `peaks`, which calls `find_peaks`.
+    """
+
+    patterns: Patterns
+    bounds: Floats
+    find_peaks: Callable[[Patterns], Peaks]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of patterns and of traits."""
+        return len(self.patterns), self.patterns.prior.traits
+
+    @property
+    def edges(self) -> tuple[float, float] | None:
+        return finite_pair(self.bounds)
+
+    @lazy
+    def peaks(self) -> Peaks:
+        return self.find_peaks(self.patterns)
+
+    @lazy
+    def densities(self) -> Densities:
+        return densities_of(self.patterns)
+
+    def density(self, row: int) -> Density:
+        return density_of(self.densities, row)
+
+    def take(self, rows: Ints) -> "Integrand":
+        """Some of the patterns, without what was cached for them."""
+        old = self.patterns
+        answers = old.items[rows], old.responses[rows], old.length, old.horizon
+        patterns = Patterns(old.bank, old.prior.take(rows), *answers)
+        return Integrand(patterns, self.bounds, self.find_peaks)
+
+
+def densities_of(patterns: Patterns) -> Densities:
+    prior = patterns.prior
+    # Jeffreys' prior needs every trait measured. Until then a flat one chooses items.
+    jeffreys = spans_all_traits(*patterns.arrays[1:]) if isinstance(prior, Jeffreys) else None
+    return *patterns.arrays, prior.means, prior.precisions, jeffreys
+
+
+@kernel
+def density_of(densities: Densities, row: int) -> Density:
+    curves, slopes, items, responses, length, means, precisions, jeffreys = densities
+    given, answers = items[row, :length], responses[row, :length]
+    mean, precision = means[row % len(means)], precisions[row % len(precisions)]
+    return curves, slopes, given, answers, mean, precision, _entry(jeffreys, row)
+
+
+@inlined
+def _entry(flags: Mask | None, row: int) -> bool | None:
+    if flags is None:
+        return None
+    return flags[row]  # type: ignore[no-any-return]
+
+
+@kernel
+def log_density(density: Density, nodes: Floats) -> Floats:
+    """The unscaled log-posterior at each column of `nodes`, bounds aside."""
+    curves, slopes, items, responses, mean, precision, jeffreys = density
+    values, factor = likelihood_parts(curves, slopes, items, responses, nodes)
+    for g in range(len(values)):
+        values[g] += math.log(factor[g])
+    add_log_prior(mean, precision, nodes, values)
+    add_log_jeffreys(jeffreys, density, nodes, values)
+    return values
+
+
+@leaf
+def add_log_prior(mean: Floats, precision: Floats, nodes: Floats, values: Floats) -> None:
+    for p in range(len(mean)):
+        for q in range(p + 1):
+            factor = precision[p, q] * (0.5 if p == q else 1.0)
+            first, second, centre_p, centre_q = nodes[p], nodes[q], mean[p], mean[q]
+            if factor != 0:
+                for g in range(len(values)):
+                    values[g] -= factor * (first[g] - centre_p) * (second[g] - centre_q)
+
+
+@kernel
+def add_log_jeffreys(applies: bool | None, density: Density, nodes: Floats, values: Floats) -> None:
+    """Add ½ log det I."""
+    if applies is None:
+        return
+    if not applies:
+        return
+    curves, slopes, items, responses = density[:4]
+    k, size = nodes.shape
+    information, w = np.zeros((k, k, size)), np.empty(size)
+    for position in range(len(items)):
+        if responses[position] >= 0:
+            item = items[position]
+            for p in range(k):
+                for g in range(size):
+                    w[g] = slopes[item, p] * nodes[p, g] + (w[g] if p else 0.0)
+            for g in range(size):
+                w[g] = weight(curves, item, w[g])
+            for p in range(k):
+                for q in range(p + 1):
+                    product = slopes[item, p] * slopes[item, q]
+                    for g in range(size):
+                        information[p, q, g] += product * w[g]
+    # Gaussian elimination at all nodes at once. The determinant is the product of the pivots.
+    for s in range(k):
+        for g in range(size):
+            w[g] = max(information[s, s, g], 1e-300)
+            values[g] += math.log(w[g]) / 2
+        for p in range(s + 1, k):
+            for q in range(s + 1, p + 1):
+                for g in range(size):
+                    information[p, q, g] -= information[p, s, g] * information[q, s, g] / w[g]
+
+
+@kernel
+def spans_all_traits(slopes: Floats, items: Ints, responses: Ints, length: int) -> Mask:
+    """Whether each row's answered items measure every direction of ability."""
+    k = slopes.shape[1]
+    spans, gram, inverse = np.empty(len(items), np.bool_), np.empty((k, k)), np.empty((k, k))
+    for row in range(len(items)):
+        gram.fill(0.0)
+        for position in range(length):
+            if responses[row, position] >= 0:
+                item = items[row, position]
+                for p in range(k):
+                    for q in range(k):
+                        gram[p, q] += slopes[item, p] * slopes[item, q]
+        spans[row] = invert(gram, inverse)
+    return spans
