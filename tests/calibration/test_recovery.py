@@ -169,7 +169,7 @@ def test_errors_with_guessing_in_two_traits_hold_on_a_finer_rule(monkeypatch):
     truth = Items.draw("3pl", 12, rng, 2)
     answers = truth.answers(rng.multivariate_normal([0, 0], correlated(2, 0.5), 200), rng)
     usual = ogive.calibrate(answers, "3pl", traits=simple_structure(12, 2)).bank
-    monkeypatch.setattr("ogive.calibration.em.adaptive._POINTS_AN_AXIS", {2: (24,) * 5})
+    monkeypatch.setattr("ogive.quadrature.fixed._POINTS_PER_AXIS", {2: (24,) * 5})
     finer = ogive.calibrate(answers, "3pl", traits=simple_structure(12, 2)).bank
     np.testing.assert_allclose(error_table(usual), error_table(finer), rtol=0.05)
 

@@ -120,7 +120,7 @@ def trapezoid(points: int, low: float, high: float) -> tuple[Floats, Floats]:
     return np.linspace(low, high, points), weights
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=LEVELS)
 def _product_rule(
     traits: int, points: int, span: tuple[float, float] | None
 ) -> tuple[Floats, Floats]:
@@ -131,13 +131,11 @@ def _product_rule(
     return np.ascontiguousarray(nodes[index]), log_weights[index].sum(axis=0)
 
 
-@lru_cache(maxsize=2 * LEVELS)
 def adaptive_nodes(traits: int, level: int) -> tuple[Floats, Floats]:
     """Nodes for a density near the standard normal, and log weights for a plain integral."""
     if traits in _POINTS_PER_AXIS:
         return _product_rule(traits, _POINTS_PER_AXIS[traits][level], None)
-    unit, log_weights = _spherical_sobol(traits, _SOBOL_POWERS[level])
-    return unit, log_weights - _log_normal(unit)
+    return _spherical_sobol(traits, _SOBOL_POWERS[level])
 
 
 def _log_normal(nodes: Floats) -> Floats:
@@ -155,8 +153,9 @@ def _rotations(traits: int) -> Floats:
     return rotations * np.sign(triangles.diagonal(0, 1, 2))[:, None]  # type: ignore[no-any-return]
 
 
+@lru_cache(maxsize=LEVELS)
 def _spherical_sobol(traits: int, power: int) -> tuple[Floats, Floats]:
-    """Opposite pairs of Sobol' points, and their log weights under the standard normal.
+    """Opposite pairs of Sobol' points, and their log weights for a plain integral.
 
     Rotating the points cannot cancel an error in their distances from the centre, so those are set
     to evenly spaced quantiles.
@@ -171,4 +170,4 @@ def _spherical_sobol(traits: int, power: int) -> tuple[Floats, Floats]:
     unit = np.ascontiguousarray(np.hstack([half, -half]))
     squares = (unit**2).sum(axis=0)
     log_weights = (_FREEDOM + traits) / 2 * np.log1p(squares / _FREEDOM) - squares / 2
-    return unit, log_weights - logsumexp(log_weights)
+    return unit, log_weights - logsumexp(log_weights) - _log_normal(unit)
