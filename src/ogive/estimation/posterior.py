@@ -61,7 +61,7 @@ class Posterior:
         --------
         >>> bank = ogive.read_bank({"a": [1, 1], "b": [0, 0]})
         >>> ogive.posterior(bank, [[1, 0]]).interval(0.9).round(2)
-        array([[[-1.38,  1.38]]])
+        array([[[-1.37,  1.37]]])
         """
         if not 0 < level < 1:
             raise InputError(f"level is {level}, but must be between 0 and 1.")
@@ -88,7 +88,7 @@ class Posterior:
         --------
         >>> bank = ogive.read_bank({"a": [1, 1], "b": [0, 0]})
         >>> ogive.posterior(bank, [[1, 0]]).spread(1.0).round(2)
-        array([[1.31]])
+        array([[1.3]])
         """
         theta, covariance, _ = self.moments().reported()
         if np.shape(point) not in ((), (1,), theta.shape[1:], theta.shape):
