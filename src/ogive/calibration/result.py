@@ -9,7 +9,8 @@ import numpy as np
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError
 from ogive.calibration.model.specification import NewItems, joined
-from ogive.content.keys import OR, Keys
+from ogive.content.keys import Keys
+from ogive.content.row import OR
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
 

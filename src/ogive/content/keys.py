@@ -7,12 +7,10 @@ from typing import NamedTuple
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.content.questions import Questions
+from ogive.content.row import OR
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.coding import TRUTH_VALUES, Coding, spelling, written
-
-#: Stands between several right choices in a cell of the bank's `key` column.
-OR = "|"
 
 _USUAL_CHOICES = 5
 _NUMBERS = [str(number) for number in range(MAX_CATEGORIES)]
@@ -26,7 +24,7 @@ class Key(NamedTuple):
     right: frozenset[str]
 
     def mark(self, choice: object) -> int:
-        """1 for a right choice and 0 for a wrong one. Every mark is made here."""
+        """1 for a right choice and 0 for a wrong one."""
         word = written(choice)
         if word not in self.choices:
             raise InputError(f"{choice!r} is not among the choices: {', '.join(self.choices)}.")
@@ -36,23 +34,27 @@ class Key(NamedTuple):
 class Keys:
     """`stated` holds each keyed item's right choices, as they were written."""
 
-    def __init__(self, bank: Bank | None, coding: Coding) -> None:
+    def __init__(self, bank: Bank | None, coding: Coding, reopened: bool = False) -> None:
         self._coding, self._in_bank = coding, {}
-        self.questions = Questions(bank)
-        if bank and "key" in bank.attributes:
-            for item, key, count in zip(
-                bank.ids, bank.attributes["key"], bank.categories.tolist(), strict=True
-            ):
+        self.questions = Questions(bank, reopened)
+        own_keys: dict[str, tuple[str, ...]] = {}
+        if bank and ("key" in bank.attributes or self.questions.self_scoring):
+            keys = bank.attributes.get("key") or [None] * len(bank)
+            for item, key, count in zip(bank.ids, keys, bank.categories.tolist(), strict=True):
+                if item in self.questions.self_scoring:
+                    own_keys[item] = () if key is None else (str(key),)
                 # Pools often fill this column for their essays too, with a word such as "rubric".
-                if key is not None and (count in (2, MAX_CATEGORIES) or self._texts(item)):
+                elif key is not None and (count in (2, MAX_CATEGORIES) or self._texts(item)):
                     self._in_bank[item] = tuple(str(key).split(OR))
         # A master key also lists the items of other forms.
         ids = set(bank.ids if bank and coding.keys else ())
         given = {item: key for item, key in coding.keys.items() if not bank or item in ids}
-        self.stated: dict[str, tuple[str, ...]] = self._in_bank | given
+        self.stated: dict[str, tuple[str, ...]] = self._in_bank | given | own_keys
 
     def for_answers(self, item: str) -> Key:
         """The key in the terms in which the item's choices are recorded."""
+        if item in self.questions.self_scoring:  # Its possible answers cannot be listed.
+            return Key({}, frozenset(self.stated[item]))
         given, names = self._coding.keys.get(item), self._option_names(item)
         if names and not given:
             return Key(names, self._right_options(item))
@@ -74,7 +76,7 @@ class Keys:
 
     def check(self, item: str) -> None:
         """Refuse a key under which the page and recorded answers would be marked differently."""
-        if not self._texts(item):
+        if item in self.questions.self_scoring or not self._texts(item):
             return
         key, stated = self.for_answers(item), OR.join(self.stated[item])
         if key.choices != self._option_names(item):

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Mask
-from ogive._core.errors import InputError
+from ogive._core.errors import InputError, prefixed
 from ogive._core.lazy import lazy
 from ogive.content.keys import Keys
+from ogive.content.kinds import TextEntry
+from ogive.content.row import OR, numbered
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.coding import OUTCOMES, TRUTH_VALUES, Code, Coding, as_code, is_number, written
@@ -26,6 +28,13 @@ class Option(NamedTuple):
     code: Code
 
 
+class Mark(NamedTuple):
+    """What an answer scores, and the code by which it is recorded."""
+
+    category: int
+    code: Code
+
+
 class Marking:
     """The page, the terminal, platforms, files, calibration and rescoring all mark through this.
 
@@ -35,10 +44,32 @@ class Marking:
 
     def __init__(self, bank: Bank | None, coding: Coding, reopened: bool = False) -> None:
         self._reopened = reopened
-        self.bank, self.coding, self.keys = bank, coding, Keys(bank, coding)
+        self.bank, self.coding, self.keys = bank, coding, Keys(bank, coding, reopened)
         self.questions = self.keys.questions
         self._accepted: dict[str, dict[str, int]] = {}
         self._options: dict[str, tuple[Option, ...]] = {}
+
+    def mark(self, item: str, answer: str) -> Mark:
+        """The mark of what a person did, written as `Question` describes."""
+        if item not in self.questions.self_scoring:
+            return Mark(*self.option(item, self.questions[item].read(answer))[1:])
+        mark = self._mark_of(item, answer)
+        category = self.codes(item)[mark]
+        if not self.takes_choices(item):
+            return Mark(category, as_code(mark))
+        question = self.questions[item]
+        if self.coding.recorded == "texts" and (texts := question.matches or question.options):
+            answer = OR.join(texts[n - 1] if n else "0" for n in map(int, answer.split(OR)))
+        # Quotes tell someone who typed NA from someone who gave no answer.
+        return Mark(category, f'"{answer}"' if written(answer) in self.accepted(item) else answer)
+
+    def answer_in(self, item: str, code: object) -> str:
+        """The answer that a code records, where the item `takes_entries`."""
+        question, answer = self.questions[item], str(code).strip()
+        if answer[:1] == answer[-1:] == '"' and written(answer[1:-1]) in self.accepted(item):
+            answer = answer[1:-1]
+        texts = question.matches or question.options
+        return numbered(answer, texts) if texts and self.coding.recorded == "texts" else answer
 
     def has_key(self, item: str) -> bool:
         return item in self.keys.stated
@@ -53,24 +84,37 @@ class Marking:
         """Which are clearly rating scales: no key, and an option for each of several categories."""
         bank = self.bank
         assert bank is not None
-        counts = [len(self.questions[item].options) for item in bank.ids]
+        counts = [0 if self.has_key(i) else len(self.questions[i].options) for i in bank.ids]
         return ~self.keyed & (bank.categories == counts) & (bank.categories > 2)  # type: ignore[no-any-return]
 
     def takes_choices(self, item: str) -> bool:
         """Whether the item's recorded answers are choices for its key to mark, and not marks."""
         coding = self.coding
+        if item in self.questions.self_scoring:
+            return coding.recorded in ("choices", "texts")
         if not self.has_key(item) or item in coding.recode:
             return False
         return coding.recorded != "marks" if coding.recorded else item in coding.keys
 
+    def takes_entries(self, item: str) -> bool:
+        """Whether its recorded answers are too many to list, so that `category` must mark each."""
+        return item in self.questions.self_scoring and self.takes_choices(item)
+
     def categories(self, item: str) -> int:
         """How many categories the item has, or MAX_CATEGORIES if that is not known yet."""
         count = int(self.bank.categories[self.bank.position(item)]) if self.bank else MAX_CATEGORIES
+        if count == MAX_CATEGORIES and item in self.questions.self_scoring:
+            return len(self.questions[item].scores)
         is_marked = self.takes_choices(item) if self._reopened else self.has_key(item)
         return 2 if count == MAX_CATEGORIES and is_marked else count
 
     def codes(self, item: str) -> dict[str, int]:
-        """The category of each code that may be recorded for the item."""
+        """The category of each code that may be recorded for the item.
+
+        For a question with scores of its own they are marks, which number those from the lowest.
+        """
+        if item in self.questions.self_scoring:
+            return self._mark_codes(item)
         if not self.takes_choices(item):
             return self.coding.codes(item, self.categories(item))
         self._require_two_categories(item)
@@ -80,7 +124,7 @@ class Marking:
     def accepted(self, item: str) -> dict[str, int]:
         """`codes`, their other spellings and the codes for no answer, each as it is `written`."""
         if item not in self._accepted:
-            coding, codes = self.coding, self.codes(item)
+            coding, codes = self.coding, {} if self.takes_entries(item) else self.codes(item)
             if self.takes_choices(item) or self._offers_truth(item):
                 self._accepted[item] = OUTCOMES | codes | coding.absences
             else:
@@ -90,6 +134,9 @@ class Marking:
     def category(self, item: str, code: object) -> int:
         """The category that one recorded code stands for, which is negative for no answer."""
         category = self.accepted(item).get(written(code))
+        if self.takes_entries(item) and (category is None or self._is_key(item, code)):
+            with prefixed(f"item {item}:"):
+                return self._entry_category(item, code)
         if category is None:
             raise InputError(f"item {item}: {self.why_invalid(item, code)}")
         return category
@@ -107,7 +154,7 @@ class Marking:
         Without a key they are a scale from the lowest code up, which may be reversed or recoded.
         """
         if item not in self._options:
-            texts = self.questions[item].options
+            texts = () if item in self.questions.self_scoring else self.questions[item].options
             score = self._keyed_options if self.has_key(item) else self._scale
             self._options[item] = score(item, texts) if texts else ()
         return self._options[item]
@@ -121,6 +168,11 @@ class Marking:
 
     def why_invalid(self, item: str, code: object) -> str:
         """Why a code is refused, and the settings that would admit it."""
+        if self.takes_entries(item):
+            try:
+                self._entry_category(item, code)
+            except InputError as error:
+                return f"{str(code)[:60]!r}: {error} Declare it as missing if it means no answer."
         codes, word = list(self.codes(item)), written(code)
         texts = set(map(written, self.questions[item].options)) if self.has_key(item) else set()
         valid = ", ".join(each for each in codes if each not in TRUTH_VALUES or each in texts)
@@ -133,8 +185,8 @@ class Marking:
             advice += ', or set recorded = "marks" if the answers are marked already' * (
                 word == "0"
             )
-        elif self.has_key(item) and len(codes) == 2:
-            valid = f"{codes[0]} for wrong and {codes[1]} for right"
+        elif self.has_key(item):
+            valid = f"{codes[0]} for wrong and {codes[1]} for right" if len(codes) == 2 else valid
             advice = 'set recorded = "choices" if the answers are what people chose'
         else:
             valid, advice = f"from {codes[0]} to {codes[-1]}", "give a key or recode"
@@ -171,7 +223,12 @@ class Marking:
 
     def _check_keyed(self, item: str) -> None:
         coding = self.coding
-        self._require_two_categories(item)
+        if item not in self.questions.self_scoring:
+            self._require_two_categories(item)
+        elif self.codes(item) and item in coding.keys:
+            raise InputError(
+                f"item {item} takes its key from the bank alone, not from [responses]."
+            )
         if item in coding.reversed:
             raise InputError(f"item {item} has a key, so it cannot be reversed too.")
         if self.takes_choices(item) or item in coding.keys:
@@ -181,6 +238,30 @@ class Marking:
                 f"item {item} has its key only in the bank, so its answers could be marks or "
                 'choices. Set recorded to "marks" or "choices".'
             )
+
+    def _mark_of(self, item: str, answer: str) -> str:
+        question = self.questions[item]
+        points = question.points(question.read(answer))
+        return str(self.coding.lowest + question.scores.index(points))
+
+    def _mark_codes(self, item: str) -> dict[str, int]:
+        scores, categories = len(self.questions[item].scores), self.categories(item)
+        codes, lowest = self.coding.codes(item, categories), self.coding.lowest
+        if codes.keys() != {str(lowest + step) for step in range(scores)}:
+            raise InputError(
+                f"item {item} has {categories} categories, but its answers can earn {scores} "
+                "different scores. Change its scoring or credit, or give the category of each of "
+                f"the marks {lowest} to {lowest + scores - 1} in [responses] recode."
+            )
+        return codes
+
+    def _entry_category(self, item: str, code: object) -> int:
+        return self.codes(item)[self._mark_of(item, self.answer_in(item, code))]
+
+    def _is_key(self, item: str, code: object) -> bool:
+        """Na is sodium where the key says so, though it otherwise means no answer."""
+        question = self.questions[item]
+        return isinstance(question, TextEntry) and code in question.accepted
 
     def _could_need_key(self, item: str) -> bool:
         is_declared = item in self.coding.reversed or any(

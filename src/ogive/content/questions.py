@@ -1,59 +1,124 @@
-"""A question: an item's wording, parsed once from the bank's attributes."""
+"""A bank's questions, each parsed once from its attributes."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, NamedTuple
 
 from ogive._core.errors import InputError
+from ogive._core.lazy import lazy
+from ogive.content.kinds import KINDS, Question
+from ogive.content.kinds.base import FORMATS
+from ogive.content.row import Row, numbered_columns
 from ogive.irt.bank import Bank
+from ogive.irt.checks import MAX_CATEGORIES
 
-OPTION = re.compile(r"option([1-9]\d{0,2})")
+Attributes = Mapping[str, Sequence[Any]]
+
+_SHOWN = re.compile(r"text|passage_text|(option|match)\d+")
+_COLUMNS = (
+    *("key", "tolerance", "case_sensitive", "wildcards"),
+    *("credit", "scoring", "min_credit", "max_credit", "max_choices"),
+    *("shuffle", "fixed_options"),
+)
 
 
-@dataclass(frozen=True)
-class Question:
-    """An item that is put to people elsewhere has no `text` and no `options`."""
+class Wording(NamedTuple):
+    """Text to show, and its format."""
 
-    item: str
-    text: str | None = None
-    options: tuple[str, ...] = ()
-
-    def check_options_differ(self) -> None:
-        shown = [" ".join(text.split()) for text in self.options]
-        for number, text in enumerate(shown, 1):
-            if (first := shown.index(text) + 1) < number:
-                twins = f"option{first} and option{number}"
-                raise InputError(f"item {self.item}: {twins} are both {text!r}.")
+    source: str
+    format: str = "plain"
 
 
 class Questions:
-    """A bank's questions by item id. Each is parsed when it is first needed."""
+    """By item id. A design that is `reopened` knows only plain single choices."""
 
-    def __init__(self, bank: Bank | None) -> None:
-        self._bank, self._attributes = bank, bank.attributes if bank else {}
-        self._option_columns = option_columns(self._attributes)
+    def __init__(self, bank: Bank | None, reopened: bool = False) -> None:
+        self._bank, attributes = bank, bank.attributes if bank else {}
+        names = ["text", *(f"option{n}" for n in numbered_columns(attributes, "option"))]
+        if not reopened and attributes.keys() & {*names, "key"}:
+            names += [*_COLUMNS, *(f"match{n}" for n in numbered_columns(attributes, "match"))]
+            names += ["kind"] * names_kinds(attributes) + ["format"] * _names_formats(attributes)
+            names += ["passage", "passage_text"] * ("passage_text" in attributes)
+        self._columns = {name: attributes[name] for name in names if name in attributes}
         self._parsed: dict[str, Question] = {}
 
     def __getitem__(self, item: str) -> Question:
         if item not in self._parsed:
-            self._parsed[item] = self._parse(item)
+            row = self._row(item)
+            question = KINDS[row.word("kind", list(KINDS), "choice")](row)
+            if question.scores and not 2 <= len(question.scores) < MAX_CATEGORIES:
+                cause = f"must allow from 2 to {MAX_CATEGORIES - 1} different scores"
+                row.refuse("credit" if "credit" in row.cells else "scoring", cause)
+            self._parsed[item] = question
         return self._parsed[item]
 
-    def _parse(self, item: str) -> Question:
+    @lazy
+    def self_scoring(self) -> frozenset[str]:
+        """The items that have `scores` of their own. None of them is parsed to find that out."""
+        if not self._bank or not self._columns.keys() & {"kind", "credit"}:
+            return frozenset()
+        rows = map(self._row, self._bank.ids)
+        return frozenset(row.item for row in rows if _is_self_scoring(row.cells))
+
+    def markdown_sources(self) -> Iterator[str]:
+        """Every cell that is shown as Markdown."""
+        shown = [row for name, row in self._columns.items() if _SHOWN.fullmatch(name)]
+        for at, format in enumerate(self._columns.get("format", ())):
+            if _word(format) == "markdown":
+                yield from (str(row[at]) for row in shown if row[at] is not None)
+
+    def passage(self, item: str) -> Wording | None:
+        """The `passage_text` of this item, or of another that names the same `passage`."""
+        return self._passages.get(item)
+
+    @lazy
+    def _passages(self) -> dict[str, Wording]:
+        if not self._bank or "passage_text" not in self._columns:
+            return {}
+        rows = list(map(self._row, self._bank.ids))
+        names = {row.item: row.cells.get("passage", (row.item,)) for row in rows}
+        texts: dict[object, Wording] = {}
+        for row in (row for row in rows if "passage_text" in row.cells):
+            text = Wording(row.cells["passage_text"], row.word("format", FORMATS, "plain"))
+            if texts.setdefault(names[row.item], text).source != text.source:
+                cause = f"another item gives the passage {names[row.item]!r} a different text"
+                raise InputError(f"item {row.item}: {cause}. Give it on one item only.")
+        return {item: texts[name] for item, name in names.items() if name in texts}
+
+    def _row(self, item: str) -> Row:
         if self._bank is None:
-            return Question(item)
+            return Row(item, {})
         at = self._bank.position(item)
-        text = self._attributes["text"][at] if "text" in self._attributes else None
-        given = {n: str(row[at]) for n, row in self._option_columns.items() if row[at] is not None}
-        for number in range(1, len(given) + 1):
-            if number not in given:
-                cause = f"option{number} is blank, but a later option is given"
-                raise InputError(f"item {item}: {cause}.")
-        return Question(item, None if text is None else str(text), tuple(given.values()))
+        cells = {name: str(row[at]) for name, row in self._columns.items() if row[at] is not None}
+        return Row(item, cells, 2 < self._bank.categories[at] < MAX_CATEGORIES)
 
 
-def option_columns(attributes: Mapping[str, Any]) -> dict[int, Any]:
-    """The attributes `option1`, `option2`, …, in order, by their numbers."""
-    found = {int(m[1]): row for name, row in attributes.items() if (m := OPTION.fullmatch(name))}
-    return dict(sorted(found.items()))
+def names_kinds(attributes: Attributes) -> bool:
+    """Whether the column `kind` gives kinds of question, and is not the user's own attribute."""
+    kinds = [_word(cell) for cell in attributes.get("kind", ())]
+    words = set(kinds) - {""}
+    if words <= KINDS.keys():
+        return bool(words)
+    firsts = attributes.get("option1") or [None] * len(kinds)
+    optionless = {kind for kind, first in zip(kinds, firsts, strict=True) if first is None}
+    return _has_any(words, "multiple", "order", "match") or _has_any(optionless, "number", "text")
+
+
+def _names_formats(attributes: Attributes) -> bool:
+    return _has_any(set(map(_word, attributes.get("format", ()))), "markdown")
+
+
+def _has_any(words: set[str], *known: str) -> bool:
+    """A misspelling counts, so that it is refused and not ignored."""
+    return any(get_close_matches(word, words, 1, 0.85) for word in known)
+
+
+def _is_self_scoring(cells: Mapping[str, str]) -> bool:
+    if _word(cells.get("kind")) in ("", "choice"):
+        return cells.keys() >= {"credit", "option1"}
+    return True
+
+
+def _word(cell: Any) -> str:
+    return "" if cell is None else str(cell).strip().lower()

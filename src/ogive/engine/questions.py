@@ -5,6 +5,7 @@ from itertools import compress
 
 from ogive._core.errors import InputError
 from ogive.assembly.passages import USUAL_NAMES, passage_column
+from ogive.content.kinds import Question
 from ogive.engine.design import Design
 
 
@@ -17,7 +18,7 @@ def question_faults(design: Design) -> Iterator[str]:
             design.marking.options(item)
             if design.reopened:
                 continue
-            question.check_options_differ()
+            _check_options_differ(question)
         except InputError as error:
             yield str(error)
             continue
@@ -26,6 +27,15 @@ def question_faults(design: Design) -> Iterator[str]:
                 f"item {item} belongs to the passage {passages[item]!r}, which has no text. "
                 "Give it one in [content] passages."
             )
+
+
+def _check_options_differ(question: Question) -> None:
+    for column, texts in (("option", question.options), ("match", question.matches)):
+        shown = [" ".join(text.split()) for text in texts]
+        for number, text in enumerate(shown, 1):
+            if (first := shown.index(text) + 1) < number:
+                twins = f"{column}{first} and {column}{number}"
+                raise InputError(f"item {question.item}: {twins} are both {text!r}.")
 
 
 def _passages(design: Design) -> dict[str, str]:

@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import Any
 
 from ogive._core.stored import is_reopening, refuse_new
-from ogive.content.keys import OR
-from ogive.content.questions import option_columns
+from ogive.content.questions import names_kinds
+from ogive.content.row import OR, numbered_columns
 from ogive.io.banks.parameters import ParameterTable
 from ogive.irt.coding import TRUTH_VALUES, spelling
 
@@ -26,7 +26,7 @@ def with_numbered_keys(table: ParameterTable, attributes: Attributes) -> Attribu
     """
     headers = ["key", *(f"key_{kind}" for kind in _KINDS if not is_reopening())]
     header = next((name for name in headers if name in attributes), None)
-    if header is None or not option_columns(attributes):
+    if header is None or not numbered_columns(attributes, "option"):
         return attributes
     keys = list(attributes[header])
     kinds = [kind for kind in _KINDS if header in ("key", f"key_{kind}")]
@@ -41,7 +41,7 @@ def with_numbered_keys(table: ParameterTable, attributes: Attributes) -> Attribu
         )
     for at, numbers in readings[best].items():
         if numbers is None:
-            advice = f"Give the right option's {best}."
+            advice = f"Give the right option's {best}, with {OR} between several."
             table.fault(at, header, f"is {keys[at]!r}, which names no single option. {advice}")
         keys[at] = numbers
     renamed = {"key" if name == header else name: row for name, row in attributes.items()}
@@ -56,8 +56,12 @@ def key_header(attributes: Attributes) -> str:
 
 
 def _keyed_rows(keys: Sequence[Any], attributes: Attributes) -> list[KeyedRow]:
-    columns = option_columns(attributes)
-    offered = ({n: str(r[at]) for n, r in columns.items() if r[at]} for at in range(len(keys)))
+    options, matches = (numbered_columns(attributes, prefix) for prefix in ("option", "match"))
+    has_kinds = names_kinds(attributes) and not is_reopening()
+    kinds = attributes["kind"] if has_kinds else [None] * len(keys)
+    # The key of a matching question names matches, not options.
+    named = (matches if str(kind).lower() == "match" else options for kind in kinds)
+    offered = ({n: str(r[at]) for n, r in each.items() if r[at]} for at, each in enumerate(named))
     return [(at, str(keys[at]), each) for at, each in enumerate(offered) if each and keys[at]]
 
 

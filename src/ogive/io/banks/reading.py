@@ -32,7 +32,7 @@ from ogive.io.tables.table import Table, check_last_row, open_grid
 from ogive.irt import Bank
 from ogive.irt.checks import MAX_ITEMS, MAX_TRAITS, check_size
 
-_OPTION_GAP = re.compile(r"(?<=^option)[ _.](?=\d+$)")
+_OPTION_GAP = re.compile(r"(?:(?<=^option)|(?<=^match))[ _.](?=\d+$)")
 
 
 class BankReading(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
-from ogive.content.keys import OR
+from ogive.content.row import OR
 from ogive.io.banks.recognition import id_column
 from ogive.io.problems import listing, within
 from ogive.io.tables.grids import ROW

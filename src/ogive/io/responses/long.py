@@ -124,6 +124,7 @@ class _RowDecoder(Decoder):
         people, rows, labels, codes = (column.to_numpy() for column in frame)
         items = self._item_of_label[labels]
         values, known = self._categories[self.schemes[items], codes], items >= 0
+        self.mark_entries(items, codes, self._vocabulary, values)
         for at in np.flatnonzero((ids == "").to_numpy()[people])[:1]:
             self.fault(f"row {rows[at]}: {ids.name} is blank.")
         # A row with neither an item nor an answer stands for a person who answered nothing.

@@ -1,6 +1,7 @@
 """Marking many answers at once."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,9 @@ class Decoder:
         special = {*coding.reversed, *coding.recode, *marking.keys.stated}
         for item in filter(special.__contains__, held):
             self.schemes[held[item]] = number(marking.accepted(item))
+        #: Which items' answers no `lookup` table can hold.
+        self._entered = np.zeros(len(items), bool)
+        self._entered[[held[i] for i in special & held.keys() if marking.takes_entries(i)]] = True
         self._codes = list(map(dict, schemes))
         self._refused: set[tuple[int, str]] = set()
         self._silent, self._first_silent = 0, None
@@ -76,6 +80,23 @@ class Decoder:
         words = list(map(written, vocabulary))
         table = [[codes.get(word, INVALID) for word in words] for codes in self._codes]
         return np.array(table, np.int8).reshape(len(self._codes), len(words))
+
+    def mark_entries(self, items: Ints, codes: Ints, vocabulary: Sequence[str], out: Ints) -> None:
+        """Fill in the categories of typed and composed answers, marking each distinct one once.
+
+        `codes` and `out` have a row for each of `items`.
+        """
+        if not self._entered.any():
+            return
+        rows = self._entered[items] & (items >= 0)
+        pairs = (codes[rows].T + items[rows].astype(int) * len(vocabulary)).T
+        distinct, places = np.unique(pairs, return_inverse=True)
+        categories = np.full(len(distinct), INVALID, np.int8)
+        for at, pair in enumerate(distinct.tolist()):
+            item, code = divmod(pair, len(vocabulary))
+            with suppress(InputError):
+                categories[at] = self.marking.category(self.items[item], vocabulary[code])
+        out[rows] = categories[places].reshape(pairs.shape)
 
     def observe(self, items: Ints, categories: Ints) -> None:
         """Take note of whether the code 0 is used. `categories` has a row for each of `items`."""

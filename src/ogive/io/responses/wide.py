@@ -46,7 +46,9 @@ class WideReader:
         decoder = Decoder(self.table.name, self.item_ids, self._positions.values(), self._marking)
         decoder.faults += self._column_faults
         people, hashes, first_row, last = 0, [], 0, None
-        for last in self.table.batches(integers=self._positions):
+        is_typed = self._marking.takes_entries  # 007 may be the very text that was asked for.
+        coded = [name for name, at in self._positions.items() if not is_typed(self.item_ids[at])]
+        for last in self.table.batches(integers=coded):
             values = self._decode(last, decoder)
             if self.person is None:
                 ids = pl.int_range(people + 1, people + last.height + 1, eager=True).cast(pl.String)
@@ -112,6 +114,7 @@ class WideReader:
         lookup, values = decoder.lookup(vocabulary), np.empty(codes.shape, np.int8)
         for column, scheme in enumerate(decoder.schemes[positions]):
             lookup[scheme].take(codes[column], out=values[column], mode="clip")
+        decoder.mark_entries(np.array(positions), codes, vocabulary, values)
         if values.min() == INVALID:
             people, columns = np.nonzero(values.T == INVALID)
             pairs = columns * len(vocabulary) + codes[columns, people]

@@ -20,7 +20,9 @@ Expected = Callable[[str], bool]
 #: What R and pandas call a column of row names.
 ROW_NAMES = ("", "unnamed: 0", "x", "...1", "__index_level_0__")
 
-_TEXT_COLUMN = re.compile(r"(.*_)?id|text|option[ _.]?\d+|key(_text)?", re.IGNORECASE)
+_TEXT_COLUMN = re.compile(
+    r"(.*_)?id|(passage_)?text|(option|match)[ _.]?\d+|key(_text)?|tolerance", re.IGNORECASE
+)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 

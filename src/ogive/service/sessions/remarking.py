@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive._core.errors import InputError
+from ogive._core.errors import prefixed
 from ogive.engine.design import Design
 from ogive.engine.session import Answer
 from ogive.irt.coding import OUTCOMES, Code
@@ -14,7 +14,9 @@ def remarked(original: Design, design: Design, entry: LogEntry) -> tuple[Answer,
     if entry.outcome != "answered":
         answer = Answer(entry.item, None, entry.outcome)
         return answer, code_for_unanswered(design, answer)
-    remark = _platform_response if entry.option is None else _page_response
+    remark = (
+        _platform_response if entry.option is None and entry.entered is None else _page_response
+    )
     category, code = remark(original, design, entry)
     if category < 0:  # The design now calls this code missing.
         return remarked(original, design, entry._replace(outcome="skipped"))
@@ -27,6 +29,9 @@ def _platform_response(
     """A choice is marked again, so that a corrected key takes effect. A mark stays a mark."""
     item, code, before, after = entry.item, entry.response, original.marking, design.marking
     if before.takes_choices(item) != after.takes_choices(item):
+        if before.takes_entries(item):
+            category = after.mark(item, before.answer_in(item, code)).category
+            return category, after.code(item, category)
         if before.takes_choices(item) and after.has_key(item):
             category = after.keys.for_answers(item).mark(code)
             return category, after.code(item, category)
@@ -37,15 +42,10 @@ def _platform_response(
 
 
 def _page_response(original: Design, design: Design, entry: LogEntry) -> tuple[int, Code | None]:
-    item, option, before, after = entry.item, entry.option or 0, original.marking, design.marking
-    then, now = before.questions[item].options, after.questions[item].options
-    chosen = then[option - 1]
-    if now.count(chosen) == 1:
-        return after.option(item, now.index(chosen) + 1)[1:]
-    # A reworded option is known by its place, as long as no other has taken that place.
-    if len(now) == len(then) and now[option - 1] not in set(then) - {chosen}:
-        return after.option(item, option)[1:]
-    raise InputError(f"item {item} no longer has the chosen option {chosen!r}. Put it back.")
+    then, now = (each.marking.questions[entry.item] for each in (original, design))
+    answer = now.carried_over(entry.entered or str(entry.option), then)
+    with prefixed(f"item {entry.item}:"):
+        return design.marking.mark(entry.item, answer)
 
 
 def code_for_unanswered(design: Design, answer: Answer) -> Code | None:
