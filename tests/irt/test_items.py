@@ -109,3 +109,22 @@ def test_the_vectorisable_exponential_is_as_good_as_the_library():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(InputError, match=f"item 1: .*{message}"):
         Bank(**{"slopes": [1], "intercepts": [0]} | parameters)
+
+
+def test_difficulties_are_the_b_parameters_of_each_model():
+    # a = 2, with b = 0.5; thresholds -1 and 2; steps 1 and -0.5; and no parameters.
+    intercepts = [[-1, np.nan], [2, -4], [-2, -1], [np.nan, np.nan]]
+    bank = Bank([2] * 4, intercepts, models=["logistic", "graded", "partial_credit", "trial"])
+    assert_allclose(bank.thresholds, [[0.5, np.nan], [-1, 2], [1, -0.5], [np.nan, np.nan]])
+    assert_allclose(bank.difficulty, [0.5, 0.5, 0.25, np.nan])
+    assert_allclose(Bank([[3, 4]], [-10]).difficulty, [2])
+
+
+def test_an_item_is_looked_up_by_its_id():
+    bank = Bank([1, 2], [0, -1], ids=["V01", "V02"], lower=0.2, attributes={"area": ["x", None]})
+    item = bank["V02"]
+    assert (item.slopes, item.difficulty, item.lower, item.attributes) == ((2,), 0.5, 0.2, {})
+    assert [each.id for each in bank] == ["V01", "V02"]
+    assert ("V01" in bank, "V03" in bank, [] in bank) == (True, False, False)
+    with pytest.raises(InputError, match="Did you mean 'V0"):
+        bank["V03"]

@@ -15,7 +15,7 @@ from ogive.io.banks.reading import read_bank
 from ogive.io.banks.writing import bank_table, write_bank
 from ogive.io.designs import read_design, write_design
 from ogive.io.responses.reading import read_responses
-from ogive.irt import Bank
+from ogive.irt import Bank, Item
 from ogive.irt.priors import Jeffreys, Normal, Uniform
 from ogive.rules.base import Criterion, StoppingRule
 from ogive.simulation.comparison import Comparison
@@ -34,6 +34,7 @@ __all__ = [
     "Design",
     "Difference",
     "InputError",
+    "Item",
     "Jeffreys",
     "Normal",
     "Scores",

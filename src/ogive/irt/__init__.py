@@ -1,7 +1,7 @@
 """Item banks, the response models, and people's answers to them."""
 
-from ogive.irt.bank import Bank
-from ogive.irt.checks import BankError, Problem
+from ogive.irt.bank import Bank, Item
+from ogive.irt.checks import BankError
 from ogive.irt.responses import (
     SKIPPED,
     TIMED_OUT,
@@ -18,7 +18,7 @@ __all__ = [
     "Bank",
     "BankError",
     "DenseResponses",
-    "Problem",
+    "Item",
     "Responses",
     "SparseResponses",
 ]

@@ -1,4 +1,4 @@
-"""What is believed about ability before any answer."""
+"""Prior distributions of ability."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -16,7 +16,7 @@ class Prior(Frozen):
     """Every prior has a centre and a spread, which also place grids and starting values.
 
     `mean` is (traits,) and `covariance` (traits, traits), or each with a leading axis of one
-    entry an examinee. `bounds` is (2, traits), infinite where the prior has no edge.
+    entry per examinee. `bounds` is (2, traits), infinite where the prior has no edge.
     """
 
     mean: Floats
@@ -41,6 +41,11 @@ class Prior(Frozen):
     def precisions(self) -> Floats:
         """What the prior adds to the information: nothing, unless it is normal."""
         return np.zeros_like(self.covariances)
+
+    @lazy
+    def sd(self) -> Floats:
+        """Each trait's standard deviation."""
+        return np.sqrt(self.covariance.diagonal(0, -2, -1))
 
     @lazy
     def widest(self) -> float:
@@ -83,11 +88,43 @@ class Prior(Frozen):
 
 
 class Normal(Prior):
-    """A normal prior. Give a row of `mean`, or a `covariance` matrix, an examinee to vary it."""
+    """A normal prior on ability.
+
+    Parameters
+    ----------
+    mean : array_like, optional
+        A number, one per trait, or (examinees, traits) to give each examinee their own. 0 by
+        default.
+    covariance : array_like, optional
+        A variance, a (traits, traits) matrix, or one such matrix per examinee. The identity by
+        default.
+    sd : array_like, optional
+        In place of `covariance`, for uncorrelated traits: a number for all of them, one per trait,
+        or (examinees, traits).
+
+    Examples
+    --------
+    >>> ogive.Normal(50, sd=10)
+    Normal(mean=[50.0], covariance=[[100.0]])
+    >>> ogive.Normal(covariance=[[1, 0.5], [0.5, 1]]).mean
+    array([0., 0.])
+    """
 
     is_normal = True
 
-    def __init__(self, mean: ArrayLike | None = None, covariance: ArrayLike | None = None) -> None:
+    def __init__(
+        self,
+        mean: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+        *,
+        sd: ArrayLike | None = None,
+    ) -> None:
+        if sd is not None:
+            if covariance is not None:
+                raise InputError("give either covariance or sd, but not both.")
+            covariance = _uncorrelated(
+                sd, 1 if mean is None else _finite("mean", mean, 1).shape[-1]
+            )
         spread = None if covariance is None else _finite("covariance", covariance, 2)
         traits = 1 if spread is None else spread.shape[-1]
         self.mean = np.zeros(traits) if mean is None else _finite("mean", mean, 1)
@@ -97,9 +134,9 @@ class Normal(Prior):
         counts = {len(self.means), self.covariance.size // max(k * k, 1)} - {1}
         if self.covariance.shape[-2:] != (k, k) or len(counts) > 1 or not k:
             shapes = f"shape {self.covariance.shape}, but mean has shape {self.mean.shape}"
-            raise InputError(f"covariance has {shapes}. It needs a row and a column a trait.")
-        lopsided = np.abs(self.covariance - self.covariance.mT)
-        if (lopsided > 1e-9 * np.abs(self.covariance).max(initial=0)).any():
+            raise InputError(f"covariance has {shapes}. It needs a row and a column per trait.")
+        asymmetry = np.abs(self.covariance - self.covariance.mT)
+        if (asymmetry > 1e-9 * np.abs(self.covariance).max(initial=0)).any():
             raise InputError("covariance is not symmetric.")
         try:
             self.roots = np.linalg.cholesky(self.covariances).astype(float)
@@ -116,7 +153,7 @@ class Normal(Prior):
 
     @classmethod
     def stack(cls, priors: Sequence["Normal"], choices: Ints) -> "Normal":
-        """One prior an examinee, chosen from `priors` by position."""
+        """One prior per examinee, chosen from `priors` by position."""
         means = np.array([prior.mean for prior in priors])
         return cls(means[choices], np.array([prior.covariance for prior in priors])[choices])
 
@@ -145,12 +182,23 @@ class Normal(Prior):
 
 
 class Uniform(Prior):
-    """Flat between two limits: one pair for every trait, or a pair of lists."""
+    """A flat prior on ability, between two limits.
+
+    Parameters
+    ----------
+    lower, upper : array_like
+        The limits: a number for every trait, or a list with one per trait.
+
+    Examples
+    --------
+    >>> ogive.Uniform(-3, 3)
+    Uniform(lower=[-3.0], upper=[3.0])
+    """
 
     def __init__(self, lower: ArrayLike = -4.0, upper: ArrayLike = 4.0) -> None:
         lower, upper = _finite("lower", lower, 1), _finite("upper", upper, 1)
         if lower.ndim > 1 or upper.ndim > 1 or len({len(lower), len(upper)} - {1}) > 1:
-            raise InputError("lower and upper must each be a number, or a list with one a trait.")
+            raise InputError("lower and upper must each be a number, or a list with one per trait.")
         self.bounds = np.array(np.broadcast_arrays(lower, upper))
         if not (lower < upper).all():
             raise InputError(f"lower is {lower.tolist()}, but must be below upper.")
@@ -169,7 +217,18 @@ class Uniform(Prior):
 
 
 class Jeffreys(Uniform):
-    """Proportional to √det I over the answered items, between two limits."""
+    """Jeffreys's prior: proportional to √det I over the answered items, between two limits.
+
+    Parameters
+    ----------
+    lower, upper : array_like
+        The limits: a number for every trait, or a list with one per trait.
+
+    Examples
+    --------
+    >>> ogive.Jeffreys()
+    Jeffreys(lower=[-4.0], upper=[4.0])
+    """
 
 
 def finite_pair(bounds: Floats) -> tuple[float, float] | None:
@@ -178,11 +237,20 @@ def finite_pair(bounds: Floats) -> tuple[float, float] | None:
     return (low, high) if low > -np.inf else None
 
 
+def _uncorrelated(sd: ArrayLike, traits: int) -> Floats:
+    sds = _finite("sd", sd, 1)
+    if (sds <= 0).any():
+        raise InputError(f"sd is {sds.min():g}, but must be above 0.")
+    if traits > 1 and sds.shape[-1] not in (1, traits):
+        raise InputError(f"sd has {sds.shape[-1]} entries per row, but mean has {traits}.")
+    return sds[..., None] ** 2 * np.eye(max(traits, sds.shape[-1]))
+
+
 def _finite(name: str, values: ArrayLike, dimensions: int) -> Floats:
     try:
         array = np.array(values, dtype=float, order="C", ndmin=dimensions)
     except (TypeError, ValueError):
         raise InputError(f"{name} must hold numbers, in rows of equal length.") from None
     if not array.size or array.ndim > dimensions + 1 or not np.isfinite(array).all():
-        raise InputError(f"{name} must hold finite numbers, with one entry or row a trait.")
+        raise InputError(f"{name} must hold finite numbers, with one entry or row per trait.")
     return array

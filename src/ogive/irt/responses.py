@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,18 +13,25 @@ from ogive._core.compiled import kernel
 from ogive._core.errors import InputError
 from ogive._core.workers import in_order, spans
 
-if TYPE_CHECKING:
-    from ogive.irt.bank import Bank
-
 #: In place of a category: no answer; and no answer to an item that is known to have been given.
 UNANSWERED, SKIPPED, TIMED_OUT = -1, -2, -3
+
+
+class HasCategories(Protocol):
+    """What answers are checked against: a bank."""
+
+    @property
+    def ids(self) -> Sequence[str]: ...
+
+    @property
+    def categories(self) -> Ints: ...
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Responses(ABC):
     """Valid categories, counted from 0, on the items `item_ids`: a bank's, where there is one.
 
-    Any negative value is no answer. `ids` and each of `extras` hold one value a person.
+    Any negative value is no answer. `ids` and each of `extras` hold one value per person.
     """
 
     item_ids: Sequence[str]
@@ -41,7 +48,7 @@ class Responses(ABC):
 
     @abstractmethod
     def block(self, people: range) -> tuple[Ints, Ints]:
-        """Item positions (int32) and answers (int8), a row a person; UNANSWERED pads answers."""
+        """Item positions (int32) and answers (int8, padded with UNANSWERED) for each person."""
 
     def part(self, people: range) -> "Responses":
         """These people's answers alone, without their ids or extras."""
@@ -53,7 +60,7 @@ class Responses(ABC):
         )
 
     def matrix(self, people: range) -> Ints:
-        """These people's answers, a column an item."""
+        """These people's answers, one column per item."""
         items, values = self.block(people)
         matrix = np.full((len(people), len(self.item_ids)), UNANSWERED, np.int8)
         rows, columns = np.nonzero(values != UNANSWERED)
@@ -68,11 +75,11 @@ class DenseResponses(Responses):
     values: Ints
 
     @classmethod
-    def from_array(cls, array: ArrayLike, bank: "Bank") -> "DenseResponses":
+    def from_array(cls, array: ArrayLike, bank: HasCategories) -> "DenseResponses":
         """Check an array in bank order: integers, or floats with NaN for unanswered."""
         given = numbers_in(array)
-        if given.ndim != 2 or given.shape[1] != len(bank):
-            shape = f"(people, {len(bank)})"
+        if given.ndim != 2 or given.shape[1] != len(bank.ids):
+            shape = f"(people, {len(bank.ids)})"
             raise InputError(f"responses have shape {given.shape}, but the bank needs {shape}.")
         values = np.empty(given.shape, np.int8)
 
@@ -88,7 +95,7 @@ class DenseResponses(Responses):
                     f"{bank.categories[item] - 1}, and NaN is unanswered."
                 )
 
-        list(in_order(narrow, spans(0, len(given), 1 + 2**20 // len(bank))))
+        list(in_order(narrow, spans(0, len(given), 1 + 2**20 // len(bank.ids))))
         return cls(item_ids=bank.ids, values=values)
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""The models evaluated for whole arrays: z has one row an ability and one column an item."""
+"""The models evaluated for whole arrays: z has one row per ability and one column per item."""
 
 import math
 
@@ -108,11 +108,11 @@ def weight_terms(curves: Floats, z: Floats, order: int) -> Floats:
 
 
 @kernel
-def weight_peaks(curves: Floats, reach: Floats) -> Floats:
+def weight_peaks(curves: Floats, interval: Floats) -> Floats:
     """The z at which each item's w is highest, given an interval (items, 2) that holds it."""
     peaks = np.zeros(len(curves))
     for item in range(len(curves)):
-        low, high = reach[item, 0], reach[item, 1]
+        low, high = interval[item, 0], interval[item, 1]
         cells = min(int((high - low) * 4 * curves[item, TOP]) + 1, 100_000)
         step, highest = (high - low) / cells, -1.0
         rising = False

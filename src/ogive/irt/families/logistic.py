@@ -143,7 +143,7 @@ def cumulative_logits(counts: Floats, variances: Floats) -> Floats:
     below = np.cumsum(counts, axis=1)
     # Averaging a logistic curve over a normal population flattens it by about this factor.
     flattening = np.sqrt(1 + 0.35 * variances)
-    return np.log(below[:, -1:] / below[:, :-1] - 1) * flattening  # type: ignore[no-any-return]
+    return np.log(below[:, -1:] / below[:, :-1] - 1) * flattening
 
 
 FAMILY = Family(

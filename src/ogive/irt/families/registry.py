@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import decay, inlined, leaf
@@ -33,6 +34,11 @@ FAMILIES = (
 CODES = {name: code for code, family in enumerate(FAMILIES) for name in family.names}
 CODES["trial"] = len(FAMILIES)
 LOGISTIC, GRADED, SOFTMAX = CODES["logistic"], CODES["graded"], CODES["nominal"]
+#: The bank's names for the models whose category weights are of each kind.
+WEIGHTED = {
+    kind: [name for family in FAMILIES for name, its in family.names.items() if its == kind]
+    for kind in ("own", "steps")
+}
 #: What calibration can fit.
 MODELS = {name: model for family in FAMILIES for name, model in family.models.items()}
 
@@ -42,6 +48,18 @@ def by_family(codes: Ints | Floats) -> Iterator[tuple[Family, Mask]]:
     for code, family in enumerate(FAMILIES):
         if (members := codes == code).any():
             yield family, members
+
+
+def names_where(test: Callable[[Family], bool]) -> list[str]:
+    """The bank's names for the models of the families that pass a test."""
+    return [name for family in FAMILIES if test(family) for name in family.names]
+
+
+def category_weights(models: NDArray[np.str_], intercepts: Floats, own: Floats | float) -> Floats:
+    """Each item's weights, in the shape of `intercepts`: `own` where its model has its own."""
+    steps = np.where(np.isnan(intercepts), np.nan, np.arange(intercepts.shape[1]) + 1.0)
+    kinds = [np.isin(models, WEIGHTED[kind])[:, None] for kind in ("own", "steps")]
+    return np.select(kinds, [own, steps], np.nan)
 
 
 def pack(codes: Ints, intercepts: Floats, weights: Floats, lower: Floats, upper: Floats) -> Floats:
