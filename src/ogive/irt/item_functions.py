@@ -300,7 +300,7 @@ class ItemFunctions(Frozen):
         logits = np.full_like(self.intercepts, np.nan)
         for members, crossings in self._crossings():
             logits[members] = crossings[:, : logits.shape[1]]
-        return logits / np.where(self.discrimination, self.discrimination, np.nan)[:, None] + 0.0  # type: ignore[no-any-return]
+        return logits / np.where(self.discrimination, self.discrimination, np.nan)[:, None] + 0.0
 
     @lazy
     def difficulty(self) -> Floats:
