@@ -1,12 +1,16 @@
 """Reports as a browser shows them, and what notebooks and data frames get."""
 
+import re
 import shutil
+from base64 import b64decode
+from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
 import ogive
+from ogive.reports.findings.view import TextTable
 from tests.conftest import unavailable
 
 MARKUP = "<img src=x onerror=alert(1)> $\\frac$ {{ 7*7 }} 数学"
@@ -26,7 +30,10 @@ def shown(browser, tmp_path):
 
     def shown(found):
         path, requests = tmp_path / "report.html", []
-        ogive.write_report(found, path)
+        if isinstance(found, Path):
+            path = found
+        else:
+            ogive.write_report(found, path)
         page = browser.new_page(viewport={"width": 390, "height": 800})
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
@@ -96,3 +103,73 @@ def test_everything_converts_to_a_data_frame(design):
     assert study.scores.to_frame()["se"].to_list() == study.se[:, 0].tolist()
     assert study.summary().to_frame()["examinees"].sum() == 40
     assert "40 simulated tests" in study._repr_html_()
+
+
+NAMES = [f"the_operational_design_of_the_spring_window randomesque={n}" for n in range(1, 15)]
+
+
+@pytest.fixture(scope="module")
+def sweep(design, tmp_path_factory):
+    """The report on fifteen designs with long names, only the last of which classifies."""
+    designs = {name: design.changed(select={"randomesque": n}) for n, name in enumerate(NAMES, 1)}
+    found = ogive.compare(designs | {"last": design.changed(stop={"cuts": [0]})}, 100)
+    ogive.write_report(found, path := tmp_path_factory.mktemp("sweep") / "report.html")
+    return path
+
+
+#: The text of each table cell or block that reaches past the page, or past a box that clips it.
+CLIPPED = """[...document.querySelectorAll("td, th, pre, .scroll, img")]
+    .filter(box => box.getBoundingClientRect().right > innerWidth + 1
+        || box.scrollWidth > box.clientWidth + 1 || box.scrollHeight > box.clientHeight + 1)
+    .map(box => box.textContent.slice(0, 40))"""
+
+
+def printed(page):
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 687, "height": 1000})  # A4, less margins of 14 mm
+    return page
+
+
+def test_a_printed_report_loses_nothing(shown, sweep):
+    page = printed(shown(sweep))
+    assert page.evaluate(CLIPPED) == []
+    hidden = "[...document.querySelectorAll('td, pre')].filter(each => !each.checkVisibility())"
+    assert page.locator("details:not([open])").count() == 30
+    assert page.evaluate(f"{hidden}.length") == 0
+
+
+def test_a_table_too_wide_to_print_is_split_and_keeps_every_cell():
+    header = ["Item", *(f"column {n}" for n in range(40))]
+    parts = TextTable("Wide", header, [["Q1", *(f"{n}.000" for n in range(40))]]).parts()
+    assert len(parts) > 2
+    assert {part.rows[0][0] for part in parts} == {"Q1"}
+    assert [name for part in parts for name in part.header[1:]] == header[1:]
+
+
+def test_on_a_phone_names_leave_room_for_the_numbers(shown, sweep):
+    page = shown(sweep)
+    for table in page.locator("main > .tables table").all():
+        name, first_number = (table.locator("td").nth(at).bounding_box() for at in (0, 1))
+        assert name["width"] < 390 * 0.4
+        assert first_number["x"] + first_number["width"] < 390
+
+
+def test_every_plot_names_all_fifteen_designs(shown, sweep):
+    page = shown(sweep)
+    assert "Only “last” classifies" in page.locator("header").inner_text()
+    assert "classifies best" not in page.content()
+    for source in page.evaluate("[...document.images].map(image => image.src)")[:4]:
+        page.set_content(b64decode(source.partition(",")[2]).decode())
+        visible = page.evaluate("""[...document.querySelectorAll("text")].filter(text =>
+            text.getBoundingClientRect().bottom <= text.ownerSVGElement.getBoundingClientRect().y
+                + text.ownerSVGElement.clientHeight).map(text => text.textContent)""")
+        assert {*NAMES, "last"} <= {text.removesuffix(" (every test)") for text in visible}
+
+
+def test_a_symptom_scale_is_not_called_an_ability(shown):
+    scale = ogive.Bank(np.full(8, 2.0), np.tile([1.0, 0, -1], (8, 1)), models="graded")
+    page = shown(ogive.simulate(ogive.Design(scale), 100))
+    pictures = page.evaluate("[...document.images].map(image => atob(image.src.split(',')[1]))")
+    for text in (page.locator("body").inner_text(), *pictures):
+        assert not re.search(r"\b(abilit|abler|correct)", text, re.IGNORECASE)
+    assert "By true trait level" in page.locator("body").inner_text()

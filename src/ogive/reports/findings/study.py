@@ -15,7 +15,7 @@ _ACCURACY = ["Bias", "RMSE", "Mean SE", "95% coverage"]
 _POOR_COVERAGE = 0.93
 
 GIVEN = (
-    "Errors and coverage are measured from the abilities given as theta. If those were estimated "
+    "Errors and coverage are measured from the values given as theta. If those were estimated "
     "from the same answers, the figures show agreement with them, and flatter the accuracy."
 )
 
@@ -32,7 +32,7 @@ def study_view(summary: Summary) -> View:
 
 
 def _conclusions(summary: Summary) -> Iterator[str]:
-    length, exposure = summary.length, summary.exposure
+    length, exposure, level = summary.length, summary.exposure, summary.wording.level
     tests = counted(summary.examinees, f"{'replayed' if summary.replayed else 'simulated'} test")
     took = counted(length.longest, "item")
     if length.shortest < length.longest:
@@ -42,13 +42,13 @@ def _conclusions(summary: Summary) -> Iterator[str]:
     if summary.compared_with == "given":
         yield GIVEN
     if not summary.compared_with:
-        yield "Nobody's true ability is known, so there is no bias, RMSE or coverage."
+        yield f"Nobody's true {level} is known, so there is no bias, RMSE or coverage."
     elif summary.target_rmse and summary.by_length:
         needed = summary.items_needed
         outcome = "is not reached" if math.isnan(needed) else f"takes {needed:.1f} items"
         yield f"An RMSE of {summary.target_rmse:g} {outcome}.{by_length_proviso([summary])}"
     if summary.classification and summary.compared_with:
-        how = "as by the given abilities" if summary.replayed else "correctly"
+        how = f"as by the given {summary.wording.levels}" if summary.replayed else "correctly"
         yield f"{summary.classification.accuracy:.1%} were classified {how}."
     if not summary.unscored:
         yield "Everyone has a score."
@@ -83,7 +83,8 @@ def cautions(summary: Summary) -> Iterator[str]:
         yield f"the maximum exposure rate, {top:.1%}, is above the cap of {cap:.1%}."
     for name, trait in summary.traits.items():
         if trait.coverage + 3 * trait.coverage_mcse < _POOR_COVERAGE:
-            whose = f"{summary.compared_with} abilities" + f" on {name}" * _several(summary)
+            whose = f"{summary.compared_with} {summary.wording.levels}"
+            whose += f" on {name}" * _several(summary)
             yield f"95% intervals cover only {trait.coverage:.1%} of {whose}."
 
 
@@ -115,7 +116,7 @@ def _accuracy_table(summary: Summary) -> TextTable:
         return [name, *_accuracy_cells(trait, errors=True), number(reliability)]
 
     caption = "± is the Monte Carlo standard error. Reliability is the squared correlation "
-    caption += f"between estimate and {summary.compared_with} ability."
+    caption += f"between estimate and {summary.compared_with} {summary.wording.level}."
     return TextTable(
         "Accuracy",
         ["Trait", *_ACCURACY, "Reliability"],

@@ -1,6 +1,7 @@
 """Findings in words and tables, which the terminal, notebooks and the HTML report all show."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -10,6 +11,8 @@ import polars as pl
 
 UNKNOWN = "–"
 _CHARACTERS = 60
+# In characters of the print style: an A4 page's width, and the longest run that cannot wrap.
+_PAGE_WIDTH, _LONGEST_WORD = 118, 14
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,29 @@ class TextTable:
 
     def known(self) -> "TextTable":
         """Without the columns in which nothing is known."""
-        kept = [at for at in range(len(self.header)) if any(r[at] != UNKNOWN for r in self.rows)]
+        columns = range(len(self.header))
+        return self._only([at for at in columns if any(row[at] != UNKNOWN for row in self.rows)])
+
+    def parts(self) -> list["TextTable"]:
+        """Tables narrow enough to print, each of which repeats the first column."""
+        widths = [self._least_width(at) for at in range(len(self.header))]
+        groups = [[0]]
+        for at in range(1, len(widths)):
+            if sum(widths[column] for column in groups[-1]) + widths[at] > _PAGE_WIDTH:
+                groups.append([0])
+            groups[-1].append(at)
+        return [self._only(group) for group in groups]
+
+    def _least_width(self, column: int) -> int:
+        cells = [row[column] for row in self.rows]
+        if column < self.labels:
+            cells = [cell[: 2 * _LONGEST_WORD] for cell in cells]
+        return 3 + max(map(len, [*_pieces(self.header[column]), *cells]), default=0)
+
+    def _only(self, kept: Sequence[int]) -> "TextTable":
+        labels = sum(at < self.labels for at in kept)
         header, *rows = ([row[at] for at in kept] for row in (self.header, *self.rows))
-        return TextTable(self.title, header, rows, self.caption, self.labels)
+        return TextTable(self.title, header, rows, self.caption, labels)
 
     def lines(self) -> list[str]:
         rows = [self.header, *self.rows]
@@ -36,12 +59,13 @@ class TextTable:
 
     def html(self) -> str:
         def line(tag: str, row: Sequence[str]) -> str:
-            sides = ("left" if at < self.labels else "right" for at in range(len(row)))
-            cells = (
-                f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
-                for side, cell in zip(sides, row, strict=True)
-            )
-            return f"<tr>{''.join(cells)}</tr>"
+            return f"<tr>{''.join(cell(tag, *each) for each in enumerate(row))}</tr>"
+
+        def cell(tag: str, column: int, text: str) -> str:
+            side = "left" if column < self.labels else "right"
+            pieces = _pieces(text) if tag == "th" or column < self.labels else [text]
+            content = "<wbr>".join(map(escape, pieces)).replace(" <wbr>", " ")
+            return f'<{tag} style="text-align:{side}">{content}</{tag}>'
 
         body = "\n".join(line("td", row) for row in self.rows)
         return f"<table><thead>{line('th', self.header)}</thead><tbody>\n{body}</tbody></table>"
@@ -71,6 +95,11 @@ class View:
         parts += [f"<p><b>Caution:</b> {escape(caution)}</p>" for caution in self.cautions]
         parts += [table.html() for table in self.tables]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _pieces(text: str) -> list[str]:
+    """The text, cut wherever a line may break: after a separator, or else within a long word."""
+    return re.findall(rf"(?s).{{0,{_LONGEST_WORD}}}?[\s_=/,]|.{{1,{_LONGEST_WORD}}}", text)
 
 
 def number(value: float, form: str = ".3f", error: float = math.nan) -> str:

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from ogive.reports import plots
 from ogive.reports.findings.study import by_length_proviso
+from ogive.reports.plots.axes import has_legend_below
 from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.summary import Summary
 
@@ -43,14 +44,15 @@ class Picture:
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=(5.4, 3.5))
             # Fixed margins spare the extra drawing that an automatic layout takes.
-            self.draw(ax=figure.add_axes((0.135, 0.135, 0.835, 0.84)))
-            figure.savefig(stream, format="svg", metadata={"Date": None})
+            ax = self.draw(ax=figure.add_axes((0.135, 0.135, 0.835, 0.84)))
+            extent = "tight" if has_legend_below(ax) else None
+            figure.savefig(stream, format="svg", metadata={"Date": None}, bbox_inches=extent)
         return f"data:image/svg+xml;base64,{b64encode(stream.getvalue()).decode()}"
 
 
 def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
     summaries = list(found.summaries.values()) if isinstance(found, Comparison) else [found]
-    first = summaries[0]
+    first, level = summaries[0], summaries[0].wording.level
     by_ability = partial(plots.conditional_error, found)
     if first.by_length:
         caption = "The error if tests were cut short. A dot marks the whole test."
@@ -58,7 +60,7 @@ def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
         yield Picture("Error against length", caption, partial(plots.error_by_length, found))
     shading = "Shading is two Monte Carlo errors." if first.compared_with else ""
     for trait in first.traits if len(summaries) > 1 < len(first.traits) else [None]:
-        title = f"Error by ability: {trait}" if trait else "Error by ability"
+        title = f"Error by {level}" + (f": {trait}" if trait else "")
         yield Picture(title, shading, partial(by_ability, trait=trait))
     caption = "The share of tests that included each item."
     yield Picture("Exposure", caption, partial(plots.exposure, found))
@@ -67,7 +69,7 @@ def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
     if first.compared_with and any(summary.classification for summary in summaries):
         trait = next(s.design.stop.trait for s in summaries if s.classification)
         draw = partial(by_ability, "classification_accuracy", trait=trait)
-        yield Picture("Decisions by ability", "Most errors are near the cut scores.", draw)
+        yield Picture(f"Decisions by {level}", "Most errors are near the cut scores.", draw)
 
 
 def calibration_pictures(fit: "Calibration", flagged: list[str]) -> Iterator[Picture]:

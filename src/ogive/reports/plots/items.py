@@ -19,6 +19,7 @@ from ogive.reports.plots.axes import (
     chosen_traits,
     legend,
     prepared,
+    score_label,
     style,
     trait_position,
 )
@@ -70,8 +71,7 @@ def item_curves(
         return probabilities @ np.arange(probabilities.shape[-1])
 
     part = _part(bank, items)
-    title = "Expected score" if part.categories.max() > 2 else "Probability of a correct response"
-    return _each_item(part, expected, title, trait, span, ax)
+    return _each_item(part, expected, score_label(part), trait, span, ax)
 
 
 def item_information(
@@ -147,9 +147,7 @@ def category_curves(
     part = _part(bank, item)
     along = _directions(part, trait)[0]
     x, theta = _line(part, along, span)
-    ax = prepared(
-        ax, ability_label(bank.traits, [along]), f"Probability of each response to {item}"
-    )
+    ax = prepared(ax, ability_label(bank, [along]), f"Probability of each response to {item}")
     probabilities = part.probabilities(theta)[:, 0, : part.categories[0]].T
     entries: Entries = [(ax.plot(x, y, **style(c))[0], str(c)) for c, y in enumerate(probabilities)]
     ax.set(xlim=span, ylim=(0, 1.02))
@@ -191,7 +189,7 @@ def test_information(
     3
     """
     part, chosen = _part(bank, items), chosen_traits(bank.traits, trait)
-    ax = prepared(ax, ability_label(bank.traits, chosen), "Test information")
+    ax = prepared(ax, ability_label(bank, chosen), "Test information")
     entries: Entries = []
     for along in chosen:
         x, theta = _line(part, along, span)
@@ -211,7 +209,7 @@ def _each_item(
 ) -> Axes:
     directions = _directions(part, trait)
     used = sorted(set(directions))
-    ax = prepared(ax, ability_label(part.traits, used), title)
+    ax = prepared(ax, ability_label(part, used), title)
     lines = {along: _line(part, along, span) for along in used}
     curves = {along: curve(part, theta, along) for along, (_, theta) in lines.items()}
     entries: Entries = []
@@ -220,8 +218,9 @@ def _each_item(
         look = crowd if len(part) > _MOST_DISTINCT else style(at)
         (line,) = ax.plot(lines[along][0], curves[along][:, at], **look)
         entries.append((line, f"{item} ({part.traits[along]})" if len(used) > 1 else item))
-    if len(part) > _MOST_DISTINCT and len(used) > 1:
+    if len(part) > _MOST_DISTINCT:
         entries = [(entries[directions.index(along)][0], part.traits[along]) for along in used]
+        entries = entries if len(entries) > 1 else []
     _from_zero(ax, span)
     return legend(ax, entries)
 

@@ -13,6 +13,7 @@ from ogive._core.errors import InputError
 from ogive.engine.scores import Scores
 from ogive.engine.session import Session
 from ogive.estimation import Posterior
+from ogive.irt.wording import wording_of
 from ogive.reports.density import likelihood_along, posterior_along
 from ogive.reports.findings.view import counted
 from ogive.reports.path import path_of
@@ -29,7 +30,7 @@ from ogive.reports.plots.axes import (
 )
 from ogive.simulation.examinees import abilities_from
 
-_STAGES, _MOST_PEOPLE = 4, 200
+_STAGES, _MOST_NAMED, _MOST_PEOPLE = 4, 14, 200
 
 
 def likelihood(session: Session, *, trait: str | None = None, ax: Axes | None = None) -> Axes:
@@ -97,7 +98,7 @@ def _curves(
 ) -> Axes:
     traits, cohort = session.design.bank.traits, session.cohort
     chosen = chosen_traits(traits, trait)
-    ax = prepared(ax, ability_label(traits, chosen), title)
+    ax = prepared(ax, ability_label(session.design.bank, chosen), title)
     entries: Entries = []
     for along in chosen:
         # Wide enough for the prior, and fine enough around a sharp peak.
@@ -146,7 +147,7 @@ def path(
     """
     traits, scores = session.design.bank.traits, path_of(session)
     chosen, steps = chosen_traits(traits, trait), np.arange(len(scores))
-    ax = prepared(ax, "Items given", ability_label(traits, chosen, "Estimate ± SE"))
+    ax = prepared(ax, "Items given", ability_label(session.design.bank, chosen, "Estimate ± SE"))
     responses = np.array([None, *(answer.response for answer in session.answers)], float)
     entries: Entries = []
     for along in chosen:
@@ -161,7 +162,9 @@ def path(
     entries = entries if len(entries) > 1 else []
     ax.set_xlim(-0.5, len(steps) - 0.5)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return legend(ax, entries if true_theta is None else [*entries, (guide, "true ability")])
+    if true_theta is not None:
+        entries.append((guide, f"true {wording_of(session.design.bank).level}"))
+    return legend(ax, entries)
 
 
 def ellipses(
@@ -227,4 +230,4 @@ def ellipses(
         )
         ax.plot(*centre, "o", color=style(at)["color"], markersize=4)
     ax.set_aspect("equal", adjustable="datalim")
-    return legend(ax, entries)
+    return legend(ax, entries if len(entries) <= _MOST_NAMED else [])

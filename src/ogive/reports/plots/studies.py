@@ -81,7 +81,8 @@ def conditional_error(
         raise InputError(f"{statistic} needs true abilities, and a replay has none.")
     traits = list(first.traits)
     chosen = chosen_traits(traits, trait)
-    ax = prepared(ax, ability_label(traits, chosen, first.banded_by), _STATISTICS[statistic])
+    x_label = ability_label(first.design.bank, chosen, first.banded_by)
+    ax = prepared(ax, x_label, _STATISTICS[statistic])
     entries: Entries = []
     for label, summary, along, look in _series(summaries, chosen):
         fewest = min(_FEWEST_IN_BAND, summary.examinees / 20)
@@ -90,6 +91,8 @@ def conditional_error(
             np.array([getattr(band, name, 0.0) for band in bands])
             for name in ("ability", statistic, f"{statistic}_mcse")
         )
+        if np.isnan(y).all():
+            continue
         entries.append((ax.plot(x, y, marker="o", markersize=3.5, **look)[0], label))
         ax.fill_between(x, y - 2 * error, y + 2 * error, color=look["color"], alpha=0.13, lw=0)
     if statistic in ("bias", "coverage"):
@@ -99,7 +102,7 @@ def conditional_error(
     if statistic in _SHARES:
         ax.set_ylim(max(ax.get_ylim()[0], 0), min(ax.get_ylim()[1], 1.01))
         ax.yaxis.set_major_formatter(_percent)
-    return legend(ax, entries if len(entries) > 1 else [])
+    return legend(ax, entries if len(summaries) * len(chosen) > 1 else [])
 
 
 def error_by_length(found: Findings, *, trait: str | None = None, ax: Axes | None = None) -> Axes:

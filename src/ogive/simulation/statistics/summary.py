@@ -13,6 +13,7 @@ from ogive._core.errors import InputError
 from ogive._core.views import Viewable
 from ogive.engine.design import Design
 from ogive.estimation import STATUSES
+from ogive.irt.wording import Wording, wording_of
 from ogive.simulation.records import Reference
 from ogive.simulation.statistics import tally as of
 from ogive.simulation.statistics.content import ContentCount
@@ -84,8 +85,13 @@ class Summary(Viewable):
         return self._text()
 
     @property
+    def wording(self) -> Wording:
+        return wording_of(self.design.bank)
+
+    @property
     def banded_by(self) -> str:
-        return f"{self.compared_with} ability".capitalize() if self.compared_with else "Estimate"
+        reference = self.compared_with
+        return f"{reference} {self.wording.level}".capitalize() if reference else "Estimate"
 
     def to_dict(self) -> dict[str, Any]:
         """The statistics as summary.json holds them.

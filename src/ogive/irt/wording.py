@@ -1,0 +1,25 @@
+"""Words that fit a bank: a symptom scale has no abilities, and no correct responses."""
+
+from typing import NamedTuple
+
+from ogive.irt.bank import Bank
+
+
+class Wording(NamedTuple):
+    """`raised` and `lowered` describe an item whose scores are higher or lower than expected."""
+
+    level: str
+    levels: str
+    top_response: str
+    raised: str
+    lowered: str
+
+
+ACHIEVEMENT = Wording("ability", "abilities", "a correct response", "easier", "harder")
+RATING = Wording("trait level", "trait levels", "endorsement", "rated higher", "rated lower")
+
+
+def wording_of(bank: Bank) -> Wording:
+    """Without a key, items that have options or several categories are taken for ratings."""
+    rated = "option1" in bank.attributes or (bank.categories[bank.scored] > 2).any()
+    return RATING if rated and not any(bank.attributes.get("key", ())) else ACHIEVEMENT
