@@ -39,11 +39,13 @@ def pool_design(pool: str) -> ogive.Design:
         return ogive.read_design(path)
 
 
-def solve_afresh(program: Program, must: Mask, may: Mask, twins: Ints, goal: Goal) -> Mask | None:
+def solve_afresh(
+    program: Program, must: Mask, may: Mask, equivalents: Ints, goal: Goal
+) -> Mask | None:
     if goal.gap == ONE_ITEM:  # The baseline does not pay for Ogive's check that a test can begin.
-        return maximise(program, must, may, twins, goal)
+        return maximise(program, must, may, equivalents, goal)
     solver = Highs(mip_rel_gap=0.0, mip_abs_gap=goal.gap)
-    solver.load(program, goal.worth, whole=True)
+    solver.load(program, goal.objective, whole=True)
     solver.bound(must, may)
     x = solver.solve(goal.deadline)
     return None if x is None else x > 0.5

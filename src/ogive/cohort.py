@@ -93,18 +93,37 @@ class Patterns:
 class Cohort(Patterns):
     """Examinees in mid-test, all at the same step. This is what selection and stopping rules see.
 
-    `theta` (n, traits) and `covariance` are the working estimates: where the design's estimator
-    has none yet, as `status` says, they are the MAP's. `available` (n, items) marks the scored
-    items that each may still get, out of `stock` at the start. `given` counts items other than
-    trials, and `answered` those that were scored. `memory` holds rules' own arrays, and `notes`
-    their counts of anything that gave way; both have a row an examinee, and are saved with a
-    session. `keys` seed each examinee's draws, and `rows` are their places in the starting cohort.
+    Every array has one row per examinee.
+
+    Attributes
+    ----------
+    bank : Bank
+    theta, se, covariance : array of float
+        The working estimates, (n, traits) and (n, traits, traits). Where the design's estimator
+        has none yet, as `status` says, they are the MAP's.
+    items, responses : array of int
+        Bank positions and categories, up to column `length`; -1 where nothing is scored.
+    given, answered, seconds : array
+        The items so far other than trial items, those that were scored, and the time taken.
+    available : array of bool, (n, items)
+        The scored items that each may still get, out of `items_available` at the start.
+    memory, notes : dict of arrays
+        Rules' own state, and their counts of anything that gave way. A session saves both.
+    keys, rows : array of int
+        The seed of each examinee's draws, and their place in the starting cohort.
+
+    Examples
+    --------
+    >>> session = ogive.read_design("demo/design.toml").start(seed=1)
+    >>> cohort = session.answer(session.item, 1).cohort
+    >>> len(cohort), cohort.length, cohort.theta.shape
+    (1, 1, (1, 3))
     """
 
     keys: Keys
     rows: Ints
     available: Mask
-    stock: Ints
+    items_available: Ints
     theta: Floats
     covariance: Floats
     status: Ints
@@ -129,11 +148,36 @@ class Cohort(Patterns):
         return self.answered if most is None else np.minimum(self.answered, most)
 
     def item_weights(self) -> Floats:
-        """(n, items): each item's w at each estimate, its information matrix being w·aaᵀ."""
+        """Each item's w at each estimate, its information matrix being w·aaᵀ.
+
+        Returns
+        -------
+        array of float, (n, items)
+
+        Examples
+        --------
+        >>> ogive.Design(ogive.Bank([1.0, 2.0], [0.0, 0.0])).start().cohort.item_weights().tolist()
+        [[0.25, 0.25]]
+        """
         return self.bank.information_weights(self.theta)
 
     def precision(self, with_prior: bool = True) -> Floats:
-        """(n, traits, traits): the expected information so far, at each estimate."""
+        """The expected information of the answers so far, at each estimate.
+
+        Parameters
+        ----------
+        with_prior : bool
+            Whether to add the prior's precision.
+
+        Returns
+        -------
+        array of float, (n, traits, traits)
+
+        Examples
+        --------
+        >>> ogive.Design(ogive.Bank([1.0, 2.0], [0.0, 0.0])).start().cohort.precision().tolist()
+        [[[1.0]]]
+        """
         information = self.information(self.theta)
         return information + self.prior.precisions if with_prior else information
 
@@ -151,7 +195,7 @@ class Cohort(Patterns):
             self.items,
             self.responses,
             self.available,
-            self.stock,
+            self.items_available,
             self.given,
             self.answered,
         )
@@ -159,7 +203,7 @@ class Cohort(Patterns):
         return unscored
 
     def note(self, event: str, rows: Ints | Mask) -> None:
-        """Count something that the report must own up to, such as a cap giving way."""
+        """Count something that the report must show, such as a cap giving way."""
         self.notes.setdefault(event, np.zeros(len(self), np.int32))[rows] += 1
 
 
@@ -187,7 +231,7 @@ def _record(
     items: Ints,
     responses: Ints,
     available: Mask,
-    stock: Ints,
+    items_available: Ints,
     given: Ints,
     answered: Ints,
 ) -> Ints:
@@ -196,7 +240,7 @@ def _record(
         item = items[row, column] = new_items[row]
         responses[row, column] = new_responses[row]
         # Answers rebuilt from elsewhere may be to items that this design would never have given.
-        stock[row] += scored[item] and not available[row, item]
+        items_available[row] += scored[item] and not available[row, item]
         available[row, item] = False
         given[row] += scored[item]
         if scored[item] and new_responses[row] >= 0:

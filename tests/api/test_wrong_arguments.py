@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import ogive
-from ogive.engine.design import TABLES
+from ogive.engine.settings.tables import TABLES
 from ogive.reports import plots
 from tests import oracle
 from tests.support import ROOT

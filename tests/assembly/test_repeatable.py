@@ -12,7 +12,7 @@ import tomli_w
 import ogive
 from ogive.assembly import blueprint as model
 from ogive.assembly.solver import highs
-from ogive.simulation import blocks as simulation
+from ogive.engine import examinees
 from tests.assembly import made_up
 
 PEOPLE = 16
@@ -38,7 +38,7 @@ pytestmark = pytest.mark.parametrize("make", DESIGNS.values(), ids=DESIGNS)
 def test_threads_blocks_and_shared_solves_make_no_difference(make, monkeypatch):
     design = make()
     expected = ogive.simulate(design, PEOPLE, seed=1).items
-    monkeypatch.setattr(simulation, "_LARGEST_BLOCK", 3)
+    monkeypatch.setattr(examinees, "_LARGEST_BLOCK", 3)
     monkeypatch.setattr(model, "KEPT_SOLVES", 0)
     with ThreadPoolExecutor(4) as threads:
         study = ogive.simulate(pickle.loads(pickle.dumps(design)), PEOPLE, seed=1, executor=threads)
@@ -49,11 +49,11 @@ def test_a_solver_keeps_nothing_from_earlier_solves(make, monkeypatch):
     expected = ogive.simulate(make(), PEOPLE, seed=2).items
     load = highs.Highs.load
 
-    def load_afresh(solver, program, worth, whole=False):
+    def load_afresh(solver, program, objective, whole=False):
         if not whole:
             vars(highs._own).clear()
             vars(solver).update(vars(highs.linear_solver()))
-        load(solver, program, worth, whole)
+        load(solver, program, objective, whole)
 
     monkeypatch.setattr(highs.Highs, "load", load_afresh)
     assert np.array_equal(ogive.simulate(make(), PEOPLE, seed=2).items, expected)

@@ -41,7 +41,7 @@ def design_of(folder, *rows, items=ITEMS, more=""):
 
 def given(design):
     """The shortest form that meets the blueprint."""
-    return "".join(sorted(ogive.assemble(design, 0.0, design.blueprint.shortest)))
+    return "".join(sorted(ogive.assemble(design, 0.0, design.fewest)))
 
 
 #: As R 4.6.1 evaluates them on read.csv(ITEMS), with STID and INDEX set as TestDesign sets them.

@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import ogive
-from ogive.simulation.serialization import Parcel
+from ogive.simulation.serialization import PackedDesign
 from ogive.simulation.study import Study
 from tests.studies import summary_in
 
@@ -80,7 +80,7 @@ def test_a_process_pool_gives_the_same(design):
 
 
 def test_a_process_unpacks_a_design_once(design):
-    sent = pickle.dumps(Parcel(design))
+    sent = pickle.dumps(PackedDesign(design))
     first, second = pickle.loads(sent).design, pickle.loads(sent).design
     assert first is second is not design
     assert first.fingerprint == design.fingerprint

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import ogive
-from ogive.engine.design import TABLES
+from ogive.engine.settings.tables import TABLES
 from tests import oracle
-from tests.rules.test_reference_selection import MirtcatKl
+from tests.rules.selection.test_reference_selection import MirtcatKl
 
 BANK = "id,a_x,a_y,intercept,area\ni1,1,0,0,algebra\ni2,0,1,0,algebra\ni3,1,1,0,geometry\n"
 
@@ -102,7 +102,7 @@ def test_a_written_design_reads_back_as_itself(tmp_path):
         oracle.random_bank(1, 12, 2),
         prior=ogive.Normal([0, 1], [[1, 0.3], [0.3, 2]]),
         final={"method": "mle", "bounds": (-4, 4)},
-        select={"criterion": "tests.engine.test_sessions:Easiest", "opening": ["i3"]},
+        select={"criterion": "tests.engine.session.test_sessions:Easiest", "opening": ["i3"]},
         stop={"se": [0.3, np.inf], "preset": "promis-adult"},
     )
     ogive.write_bank(design.bank, tmp_path / "bank.csv")

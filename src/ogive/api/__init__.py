@@ -11,6 +11,7 @@ from ogive.engine.design import Design
 from ogive.engine.explain import explain
 from ogive.engine.scores import Scores
 from ogive.engine.session import Answer, Session
+from ogive.engine.sympson_hetter import sympson_hetter
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.writing import bank_table, write_bank
 from ogive.io.designs import read_design, write_design
@@ -23,7 +24,6 @@ from ogive.simulation.forms import assemble
 from ogive.simulation.statistics.pairs import Difference
 from ogive.simulation.statistics.summary import Summary
 from ogive.simulation.study import Study, summarize
-from ogive.simulation.sympson_hetter import sympson_hetter
 
 __all__ = [
     "Answer",

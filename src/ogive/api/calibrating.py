@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive._core.errors import InputError
-from ogive.engine.design import Design, Table
+from ogive.engine.design import Design
 from ogive.engine.scores import Scores
+from ogive.engine.settings.tables import Table
 from ogive.io.banks.reading import read_bank
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.reading import read_responses

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ogive.cohort import Patterns
-from ogive.engine.design import Design, Table
+from ogive.engine.design import Design
 from ogive.engine.scores import Scores
+from ogive.engine.settings.tables import Table
 from ogive.estimation import Posterior
 from ogive.io.responses.reading import read_responses
 from ogive.irt import Bank, Responses

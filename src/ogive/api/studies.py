@@ -11,14 +11,15 @@ from numpy.typing import ArrayLike
 from ogive._core import extras
 from ogive._core.errors import InputError, suggestion
 from ogive.api.scoring import responses_for
-from ogive.engine.design import TABLES, Design
+from ogive.engine.design import Design
+from ogive.engine.examinees import Examinees
+from ogive.engine.settings.tables import TABLES
 from ogive.io.designs import Tables, override
 from ogive.io.output import Destination, write_text
 from ogive.irt.priors import Prior
 from ogive.simulation.batches import with_ids
 from ogive.simulation.blocks import run_blocks
 from ogive.simulation.comparison import Comparison, ComparisonRun
-from ogive.simulation.examinees import Examinees
 from ogive.simulation.study import Study
 from ogive.simulation.variants import sweep
 

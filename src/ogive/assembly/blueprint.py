@@ -10,20 +10,19 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.errors import InputError
-from ogive.assembly import sequence
-from ogive.assembly.conflicts import Demand, conflict
-from ogive.assembly.constraint import Constraint
-from ogive.assembly.objective import GAP, ONE_ITEM, worth_of
+from ogive.assembly.conflicts import Requirement, conflict
+from ogive.assembly.constraint import ContentConstraint
+from ogive.assembly.objective import GAP, ONE_ITEM, objective_of
+from ogive.assembly.ordering import Ordering, exclude_passed
 from ogive.assembly.rows import Columns, counting
 from ogive.assembly.solver.branching import Goal
 from ogive.assembly.solver.highs import OutOfTime
 from ogive.assembly.solver.program import Program
 from ogive.assembly.solver.search import maximise
-from ogive.rules.stopping.settings import Stop
 
 MOST_ENTRIES = 5_000_000
 #: The seconds allowed to a solve that has no earlier test to fall back on.
-PATIENCE = 60.0
+SETUP_SECONDS = 60.0
 KEPT_SOLVES = 2**14
 
 
@@ -34,17 +33,26 @@ class Progress(NamedTuple):
     may: Mask
 
 
-class Model:
-    """A test is an array of bank positions, empty where no test is possible."""
+class Blueprint:
+    """The content constraints of a whole test.
 
-    def __init__(self, columns: Columns, constraints: Sequence[Constraint], seconds: float) -> None:
-        self.columns, self.time_limit, self.patience = columns, seconds, max(seconds, PATIENCE)
-        self.sequence, self.demands = sequence.Sequence.free(columns), list[Demand]()
+    A test is an array of bank positions, empty where no test is possible.
+    """
+
+    def __init__(
+        self, columns: Columns, constraints: Sequence[ContentConstraint], seconds: float
+    ) -> None:
+        self.columns, self.time_limit, self.setup_seconds = (
+            columns,
+            seconds,
+            max(seconds, SETUP_SECONDS),
+        )
+        self.ordering, self.requirements = Ordering.free(columns), list[Requirement]()
         self._read(constraints)
         # Row 0 is the length, which each solve sets anew.
         self._base = [counting(np.flatnonzero(columns.scored), 1, np.inf), *columns.links()]
-        self._program = self._program_of(self.demands)
-        self._twins = self._program.twins(len(columns))
+        self._program = self._program_of(self.requirements)
+        self._equivalents = self._program.equivalents(len(columns))
         self._solved: dict[bytes, Ints] = {}
         self.shortest, self.longest = self.lengths([])
         capped = self._program.high[0] < np.inf or self.shortest == self.longest
@@ -57,25 +65,25 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solved": {}}
 
-    def _read(self, constraints: Sequence[Constraint]) -> None:
+    def _read(self, constraints: Sequence[ContentConstraint]) -> None:
         entries = 0
         for number, constraint in enumerate(constraints, 1):
             label, rows = constraint.label(number), []
             try:
                 if constraint.type == "order":
-                    self.sequence = self.sequence.ordered(constraint, self.columns)
+                    self.ordering = self.ordering.ordered(constraint, self.columns)
                 else:
                     rows = list(self.columns.rows(constraint))
             except InputError as error:
                 raise InputError(f"{label}: {error}") from None
-            self.demands.append(Demand(label, rows))
+            self.requirements.append(Requirement(label, rows))
             if (entries := entries + sum(len(row.columns) for row in rows)) > MOST_ENTRIES:
                 raise InputError(f"the constraints match over {MOST_ENTRIES:,} items in all.")
-        self.demands += [Demand(*own) for own in self.columns.own_bounds()]
+        self.requirements += [Requirement(*own) for own in self.columns.own_bounds()]
 
-    def _program_of(self, demands: Sequence[Demand]) -> Program:
+    def _program_of(self, requirements: Sequence[Requirement]) -> Program:
         length, *rows = self._base
-        for row in (row for demand in demands for row in demand.rows):
+        for row in (row for requirement in requirements for row in requirement.rows):
             if np.array_equal(row.columns, length.columns) and (row.values == 1).all():
                 length = length._replace(low=max(length.low, row.low))
                 length = length._replace(high=min(length.high, row.high))
@@ -83,62 +91,57 @@ class Model:
                 rows.append(row)
         return Program.of([length, *rows])
 
-    def default_stop(self, usual: Stop) -> Stop:
-        """The stopping rules of a design that states none: the usual, at the blueprint's length."""
-        if self.shortest == self.longest:
-            return Stop(max_items=self.longest)
-        return Stop(
-            se=usual.se, max_items=self.max_items or max(usual.max_items or 0, self.shortest)
+    def count_of(self, label: str, items: Mask, low: float, high: float) -> Requirement:
+        """A requirement from outside [content], on how many of these items a test holds."""
+        return Requirement(
+            label, [counting(np.flatnonzero(items & self.columns.scored), low, high)]
         )
 
-    def count_of(self, label: str, items: Mask, low: float, high: float) -> Demand:
-        """A demand from outside [content], on how many of these items a test holds."""
-        return Demand(label, [counting(np.flatnonzero(items & self.columns.scored), low, high)])
+    def lengths(self, further: Sequence[Requirement]) -> tuple[int, int]:
+        """The shortest and the longest that a test can be under further requirements."""
+        requirements = [*self.requirements, *further]
+        with self.setup_deadline() as deadline:
+            if not (shortest := self._extreme(requirements, -1, deadline)):
+                raise self._conflict(requirements)
+            return shortest, self._extreme(requirements, 1, deadline)
 
-    def lengths(self, further: Sequence[Demand]) -> tuple[int, int]:
-        """The shortest and the longest that a test can be under further demands."""
-        demands = [*self.demands, *further]
-        with self.patiently() as deadline:
-            if not (shortest := self._extreme(demands, -1, deadline)):
-                raise self._conflict(demands)
-            return shortest, self._extreme(demands, 1, deadline)
-
-    def _extreme(self, demands: Sequence[Demand], sign: int, deadline: float) -> int:
+    def _extreme(self, requirements: Sequence[Requirement], sign: int, deadline: float) -> int:
         """The length of the longest test, the shortest or any, by `sign`."""
-        program, scored = self._program_of(demands), self.columns.scored
+        program, scored = self._program_of(requirements), self.columns.scored
         anything = Progress(np.zeros_like(scored), scored)
-        twins = program.twins(len(self.columns))
+        equivalents = program.equivalents(len(self.columns))
         test = self._maximise(
-            program, twins, anything, np.where(scored, sign, 0.0), ONE_ITEM, deadline
+            program, equivalents, anything, np.where(scored, sign, 0.0), ONE_ITEM, deadline
         )
         return len(test)
 
-    def _conflict(self, demands: Sequence[Demand]) -> InputError:
-        deadline = monotonic() + self.patience
+    def _conflict(self, requirements: Sequence[Requirement]) -> InputError:
+        deadline = monotonic() + self.setup_seconds
 
-        def impossible(some: list[Demand]) -> bool:
+        def impossible(some: list[Requirement]) -> bool:
             try:
                 return not self._extreme(some, 0, deadline)
             except OutOfTime:
                 return False  # The set named is then larger than it need be, but still conflicts.
 
-        return conflict(demands, impossible)
+        return conflict(requirements, impossible)
 
     @contextmanager
-    def patiently(self) -> Iterator[float]:
-        """A deadline for solves that cannot be done without."""
+    def setup_deadline(self) -> Iterator[float]:
+        """A deadline for a solve that has no earlier test to fall back on."""
         try:
-            yield monotonic() + self.patience
+            yield monotonic() + self.setup_seconds
         except OutOfTime:
             raise InputError(
-                f"no test that meets the blueprint was found or ruled out in {self.patience:g} s. "
-                "Widen its tightest bounds, or set [content] time_limit to more than that."
+                "no test that meets the blueprint was found or ruled out in "
+                f"{self.setup_seconds:g} s. Widen its tightest bounds, or set [content] time_limit "
+                "to more than that."
             ) from None
 
     def progress(self, history: Ints, available: Mask) -> Progress | None:
         """Where a test stands after these items, or None if they came out of order."""
         must, may = np.zeros_like(available), available.copy()
-        if not sequence.shut_out(self.sequence, history, may):
+        if not exclude_passed(self.ordering, history, may):
             return None
         must[history] = self.columns.scored[history]
         return Progress(must, may | must)
@@ -150,11 +153,11 @@ class Model:
         return self._program.holds(chosen)
 
     def best(
-        self, progress: Progress, worth: Floats, gap: float, lengths: range, deadline: float
+        self, progress: Progress, objective: Floats, gap: float, lengths: range, deadline: float
     ) -> Ints:
-        """The test of most worth. Examinees who pose the same problem share one solve."""
+        """The optimal test. Examinees who pose the same problem share one solve."""
         problem = hashlib.sha256(repr((gap, lengths)).encode())
-        for array in (*progress, worth):
+        for array in (*progress, objective):
             problem.update(array.data)
         try:
             return self._solved[problem.digest()]
@@ -163,7 +166,7 @@ class Model:
         low, high = self._program.low.copy(), self._program.high.copy()
         low[0], high[0] = max(low[0], lengths.start), min(high[0], lengths.stop - 1)
         program = self._program._replace(low=low, high=high)
-        test = self._maximise(program, self._twins, progress, worth, gap, deadline)
+        test = self._maximise(program, self._equivalents, progress, objective, gap, deadline)
         self._solved[problem.digest()] = test
         if len(self._solved) > KEPT_SOLVES:
             self._solved = {}
@@ -172,30 +175,30 @@ class Model:
     def form(self, merit: Floats, pool: Mask, length: int) -> Ints:
         """The best fixed form from the pool, in an order in which it can be given."""
         start, lengths = Progress(np.zeros_like(pool), pool), range(length, length + 1)
-        with self.patiently() as deadline:
-            test = self.best(start, worth_of(merit, pool), GAP * length, lengths, deadline)
+        with self.setup_deadline() as deadline:
+            test = self.best(start, objective_of(merit, pool), GAP * length, lengths, deadline)
         if not len(test):
             exact = self.count_of(f"length = {length}", self.columns.scored, length, length)
-            raise self._conflict([*self.demands, exact, self.confined_to(pool)])
-        return self.sequence.arranged(test[np.argsort(-merit[test], kind="stable")])
+            raise self._conflict([*self.requirements, exact, self.confined_to(pool)])
+        return self.ordering.arranged(test[np.argsort(-merit[test], kind="stable")])
 
-    def confined_to(self, pool: Mask) -> Demand:
+    def confined_to(self, pool: Mask) -> Requirement:
         return self.count_of("the items that [select] may give", ~pool, 0, 0)
 
     def _maximise(
         self,
         program: Program,
-        twins: Ints,
+        equivalents: Ints,
         progress: Progress,
-        worth: Floats,
+        objective: Floats,
         gap: float,
         deadline: float,
     ) -> Ints:
         must, may = self._widened(progress.must, False), self._widened(progress.may, True)
-        goal = Goal(self._widened(worth, 0), gap, deadline, len(worth))
+        goal = Goal(self._widened(objective, 0), gap, deadline, len(objective))
         possible = program.low[0] <= program.high[0]
-        chosen = maximise(program, must, may, twins, goal) if possible else None
-        return np.flatnonzero([] if chosen is None else chosen[: len(worth)])
+        chosen = maximise(program, must, may, equivalents, goal) if possible else None
+        return np.flatnonzero([] if chosen is None else chosen[: len(objective)])
 
     def _widened(self, items: Any, fill: float) -> Any:
         """An array over items, with a value added for each passage."""

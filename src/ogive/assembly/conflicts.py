@@ -1,4 +1,4 @@
-"""Saying which demands make a blueprint impossible."""
+"""Saying which requirements make a blueprint impossible."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,16 +7,18 @@ from ogive._core.errors import InputError
 from ogive.assembly.solver.program import Row
 
 
-class Demand(NamedTuple):
+class Requirement(NamedTuple):
     """The rows of one constraint, under the name by which its author knows it."""
 
     label: str
     rows: list[Row]
 
 
-def conflict(demands: Sequence[Demand], impossible: Callable[[list[Demand]], bool]) -> InputError:
-    """The complaint about impossible demands. It names a set from which none can be spared."""
-    kept = list(demands)
+def conflict(
+    requirements: Sequence[Requirement], impossible: Callable[[list[Requirement]], bool]
+) -> InputError:
+    """The error for impossible requirements. It names a minimal set that conflicts."""
+    kept = list(requirements)
     size = len(kept)
     # Whole runs are dropped first, so that a few culprits among many take few solves to find.
     while size > 1:
@@ -28,5 +30,5 @@ def conflict(demands: Sequence[Demand], impossible: Callable[[list[Demand]], boo
                 at += size
     if len(kept) == 1:
         return InputError(f"no test from this bank can meet {kept[0].label}. Loosen it.")
-    named = "; ".join(demand.label for demand in kept)
+    named = "; ".join(requirement.label for requirement in kept)
     return InputError(f"no test from this bank can meet these together: {named}. Loosen one.")

@@ -12,8 +12,8 @@ Kind = Literal["count", "sum", "mean", "include", "exclude", "enemies", "all_or_
 PASSAGE = "passage"
 
 
-class Constraint(Settings):
-    """A demand on the items or passages that match `where`, or on those at each level of `per`."""
+class ContentConstraint(Settings):
+    """A requirement on the items or passages that match `where`, or at each level of `per`."""
 
     name: str | None = None
     type: Kind = "count"

@@ -10,7 +10,7 @@ from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.assembly.attributes import Attributes
 from ogive.assembly.conditions import matches
-from ogive.assembly.constraint import Constraint
+from ogive.assembly.constraint import ContentConstraint
 from ogive.assembly.passages import BOUNDS
 from ogive.assembly.solver.program import Row
 
@@ -56,7 +56,7 @@ class Columns:
             if low > 1 or high < len(items):
                 yield label, list(_if_given(passage, counting(items, low, high)))
 
-    def rows(self, constraint: Constraint) -> Iterator[Row]:
+    def rows(self, constraint: ContentConstraint) -> Iterator[Row]:
         """The rows that make any constraint but an order hold."""
         about_items = constraint.what == "items"
         table, first = (self.items, 0) if about_items else (self.passages, len(self.items))
@@ -72,14 +72,14 @@ class Columns:
             values[first : first + len(table)] = table.filled(constraint.attribute, chosen).numbers
         if constraint.within_passages:
             for passage, items in self.members.items():
-                for row in _demands(constraint, items[chosen[items]], values):
+                for row in _rows_for(constraint, items[chosen[items]], values):
                     yield from _if_given(passage, row)
             return
         groups: list[Ints] = [np.flatnonzero(chosen)]
         if constraint.per:
             groups = _levels(table, constraint.per, chosen)
         for group in groups:
-            yield from _demands(constraint, first + group, values)
+            yield from _rows_for(constraint, first + group, values)
 
 
 def _levels(table: Attributes, name: str, chosen: Mask) -> list[Ints]:
@@ -91,7 +91,7 @@ def _levels(table: Attributes, name: str, chosen: Mask) -> list[Ints]:
     return np.split(rows[np.argsort(levels, kind="stable")], np.bincount(levels).cumsum()[:-1])
 
 
-def _demands(constraint: Constraint, group: Ints, values: Floats) -> Iterator[Row]:
+def _rows_for(constraint: ContentConstraint, group: Ints, values: Floats) -> Iterator[Row]:
     low, high = constraint.bounds
     match constraint.type:
         case "count":

@@ -27,8 +27,8 @@ def take(
     """Take a test in the terminal."""
     from ogive._core.stored import reopening
     from ogive.engine.questions import question_faults
-    from ogive.engine.saving import is_earlier
     from ogive.engine.session import Session
+    from ogive.engine.session.saving import is_earlier
     from ogive.io.designs import read_design
     from ogive.io.output import write_text
     from ogive.io.problems import within

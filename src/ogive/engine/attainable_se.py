@@ -12,7 +12,7 @@ _STANDARD_POINTS = np.arange(-40, 41) / 10
 _RIDGE = 1e-12
 
 
-class Reach(NamedTuple):
+class AttainableSE(NamedTuple):
     """The smallest SE of one trait at points along it."""
 
     theta: Floats
@@ -25,7 +25,7 @@ class Reach(NamedTuple):
         return ((self.theta[first], self.theta[after - 1]) for first, after in edges)
 
 
-def reach(design: Design, trait: int) -> Reach:
+def attainable_se(design: Design, trait: int) -> AttainableSE:
     """Within four prior SDs, with the other traits at their prior means.
 
     No test beats the whole bank, nor the items that tell most about this trait with the others
@@ -43,4 +43,4 @@ def reach(design: Design, trait: int) -> Reach:
         whole_bank = np.linalg.pinv(precision + (slopes.T * weights) @ slopes, 0, hermitian=True)
         best = np.sort(weights * slopes[:, trait] ** 2)[-design.longest :].sum()
         variances.append(max(whole_bank[trait, trait], 1 / (precision[trait, trait] + best)))
-    return Reach(points[:, trait], np.sqrt(variances))
+    return AttainableSE(points[:, trait], np.sqrt(variances))

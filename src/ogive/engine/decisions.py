@@ -4,14 +4,15 @@ Whoever may stop at will can stop while ahead. So a class that was not settled i
 would stand had the rest of the test gone as badly as it could.
 """
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.stored import refuse_new
 from ogive.cohort import Patterns
+from ogive.engine.base import BaseDesign
 from ogive.engine.settings.report import Columns
 from ogive.estimation import Estimates
 from ogive.estimation.modes import posterior_mode
@@ -19,9 +20,6 @@ from ogive.estimation.outcome import NO_ANSWERS, NO_MAXIMUM
 from ogive.irt import UNANSWERED
 from ogive.rules.selection.simple import FixedOrder
 from ogive.rules.stopping.classification import Classifier
-
-if TYPE_CHECKING:
-    from ogive.engine.design import Design
 
 #: Each value of the column `no_decision`, and what it means.
 NO_DECISION = {
@@ -52,9 +50,8 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decider:
-    design: "Design"
+    design: BaseDesign
     classifier: Classifier
-    _extremes: dict[tuple[int, int], tuple[Ints, Ints]] = field(default_factory=dict)
 
     def columns(self, patterns: Patterns, found: Estimates, ending: Ending) -> Columns:
         """`decision`, and where that is blank, `no_decision` to say why."""
@@ -66,7 +63,7 @@ class Decider:
         in_doubt = ~finished if doubtful is None else ~finished | doubtful.any(axis=1)
         if len(rows := np.flatnonzero(in_doubt & (reasons == _DECIDED))):
             own = Ending(finished[rows], None if doubtful is None else doubtful[rows])
-            reasons[rows] = self._objections(
+            reasons[rows] = self._reasons_to_withhold(
                 patterns.take(rows), found.take(rows), classes[rows], own
             )
         labels = np.array([*design.stop.classes, ""])
@@ -75,7 +72,7 @@ class Decider:
             "no_decision": _REASONS[reasons],
         }
 
-    def _objections(
+    def _reasons_to_withhold(
         self, patterns: Patterns, found: Estimates, classes: Ints, ending: Ending
     ) -> Ints:
         """Why each class cannot be given, if what was not answered could have changed it."""
@@ -113,8 +110,8 @@ class Decider:
         if design.stop.se:
             targets = design.stop.targets(patterns.prior.traits)
             met |= (running.se <= targets).all(axis=1) & running.exists
-        if design.blueprint:
-            met &= given >= design.blueprint.shortest
+        if design.fewest > 1:
+            met &= given >= design.fewest
         if isinstance(design.criterion, FixedOrder):
             # A gap before the last answer is no sign of an early stop.
             order = design.criterion.order[design.pool[design.criterion.order]]
@@ -143,15 +140,16 @@ class Decider:
 
     def _extreme(self, cut: int, side: int) -> tuple[Ints, Ints]:
         """The pool by how hard an answer can push to one side of a cut, and each item's answer."""
-        if (cut, side) not in self._extremes:
-            design, point = self.design, self._point(cut)
-            step = np.eye(len(point))[self.classifier.trait] * design.prior.widest * 1e-3
+        design, point = self.design, self._point(cut)
+        step = np.eye(len(point))[self.classifier.trait] * design.prior.widest * 1e-3
+        known = design.bank.derived(Decider, dict[bytes, tuple[Ints, Ints]])
+        if (key := np.r_[point, side * step].tobytes()) not in known:
             before, after = design.bank.log_probabilities([point - step, point + step])
             with np.errstate(invalid="ignore"):
                 push = np.nan_to_num(side * (after - before), nan=-np.inf)
-            order = np.argsort(-push.max(axis=1), kind="stable")
-            self._extremes[cut, side] = order[design.pool[order]], push.argmax(axis=1)
-        return self._extremes[cut, side]
+            known[key] = np.argsort(-push.max(axis=1), kind="stable"), push.argmax(axis=1)
+        order, categories = known[key]
+        return order[design.pool[order]], categories
 
     def _point(self, cut: int) -> Floats:
         point = self.design.prior.mean.copy()
@@ -164,9 +162,9 @@ class Decider:
         for cut, stated in enumerate(design.stop.cuts):
             point = self._point(cut)
             weights = design.bank.information_weights(point[None])[0] * design.pool
-            told = weights @ design.bank.slopes[:, trait] ** 2 * design.prior.widest**2
+            information = weights @ design.bank.slopes[:, trait] ** 2 * design.prior.widest**2
             side = _UP if point[trait] > design.prior.mean[trait] else _DOWN
-            missed = [side] if told < _LEAST_INFORMATION else []
+            missed = [side] if information < _LEAST_INFORMATION else []
             for side in missed or (s for s in (_UP, _DOWN) if not self._can_pass(cut, s)):
                 who = "no one could reach" if side == _UP else "no one could fall below"
                 refuse_new(f"cuts: {who} {stated:g}. {self._likely_cause(stated, point[trait])}")

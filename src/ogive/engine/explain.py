@@ -15,6 +15,9 @@ from ogive.engine import step
 from ogive.engine.design import Design
 from ogive.engine.session import Session
 from ogive.estimation import Estimator, Posterior
+from ogive.irt.priors import Prior
+from ogive.rules.constraints.exposure import ExposureCounts
+from ogive.rules.stopping.reasons import CONTINUES
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Iteration:
 
 
 @dataclass(frozen=True)
-class Quadrature:
+class QuadratureUsed:
     rule: str
     nodes: int
 
@@ -49,7 +52,7 @@ class Estimation:
     se: list[float]
     status: str
     iterations: list[Iteration] | None
-    quadrature: Quadrature | None
+    quadrature: QuadratureUsed | None
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,24 @@ class Step:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`final` is set where a test has ended and its final estimator is not the running one."""
+    """What `explain` found.
+
+    Attributes
+    ----------
+    traits : tuple of str
+    criterion : str
+    steps : list
+        One for each answer, and one for any pending item. Each has its `candidates`, the item
+        `chosen`, the `estimation` after the answer, and `why` the test went on or stopped.
+    final
+        The final estimation, where the test has ended and that is not the running one.
+
+    Examples
+    --------
+    >>> design = ogive.Design(ogive.Bank([1.0, 1.5], [1.0, 0.0]), stop={"max_items": 1})
+    >>> ogive.explain(design, [1]).steps[0].why
+    'Stops after 1 of at most 1 items: max_items.'
+    """
 
     traits: tuple[str, ...]
     criterion: str
@@ -77,7 +97,17 @@ class Explanation:
     final: Estimation | None
 
     def to_json(self) -> str:
-        """Numbers that do not exist, or are infinite, are null."""
+        """The same as JSON. Numbers that do not exist, or are infinite, are null.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> '"chosen": "2"' in ogive.explain(ogive.Design(ogive.Bank([1, 2], [0, 0]))).to_json()
+        True
+        """
         plain = json.loads(json.dumps(asdict(self)), parse_constant=lambda _: None)
         return json.dumps(plain, indent=2, ensure_ascii=False)
 
@@ -89,51 +119,78 @@ def explain(
     seed: int = 0,
     top: int = 5,
     start: ArrayLike | None = None,
-    **who: Any,
+    examinee: int = 0,
+    prior: Prior | None = None,
+    group: str | float | None = None,
+    seen: str | Iterable[str] = (),
+    exposure: ExposureCounts | None = None,
 ) -> Explanation:
-    """Follow a test through `answers`, showing the `top` candidates at each step.
+    """Follow a test step by step: the best candidates, the estimation, and why it goes on or stops.
 
-    Each answer is an (item, response) pair, or a bare response to whichever item is chosen.
-    Fisher scoring is shown from `start`, by default from where the engine itself starts it.
+    Parameters
+    ----------
+    design : Design
+    answers : list
+        Each an (item, response) pair, or a bare response to whichever item is chosen.
+    seed : int
+        The session's seed.
+    top : int
+        How many candidates to show at each step.
+    start : array, optional
+        Where Fisher scoring is shown from; by default, where the engine itself starts it.
+    examinee, prior, group, seen, exposure
+        As for `Design.start`.
+
+    Returns
+    -------
+    Explanation
+
+    Examples
+    --------
+    >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+    >>> [step.chosen for step in ogive.explain(design, [0]).steps]
+    ['3', '2']
     """
     first = None if start is None else np.array(start, dtype=float, ndmin=1)
     if first is not None and first.shape != (len(design.bank.traits),):
         raise InputError(f"start needs one value for each of {len(design.bank.traits)} traits.")
-    if who.get("exposure") is None:  # The first test under a cap.
-        who["exposure"] = design.exposure_counts()
-    session, steps = Session.blank(design, seed, **who), list[Step]()
+    exposure = exposure or design.exposure_counts()  # as for the first test under a cap
+    session = Session.blank(
+        design, seed, examinee=examinee, prior=prior, group=group, seen=seen, exposure=exposure
+    )
+    steps = list[Step]()
     for given in answers:
-        offer = _offer(session, top)
-        if not isinstance(given, tuple | list) and offer.chosen is None:
-            raise InputError(f"answer {offer.number} has no item: none is left.")
+        selection = _selection(session, top)
+        if not isinstance(given, tuple | list) and selection.chosen is None:
+            raise InputError(f"answer {selection.number} has no item: none is left.")
         answer = session.as_answer(
-            given if isinstance(given, tuple | list) else (offer.chosen, given)
+            given if isinstance(given, tuple | list) else (selection.chosen, given)
         )
         session = session.with_answers([answer])
         found = _estimation(session, design.estimate, first)
-        reason, why = _verdict(design, session.cohort)
-        offer = replace(offer, item=answer.item, response=answer.response)
-        steps.append(replace(offer, estimation=found, stop_reason=reason, why=why))
+        reason, why = _stop_reason(design, session.cohort)
+        selection = replace(selection, item=answer.item, response=answer.response)
+        steps.append(replace(selection, estimation=found, stop_reason=reason, why=why))
     final = None
-    if not (reason := _verdict(design, session.cohort)[0]):
-        steps.append(_offer(session, top))
+    if not (reason := _stop_reason(design, session.cohort)[0]):
+        steps.append(_selection(session, top))
     elif design.final is not design.estimate:
         final = _estimation(session.end(reason), design.final, first)
     name = design.select.model_dump()["criterion"]
     return Explanation(design.bank.traits, name, steps, final)
 
 
-def _offer(session: Session, top: int) -> Step:
+def _selection(session: Session, top: int) -> Step:
     design, cohort, ids = session.design, session.cohort, session.design.bank.ids
     number = cohort.length + 1
     if not (cohort.available.any() and (merits := session.merits())):
         return Step(number, 0, [], None)
-    values = step.criterion_now(design, cohort).value(cohort)[0]
+    values = design.selector.criterion_for(cohort).value(cohort)[0]
     best = [
         Candidate(item, merit, float(values[design.bank.position(item)]))
         for item, merit in list(merits.items())[:top]
     ]
-    return Step(number, len(merits), best, ids[step.choose(design, cohort)[0]])
+    return Step(number, len(merits), best, ids[step.next_items(design, cohort)[0]])
 
 
 def _estimation(session: Session, estimator: Estimator, start: Floats | None) -> Estimation:
@@ -148,19 +205,21 @@ def _estimation(session: Session, estimator: Estimator, start: Floats | None) ->
         ]
     elif estimator.quadrature == "adaptive":
         rule, (_, weights, _) = Posterior(cohort, estimator.limits(cohort.prior)).quadrature(0)
-        quadrature = Quadrature(rule, len(weights))
+        quadrature = QuadratureUsed(rule, len(weights))
     else:
-        quadrature = Quadrature(estimator.quadrature, estimator.grid_points**cohort.prior.traits)
+        quadrature = QuadratureUsed(
+            estimator.quadrature, estimator.grid_points**cohort.prior.traits
+        )
     theta, se = session.theta.tolist(), session.se.tolist()
     return Estimation(method, theta, se, session.status, iterations, quadrature)
 
 
-def _verdict(design: Design, cohort: Cohort) -> tuple[str | None, str]:
+def _stop_reason(design: Design, cohort: Cohort) -> tuple[str | None, str]:
     """The stop reason if there is one, and a sentence on it."""
-    stop, verdict = design.stop, step.verdicts(design, cohort)[0]
+    stop, code = design.stop, step.stop_reasons(design, cohort)[0]
     count = f"{cohort.given[0]} of at most {design.longest} items"
-    if verdict != step.GOES_ON:
-        reason = design.stop_reasons[verdict]
+    if code != CONTINUES:
+        reason = design.stop_reasons[code]
         return reason, f"Stops after {count}: {reason}."
     holds = []
     for rule in design.stopping_rules:

@@ -6,10 +6,10 @@ from itertools import compress
 from ogive._core.errors import InputError
 from ogive.assembly.passages import USUAL_NAMES, passage_column
 from ogive.content.kinds import Question
-from ogive.engine.design import Design
+from ogive.engine.base import BaseDesign
 
 
-def question_faults(design: Design) -> Iterator[str]:
+def question_faults(design: BaseDesign) -> Iterator[str]:
     """The faults of the items that a test could show, one for each."""
     bank, passages = design.bank, _passages(design)
     for item in design.items_in_use if {"text", "option1"} & bank.attributes.keys() else ():
@@ -38,7 +38,7 @@ def _check_options_differ(question: Question) -> None:
                 raise InputError(f"item {question.item}: {twins} are both {text!r}.")
 
 
-def _passages(design: Design) -> dict[str, str]:
+def _passages(design: BaseDesign) -> dict[str, str]:
     """The passage that each item names, whether or not the design says anything of it."""
     bank, stated = design.bank, design.content.passage_attribute
     for name in [stated] if stated else bank.attributes.keys() & USUAL_NAMES:

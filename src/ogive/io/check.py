@@ -13,9 +13,10 @@ from ogive._core.arrays import Ints
 from ogive._core.errors import InputError
 from ogive._core.workers import spans
 from ogive.content.marking import Marking
-from ogive.engine.attainable_se import reach
-from ogive.engine.design import TABLES, Design
+from ogive.engine.attainable_se import attainable_se
+from ogive.engine.design import Design
 from ogive.engine.questions import question_faults
+from ogive.engine.settings.tables import TABLES
 from ogive.io.banks.reading import BankReading, inspect_bank
 from ogive.io.designs import is_design_file, read_design, read_tables, tables_for_bank
 from ogive.io.problems import Problems, listing, within
@@ -25,7 +26,7 @@ from ogive.irt import Responses
 from ogive.irt.coding import Coding
 
 _USUAL_TARGET = 0.3
-_SHOWN_EVERY = 10  # points of a `Reach`: one prior SD
+_SHOWN_EVERY = 10  # points of an `AttainableSE`: one prior SD
 
 
 class FileCheck:
@@ -147,7 +148,7 @@ def _reach_summary(design: Design, chosen: float | None) -> Iterator[str]:
     targets = np.broadcast_to(chosen or design.stop.se or _USUAL_TARGET, len(traits))
     yield f"Smallest SE possible with {design.longest:,} items"
     for trait, (name, target) in enumerate(zip(traits, targets, strict=True)):
-        found = reach(design, trait)
+        found = attainable_se(design, trait)
         shown = (f"{se:7.2f}" if se < 100 else "      -" for se in found.se[::_SHOWN_EVERY])
         yield f"  {name:<12}" + "".join(f"{theta:7.1f}" for theta in found.theta[::_SHOWN_EVERY])
         yield f"  {'SE':<12}" + "".join(shown)

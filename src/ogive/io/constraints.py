@@ -7,7 +7,7 @@ from typing import Any
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
-from ogive.assembly.constraint import PASSAGE, Constraint
+from ogive.assembly.constraint import PASSAGE, ContentConstraint
 from ogive.assembly.passages import BOUNDS, USUAL_NAMES
 from ogive.io.problems import listing, within
 from ogive.io.tables import cells
@@ -89,7 +89,7 @@ def read_constraints(path: Path) -> list[Record]:
         with within(f"{path.name}, row {row}"):
             if _keyword(record, "onoff", _SWITCH):
                 name = record.get("constraint_id") or record.get("constraint") or f"row {row}"
-                constraints.append(Constraint(name=name, **_translated(record)).given())
+                constraints.append(ContentConstraint(name=name, **_translated(record)).given())
     if not constraints:
         raise InputError(f"{path.name} has no constraint that is switched on.")
     return constraints

@@ -27,7 +27,7 @@ def score_file(
         for scores in in_order(design.score, batches, ahead=2):
             table = scores_table(scores)
             statuses.update(dict(table["status"].value_counts().rows()))
-            if design.decider:
+            if design.classifier:
                 undecided.update(dict(table["no_decision"].drop_nulls().value_counts().rows()))
             yield table
 

@@ -8,17 +8,49 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
 from ogive.irt import Bank
+from ogive.rules.candidates import Eligible, Subset
 
 
 class Criterion(ABC):
-    """Says how much each item is worth to each examinee."""
+    """An item selection criterion. Subclass it and define `merit` to write your own.
 
-    #: Whether `best` spares the full table of merits, so that blocks can be larger.
+    Attributes
+    ----------
+    searches : bool
+        Whether `best` spares the full table of merits, so that simulations use larger blocks.
+
+    Examples
+    --------
+    >>> class Steepest(ogive.Criterion):
+    ...     def merit(self, cohort):
+    ...         return np.tile(cohort.bank.discrimination, (len(cohort), 1))
+    >>> bank = ogive.Bank([1.0, 2.0, 1.5], [0.0, 3.0, 0.0])
+    >>> ogive.Design(bank, select={"criterion": Steepest()}).start().item
+    '2'
+    """
+
     searches = False
 
     @abstractmethod
     def merit(self, cohort: Cohort) -> Floats:
-        """(examinees, items), larger being better."""
+        """How good each item would be as each examinee's next.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The examinees who are still being tested.
+
+        Returns
+        -------
+        array of float, (examinees, items)
+            Larger is better. The engine leaves out the items that may not be given.
+
+        Examples
+        --------
+        >>> session = ogive.Design(ogive.Bank([1.0, 2.0], [0.0, 0.0])).start()
+        >>> session.design.criterion.merit(session.cohort).tolist()
+        [[0.25, 1.0]]
+        """
 
     def value(self, cohort: Cohort) -> Floats:
         """The figure that textbooks quote, where it is not the merit itself."""
@@ -28,23 +60,57 @@ class Criterion(ABC):
         """The items that it may ever give."""
         return bank.scored
 
-    def preferred(self, cohort: Cohort) -> Mask | None:
+    def preferred(self, cohort: Cohort) -> Subset | None:
         """The items to keep to for now, as long as any of them is left."""
         return None
 
-    def best(self, cohort: Cohort, eligible: Mask, count: int, draws: Floats) -> Ints | None:
+    def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
         """A shortcut to what `picking.pick` would choose from the merits; -1 or None for none."""
         return None
 
 
 class StoppingRule(ABC):
-    """Says whose test is over. It is asked once an examinee has answered `min_items`."""
+    """A stopping rule. Subclass it and define `met` to write your own.
+
+    It is asked once an examinee has answered `[stop] min_items`.
+
+    Attributes
+    ----------
+    reason : str
+        The `stop_reason` of the tests that it ends.
+
+    Examples
+    --------
+    >>> class FirstMistake(ogive.StoppingRule):
+    ...     reason = "mistake"
+    ...     def met(self, cohort):
+    ...         return cohort.responses[:, cohort.length - 1] == 0
+    >>> design = ogive.read_design("demo/design.toml").replace(stop={"rules": [FirstMistake()]})
+    >>> design.run(lambda item: 0).stop_reason
+    'mistake'
+    """
 
     reason: str = "custom"
 
     @abstractmethod
     def met(self, cohort: Cohort) -> Mask:
-        """(examinees,)."""
+        """Whose test is over.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The examinees who are still being tested.
+
+        Returns
+        -------
+        array of bool, (examinees,)
+
+        Examples
+        --------
+        >>> session = ogive.Design(ogive.Bank([1.0, 2.0], [0.0, 0.0]), stop={"se": 0.3}).start()
+        >>> session.design.stopping_rules[0].met(session.cohort).tolist()
+        [False]
+        """
 
     def shortfall(self, cohort: Cohort) -> str:
         """Why it is not met for the first examinee, in words."""

@@ -14,10 +14,10 @@ from ogive._core.errors import InputError, prefixed, suggestion
 from ogive._core.views import Viewable
 from ogive._core.workers import Threads
 from ogive.engine.design import Design
+from ogive.engine.examinees import Examinees
 from ogive.irt import Responses
 from ogive.simulation.batches import in_batches
 from ogive.simulation.blocks import run_blocks
-from ogive.simulation.examinees import Examinees
 from ogive.simulation.statistics.measures import over_traits, plain_data
 from ogive.simulation.statistics.pairs import Difference, Pairs
 from ogive.simulation.statistics.summary import Summary, check_target

@@ -1,4 +1,4 @@
-"""Sending a design to other processes once a task, without paying for it once a task."""
+"""Sending a design to other processes with every task, while pickling it only once."""
 
 import pickle
 import sys
@@ -11,7 +11,7 @@ from ogive.engine.design import Design
 
 
 @dataclass(eq=False)
-class Parcel:
+class PackedDesign:
     """It is pickled once, and each process keeps the design, with the tables that it builds."""
 
     design: Design
@@ -26,5 +26,5 @@ class Parcel:
 
 
 @lru_cache(maxsize=16)
-def _opened(packed: bytes) -> Parcel:
-    return Parcel(pickle.loads(packed))
+def _opened(packed: bytes) -> PackedDesign:
+    return PackedDesign(pickle.loads(packed))

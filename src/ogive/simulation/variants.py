@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive._core.errors import InputError, prefixed
 from ogive.engine.design import Design
-from ogive.simulation.examinees import Examinees
+from ogive.engine.examinees import Examinees
 from ogive.simulation.forms import assemble
 from ogive.simulation.study import Study
 
@@ -67,5 +67,5 @@ def fixed_form(
         select={"criterion": "fixed", "order": order},
         stop={"min_items": length, "max_items": length, **classifying},
         exposure=None,
-        content=design.content if design.balance else None,
+        content=design.content if design.content.proportions else None,
     )

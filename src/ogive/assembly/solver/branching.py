@@ -21,15 +21,15 @@ _WHOLE = 1e-6
 
 
 class Goal(NamedTuple):
-    """Maximise the columns' `worth` to within `gap`, by `deadline` on the monotonic clock.
+    """Maximise the columns' `objective` to within `gap`, by `deadline` on the monotonic clock.
 
-    Columns from `leaders` on decide many others, and are branched on first.
+    Columns from `priority_from` on decide many others, and are branched on first.
     """
 
-    worth: Floats
+    objective: Floats
     gap: float
     deadline: float
-    leaders: int
+    priority_from: int
 
 
 def is_solution(program: Program, x: Floats) -> bool:
@@ -45,7 +45,7 @@ class _Branch(NamedTuple):
     may: Mask
 
 
-class Search:
+class BranchAndBound:
     def __init__(self, program: Program, goal: Goal) -> None:
         self.program, self.goal, self.solver = program, goal, linear_solver()
         self.best: Mask | None = None
@@ -53,31 +53,31 @@ class Search:
         self.waiting: list[_Branch] = []
 
     def run(self) -> Mask | None:
-        width = len(self.goal.worth)
-        self.solver.load(self.program, self.goal.worth)
+        width = len(self.goal.objective)
+        self.solver.load(self.program, self.goal.objective)
         self.dive(np.zeros(width, bool), np.ones(width, bool))
         while self.nodes < _MOST_NODES:
             if not self.waiting or -self.waiting[0].minus_bound <= self.to_beat:
                 return self.best
             self.dive(*heapq.heappop(self.waiting)[2:])
-        return self.hand_over()
+        return self.solve_with_highs()
 
     def dive(self, must: Mask, may: Mask) -> None:
-        """Take one doubtful column after another, leaving the branches without them to wait."""
-        worth, leaders = self.goal.worth, self.goal.leaders
+        """Take one fractional column after another, leaving the branches without them to wait."""
+        objective, priority_from = self.goal.objective, self.goal.priority_from
         while self.nodes < _MOST_NODES and (x := self.relaxed(must, may)) is not None:
-            if (bound := float((x * worth).sum())) <= self.to_beat:
+            if (bound := float((x * objective).sum())) <= self.to_beat:
                 return
             chosen = x > 0.5
             if is_solution(self.program, x):
                 self.best, self.to_beat = chosen, bound + self.goal.gap
                 return
             if self.best is not None:
-                too_dear = (self.solver.prices() > bound - self.to_beat) & (may > must)
-                must[too_dear] = may[too_dear] = chosen[too_dear]
-            doubt = np.where(may > must, np.abs(x - chosen), -1)
-            first = leaders if doubt[leaders:].max(initial=0) >= _WHOLE else 0
-            if doubt[column := first + doubt[first:].argmax()] < 0:
+                too_costly = (self.solver.reduced_costs() > bound - self.to_beat) & (may > must)
+                must[too_costly] = may[too_costly] = chosen[too_costly]
+            fraction = np.where(may > must, np.abs(x - chosen), -1)
+            first = priority_from if fraction[priority_from:].max(initial=0) >= _WHOLE else 0
+            if fraction[column := first + fraction[first:].argmax()] < 0:
                 return
             without = _Branch(-bound, -self.nodes, must.copy(), may.copy())
             without.may[column], must[column] = False, True
@@ -91,9 +91,9 @@ class Search:
             self.solver.bound(must, may)
         return self.solver.solve(self.goal.deadline, self.to_beat)
 
-    def hand_over(self) -> Mask | None:
+    def solve_with_highs(self) -> Mask | None:
         solver = integer_solver(self.goal.gap)
-        solver.load(self.program, self.goal.worth, whole=True)
+        solver.load(self.program, self.goal.objective, whole=True)
         if (x := interruptibly(lambda: solver.solve(self.goal.deadline))) is None:
             return None
         if not self.program.holds(x > 0.5):

@@ -33,13 +33,13 @@ class Highs:
         self._solver.cbMipInterrupt += lambda event: event.interrupt(is_abandoned())
         return self
 
-    def load(self, program: Program, worth: Floats, whole: bool = False) -> None:
-        width = len(worth)
+    def load(self, program: Program, objective: Floats, whole: bool = False) -> None:
+        width = len(objective)
         shape = width, len(program.low), len(program.values)
         bounds = np.zeros(width), np.ones(width), program.low, program.high
         matrix = program.starts, program.columns, program.values
         kinds = np.full(width, whole, np.int32)
-        self._solver.passModel(*shape, *self._layout, 0.0, -worth, *bounds, *matrix, kinds)
+        self._solver.passModel(*shape, *self._layout, 0.0, -objective, *bounds, *matrix, kinds)
 
     def bound(self, must: Mask, may: Mask) -> None:
         columns = np.arange(len(may), dtype=np.int32)
@@ -67,7 +67,7 @@ class Highs:
         outcome = solver.modelStatusToString(status)
         raise InputError(f"HiGHS failed on the blueprint ({outcome}). Round its sums and means.")
 
-    def prices(self) -> Floats:
+    def reduced_costs(self) -> Floats:
         """The least that it costs to move each column off the bound on which it rests."""
         return np.abs(self._solver.getSolution().col_dual)  # type: ignore[no-any-return]
 

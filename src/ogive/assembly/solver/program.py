@@ -47,7 +47,7 @@ class Program(NamedTuple):
     def holds(self, chosen: Mask) -> bool:
         return tighten(self, chosen, chosen)
 
-    def twins(self, width: int) -> Ints:
+    def equivalents(self, width: int) -> Ints:
         """A number for each column, shared by those that count alike in every row."""
         kinds, unused = np.zeros(width, np.int64), 1
         for first, last in zip(self.starts, self.starts[1:], strict=False):
@@ -59,7 +59,9 @@ class Program(NamedTuple):
 
 
 @inlined
-def _reach(program: Program, row: int, must: Mask, may: Mask) -> tuple[float, float, float, float]:
+def _activity(
+    program: Program, row: int, must: Mask, may: Mask
+) -> tuple[float, float, float, float]:
     """A row's settled part; the least and the most that it can come to; its largest open value."""
     settled = falls = rises = largest = 0.0
     for at in range(program.starts[row], program.starts[row + 1]):
@@ -79,7 +81,7 @@ def tighten(program: Program, must: Mask, may: Mask) -> bool:
     while changed:
         changed = False
         for row in range(len(program.low)):
-            _, least, most, largest = _reach(program, row, must, may)
+            _, least, most, largest = _activity(program, row, must, may)
             above, below = program.high[row] - least + SLACK, most - program.low[row] + SLACK
             if above < 0 or below < 0:
                 return False
@@ -93,18 +95,20 @@ def tighten(program: Program, must: Mask, may: Mask) -> bool:
 
 
 @kernel
-def drop_dominated(program: Program, must: Mask, may: Mask, twins: Ints, best_first: Ints) -> None:
+def drop_dominated(
+    program: Program, must: Mask, may: Mask, equivalents: Ints, best_first: Ints
+) -> None:
     """Of open columns that count alike, keep only as many of the best as could go together."""
     room = np.full(len(may), np.inf)
     for row in range(len(program.low)):
-        spare = program.high[row] - _reach(program, row, must, may)[1] + SLACK
+        spare = program.high[row] - _activity(program, row, must, may)[1] + SLACK
         for at in range(program.starts[row], program.starts[row + 1]):
             if program.values[at] > 0:
-                kind = twins[program.columns[at]]
+                kind = equivalents[program.columns[at]]
                 room[kind] = min(room[kind], spare / program.values[at])
     for column in best_first:
-        room[twins[column]] -= 1
-        may[column] = room[twins[column]] >= 0
+        room[equivalents[column]] -= 1
+        may[column] = room[equivalents[column]] >= 0
 
 
 @kernel
@@ -119,7 +123,7 @@ def remainder(program: Program, must: Mask, may: Mask) -> Program:
     low, high = np.empty_like(program.low), np.empty_like(program.high)
     rows = size = 0
     for row in range(len(low)):
-        settled, least, most, _ = _reach(program, row, must, may)
+        settled, least, most, _ = _activity(program, row, must, may)
         if least < program.low[row] - SLACK or most > program.high[row] + SLACK:
             for at in range(program.starts[row], program.starts[row + 1]):
                 columns[size], values[size] = place[program.columns[at]], program.values[at]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ogive._core.arrays import Ints, Mask
-from ogive.assembly.solver.branching import Goal, Search, is_solution
+from ogive.assembly.solver.branching import BranchAndBound, Goal, is_solution
 from ogive.assembly.solver.highs import linear_solver
 from ogive.assembly.solver.program import Program, drop_dominated, remainder, tighten
 
@@ -16,13 +16,15 @@ from ogive.assembly.solver.program import Program, drop_dominated, remainder, ti
 _CORE = 400
 
 
-def maximise(program: Program, must: Mask, may: Mask, twins: Ints, goal: Goal) -> Mask | None:
+def maximise(program: Program, must: Mask, may: Mask, equivalents: Ints, goal: Goal) -> Mask | None:
     """The chosen columns, or None if no choice meets every row."""
     must, may = must.copy(), may.copy()
     if not tighten(program, must, may):
         return None
     free = np.flatnonzero(may > must)
-    drop_dominated(program, must, may, twins, free[np.argsort(-goal.worth[free], kind="stable")])
+    drop_dominated(
+        program, must, may, equivalents, free[np.argsort(-goal.objective[free], kind="stable")]
+    )
     return _completed(program, must, may, goal, _by_core)
 
 
@@ -35,17 +37,19 @@ def _completed(
 ) -> Mask | None:
     """The settled columns, and those of the rest that `solve` chooses."""
     free, rest = np.flatnonzero(may > must), remainder(program, must, may)
-    goal = goal._replace(worth=goal.worth[free], leaders=int(free.searchsorted(goal.leaders)))
+    goal = goal._replace(
+        objective=goal.objective[free], priority_from=int(free.searchsorted(goal.priority_from))
+    )
     if len(rest.low) and not len(rest.values):
-        return None  # A row fails, and no column is left that could mend it.
-    if (chosen := solve(rest, goal) if len(rest.low) else goal.worth > 0) is None:
+        return None  # A row fails, and no column is left that could satisfy it.
+    if (chosen := solve(rest, goal) if len(rest.low) else goal.objective > 0) is None:
         return None
     must[free] = chosen
     return must
 
 
 def _by_branching(program: Program, goal: Goal) -> Mask | None:
-    return Search(program, goal).run()
+    return BranchAndBound(program, goal).run()
 
 
 def _by_core(program: Program, goal: Goal) -> Mask | None:
@@ -53,23 +57,23 @@ def _by_core(program: Program, goal: Goal) -> Mask | None:
 
     That core grows until moving any other column would cost more than is left to gain.
     """
-    if len(goal.worth) <= _CORE:
+    if len(goal.objective) <= _CORE:
         return _by_branching(program, goal)
     solver = linear_solver()
-    solver.load(program, goal.worth)
+    solver.load(program, goal.objective)
     if (x := solver.solve(goal.deadline)) is None:
         return None
     if is_solution(program, x):
         return x > 0.5
-    prices = solver.prices()
-    ranked, size = np.sort(prices), _CORE // 2
+    costs = solver.reduced_costs()
+    ranked, size = np.sort(costs), _CORE // 2
     while True:
-        core = prices <= max(ranked[min(size, len(x)) - 1], goal.gap)
+        core = costs <= max(ranked[min(size, len(x)) - 1], goal.gap)
         must, may, chosen = (x > 0.5) & ~core, (x > 0.5) | core, None
         if tighten(program, must, may):
             chosen = _completed(program, must, may, goal, _by_branching)
-        lost = np.inf if chosen is None else ((x - chosen) * goal.worth).sum() - goal.gap
-        needed, size = int(np.count_nonzero(prices < lost)), int(np.count_nonzero(core))
+        lost = np.inf if chosen is None else ((x - chosen) * goal.objective).sum() - goal.gap
+        needed, size = int(np.count_nonzero(costs < lost)), int(np.count_nonzero(core))
         if needed <= size:
             return chosen
         size = min(needed, 4 * size)

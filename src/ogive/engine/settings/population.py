@@ -45,7 +45,7 @@ class Population(Moments):
         return (Uniform if self.type == "uniform" else Jeffreys)(**limits).for_traits(traits)
 
     def of_groups(self, labels: Sequence[Any], traits: int) -> Normal:
-        """One prior an examinee. A blank label gets the prior of the whole population."""
+        """One prior per examinee. A blank label gets the prior of the whole population."""
         names, choices = np.unique(
             ["" if x is None else str(x) for x in labels], return_inverse=True
         )

@@ -40,7 +40,9 @@ class Report(Settings):
 
     def check(self, bank: Bank, population: Prior) -> None:
         if any(len(v) not in (1, len(bank.traits)) for v in (self.mean, self.sd) if v):
-            raise InputError("mean and sd must each be a number, or a list with one a trait.")
+            raise InputError(
+                "mean and sd must each be a number, or a list with one for each trait."
+            )
         if self.percentile and not population.is_normal:
             raise InputError("percentile needs a normal prior to rank against.")
 

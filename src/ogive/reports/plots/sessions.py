@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError
+from ogive.engine.examinees import abilities_from
 from ogive.engine.scores import Scores
 from ogive.engine.session import Session
 from ogive.estimation import Posterior
@@ -28,7 +29,6 @@ from ogive.reports.plots.axes import (
     style,
     trait_position,
 )
-from ogive.simulation.examinees import abilities_from
 
 _STAGES, _MOST_NAMED, _MOST_PEOPLE = 4, 14, 200
 

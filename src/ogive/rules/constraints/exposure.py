@@ -12,13 +12,16 @@ from ogive._core.errors import InputError
 from ogive._core.settings import PerTrait, Settings
 from ogive.cohort import Cohort
 from ogive.irt import Bank
+from ogive.rules.candidates import Candidates, Subset
+from ogive.rules.constraints.base import Constraint, Outline
+from ogive.rules.constraints.shadow import ShadowTest
 
 _SPILL = 4.0
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 
 
-class Exposure(Settings):
+class ExposureSettings(Settings):
     """Each examinee starts with a random part of the bank withheld.
 
     Under `eligibility` the chances follow the counts so far; under `sympson-hetter` they are
@@ -78,30 +81,80 @@ class Exposure(Settings):
         return np.clip(chances, 0, 1)
 
     def draw(self, cohort: Cohort, chances: Floats) -> None:
-        """Settle once what each examinee may get. One draw an item serves for every band."""
+        """Settle once what each examinee may get. One draw per item serves for every band."""
         draws = uniforms(cohort.keys, Purpose.EXPOSURE, len(cohort.bank))
         cohort.memory["eligible"] = draws[:, None] < chances
 
     def allowed(self, cohort: Cohort) -> Mask | None:
-        drawn: Mask | None = cohort.memory.get("eligible")
-        if drawn is None or not self.bands:
-            return None if drawn is None else drawn[:, 0]
-        return drawn[np.arange(len(cohort)), self.band_of(cohort.theta)]
+        """(examinees, items): `drawn_subset` in full."""
+        subset = self.drawn_subset(cohort)
+        return subset.mask() if subset else None
+
+    def drawn_subset(self, cohort: Cohort) -> Subset | None:
+        """The items that each examinee's draw allows in their present band, if there was a draw."""
+        if (drawn := cohort.memory.get("eligible")) is None:
+            return None
+        people, bands, items = drawn.shape
+        rows = np.arange(people) * bands + self.band_of(cohort.theta) if bands > 1 else None
+        return Subset.of(drawn.reshape(-1, items), rows=rows)
+
+
+@dataclass(eq=False)
+class ExposureControl(Constraint):
+    """Keeps to each examinee's draw. Whoever holds the counts makes that, with `draw`."""
+
+    exposure: ExposureSettings
+
+    table, settings = "exposure", ExposureSettings
+
+    @classmethod
+    def of(cls, settings: ExposureSettings, bank: Bank) -> Self | None:
+        is_stated = settings.stated_chances(bank) is not None
+        return cls(settings) if settings.max_rate or is_stated else None
+
+    def prepare(self, outline: Outline) -> None:
+        cap, length, items = self.exposure.max_rate or 1, outline.shortest, outline.pool.sum()
+        # Under a blueprint a cap is soft.
+        if cap < length / items and not outline.constraints.find(ShadowTest):
+            raise InputError(
+                f"max_rate is {cap}, but tests of {length} out of {items} items need at least "
+                f"{length / items:.3g}."
+            )
+
+    def narrow(self, candidates: Candidates) -> None:
+        if allowed := self.exposure.drawn_subset(candidates.cohort):
+            candidates.prefer(allowed, "exposure_cap_gave_way", whole_test=True)
 
 
 @dataclass(eq=False)
 class ExposureCounts:
-    """How many were tested (bands,), and given each item (bands, items), by final ability."""
+    """The counts that sessions under an exposure cap share. `Design.exposure_counts` makes them.
+
+    Attributes
+    ----------
+    examinees : array of int, (bands,)
+        How many were tested, by the band of ability in which they ended.
+    given : array of int, (bands, items)
+        How many of those were given each item.
+
+    Examples
+    --------
+    >>> design = ogive.read_design("demo/design.toml").replace(exposure={"max_rate": 0.5})
+    >>> counts = design.exposure_counts()
+    >>> design.run(lambda item: 1, exposure=counts).count_in(counts)
+    >>> counts.examinees.tolist()
+    [1]
+    """
 
     examinees: Ints
     given: Ints
 
     @classmethod
-    def empty(cls, exposure: Exposure, bank: Bank) -> "ExposureCounts":
+    def empty(cls, exposure: ExposureSettings, bank: Bank) -> "ExposureCounts":
         bands = len(exposure.bands) + 1
         return cls(np.zeros(bands, np.int64), np.zeros((bands, len(bank)), np.int64))
 
-    def check(self, exposure: Exposure, bank: Bank) -> None:
+    def check(self, exposure: ExposureSettings, bank: Bank) -> None:
         if self.given.shape != (len(exposure.bands) + 1, len(bank)):
             raise InputError("these counts are another design's. Use design.exposure_counts().")
 

@@ -1,6 +1,6 @@
 """Unscored trial items, slipped in at random places."""
 
-from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from ogive._core.errors import InputError
 from ogive._core.settings import Settings, Whole
 from ogive.cohort import Cohort
 from ogive.irt import Bank
+from ogive.rules.constraints.base import Constraint, Outline
+from ogive.rules.constraints.shadow import ShadowTest
 
 
 class Trial(Settings):
@@ -17,36 +19,55 @@ class Trial(Settings):
 
     count: Whole | None = None
 
-    def build(self, bank: Bank, span: int) -> "TrialPlan | None":
-        """The plan for placing them among the first `span` scored items."""
-        items = np.flatnonzero(~bank.scored).astype(np.int32)
-        count = min(len(items), -(-span // 5)) if self.count is None else self.count
-        if count > len(items):
+
+class TrialItems(Constraint):
+    """Places `count` of the trial `items` among the first `span` scored items."""
+
+    table, settings = "trial", Trial
+
+    def __init__(self, items: Ints, count: int | None) -> None:
+        self.items, self._stated_count = items, count
+
+    @classmethod
+    def of(cls, settings: Trial, bank: Bank) -> Self | None:
+        items, count = np.flatnonzero(~bank.scored).astype(np.int32), settings.count
+        if (count or 0) > len(items):
             raise InputError(f"count is {count}, but the bank has {len(items)} trial items.")
-        return TrialPlan(items, count, span) if count else None
+        return cls(items, count) if len(items) and count != 0 else None
 
+    def prepare(self, outline: Outline) -> None:
+        self.span = max(outline.shortest, (outline.longest + 1) // 2)
+        self.count = self._stated_count or min(len(self.items), -(-self.span // 5))
+        self._shadow_test = outline.constraints.find(ShadowTest)
 
-@dataclass(frozen=True, eq=False)
-class TrialPlan:
-    items: Ints
-    count: int
-    span: int
+    def begin(self, cohort: Cohort, allowed: Mask | None) -> None:
+        every = np.ones((len(cohort), len(self.items)), bool)
+        cohort.memory["trials"] = every if allowed is None else allowed[:, self.items].copy()
 
-    def begin(self, cohort: Cohort, allowed: Mask) -> None:
-        cohort.memory["trials"] = allowed[:, self.items].copy()
-
-    def due(self, cohort: Cohort, pause: Ints | int = 0) -> Ints:
-        """The trial item that each examinee gets now, or -1.
-
-        Those due in the next `pause` places come early. Where `pause` is negative, none comes.
-        """
+    def substitute(self, cohort: Cohort, items: Ints) -> Ints:
         left = cohort.memory["trials"].copy()
         if cohort.length:
             rows, columns = np.nonzero(~cohort.bank.scored[cohort.items[:, : cohort.length]])
             left[rows, np.searchsorted(self.items, cohort.items[rows, columns])] = False
         # Each comes after 1 to span - 1 scored items: never first, and never after the end.
         slots = np.ceil(uniforms(cohort.keys, Purpose.TRIAL_SLOT, self.count) * (self.span - 1))
-        reached = np.where(pause < 0, -1, cohort.given + pause)
+        reached = self._places_reached(cohort, items)
         owed = (slots <= reached[:, None]).sum(axis=1) > cohort.length - cohort.given
         order = uniforms(cohort.keys, Purpose.TRIAL_ITEM, len(self.items)) * left
-        return np.where(owed & left.any(axis=1), self.items[order.argmax(axis=1)], np.int32(-1))
+        return np.where(owed & left.any(axis=1), self.items[order.argmax(axis=1)], items)
+
+    def _places_reached(self, cohort: Cohort, coming: Ints) -> Ints:
+        """The last place whose trial item is due. Those that would split a passage come before it.
+
+        It is -1 where a trial item would split a passage now, or needlessly open the test.
+        """
+        if not self._shadow_test:
+            return cohort.given
+        blueprint = self._shadow_test.blueprint
+        passage_of, widest = blueprint.ordering.passage_of, blueprint.widest
+        ahead = passage_of[coming]
+        if cohort.length:
+            barred = ahead == passage_of[cohort.items[:, cohort.length - 1]]
+        else:
+            barred = widest < self._shadow_test.shortest
+        return np.where(ahead < 0, cohort.given, np.where(barred, -1, cohort.given + widest - 1))

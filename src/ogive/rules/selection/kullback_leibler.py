@@ -27,7 +27,8 @@ from ogive.irt.families import (
     sigmoids,
 )
 from ogive.rules.base import Criterion
-from ogive.rules.selection.picking import bands_for, search
+from ogive.rules.candidates import Eligible, Subsets
+from ogive.rules.selection.picking import Bands, bands_for, search
 
 _BANDS = 128
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
@@ -47,7 +48,7 @@ class KullbackLeibler(Criterion):
     def merit(self, cohort: Cohort) -> Floats:
         return self._merit_at(cohort.bank, self._windows(cohort), cohort.theta)
 
-    def best(self, cohort: Cohort, eligible: Mask, count: int, draws: Floats) -> Ints | None:
+    def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
         bank, windows = cohort.bank, self._windows(cohort)
         if len(bank.traits) > 1 or self.on_logit:
             return None
@@ -57,7 +58,7 @@ class KullbackLeibler(Criterion):
             if bands := bands_for(cohort, (KullbackLeibler, window), _BANDS, merit_at):
                 theta = np.where(windows[:, None] == window, cohort.theta, np.nan)
                 found = _most_divergent(
-                    window, bank.curves, bank.slopes, theta, eligible, count, draws, *bands
+                    window, bank.curves, bank.slopes, theta, *eligible, count, draws, bands
                 )
                 np.maximum(chosen, found, out=chosen)
         return chosen
@@ -161,14 +162,10 @@ def _most_divergent(
     curves: Floats,
     slopes: Floats,
     theta: Floats,
-    eligible: Mask,
+    available: Mask,
+    subsets: Subsets,
     count: int,
     draws: Floats,
-    low: float,
-    width: float,
-    order: Ints,
-    bounds: Floats,
+    bands: Bands,
 ) -> Ints:
-    return search(
-        _index_at, window, curves, slopes, theta, eligible, count, draws, low, width, order, bounds
-    )
+    return search(_index_at, window, curves, slopes, theta, available, subsets, count, draws, bands)

@@ -15,7 +15,8 @@ from ogive.cohort import Cohort
 from ogive.irt.families import weight
 from ogive.quadrature.algebra import inverses
 from ogive.rules.base import Criterion
-from ogive.rules.selection.picking import bands_for, search
+from ogive.rules.candidates import Eligible, Subsets
+from ogive.rules.selection.picking import Bands, bands_for, search
 
 _BANDS = 512
 _NEGLIGIBLE = 1e-10  # relative to the largest eigenvalue
@@ -31,7 +32,7 @@ class Information(Criterion):
     def merit(self, cohort: Cohort) -> Floats:
         return cohort.item_weights() * aimed_slopes(cohort, self.aim)
 
-    def best(self, cohort: Cohort, eligible: Mask, count: int, draws: Floats) -> Ints | None:
+    def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
         bank = cohort.bank
         if len(bank.traits) > 1:
             return None
@@ -39,7 +40,7 @@ class Information(Criterion):
         if bands is None:
             return None
         return _most_informative(
-            bank.curves, bank.slopes, cohort.theta, eligible, count, draws, *bands
+            bank.curves, bank.slopes, cohort.theta, *eligible, count, draws, bands
         )
 
 
@@ -179,7 +180,7 @@ def _rank_one(cohort: Cohort, above: Floats, below: Floats) -> Floats:
 
 @kernel
 def _ratio(slopes: Floats, weights: Floats, above: Floats, below: Floats) -> Floats:
-    """w·aᵀAa / (1 + w·aᵀBa), written over `weights`. `slopes` has a row a trait."""
+    """w·aᵀAa / (1 + w·aᵀBa), written over `weights`. `slopes` has one row per trait."""
     k, items = slopes.shape
     top, bottom = np.empty(items), np.empty(items)
     for row in range(len(weights)):
@@ -238,14 +239,10 @@ def _most_informative(
     curves: Floats,
     slopes: Floats,
     theta: Floats,
-    eligible: Mask,
+    available: Mask,
+    subsets: Subsets,
     count: int,
     draws: Floats,
-    low: float,
-    width: float,
-    order: Ints,
-    bounds: Floats,
+    bands: Bands,
 ) -> Ints:
-    return search(
-        _information, 0.0, curves, slopes, theta, eligible, count, draws, low, width, order, bounds
-    )
+    return search(_information, 0.0, curves, slopes, theta, available, subsets, count, draws, bands)

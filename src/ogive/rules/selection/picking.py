@@ -10,6 +10,7 @@ from ogive._core.compiled import inlined, kernel, template
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.irt.families import CURVATURE
+from ogive.rules.candidates import Subsets, is_eligible
 
 _DEPTH = 1024
 
@@ -77,11 +78,11 @@ def bands_for(
 ) -> Bands | None:
     """The bands for a merit, once as much has gone on full scans as building them would cost."""
     bank = cohort.bank
-    ledger = bank.derived(Bands, dict[Hashable, int | Bands])
-    entry = ledger.get(key, 0)
+    tables = bank.derived(Bands, dict[Hashable, int | Bands])
+    entry = tables.get(key, 0)
     if isinstance(entry, int) and len(cohort) > 1:
         entry += len(cohort)
-        entry = ledger[key] = _bands(bank, count, merit_at) if entry >= count else entry
+        entry = tables[key] = _bands(bank, count, merit_at) if entry >= count else entry
     return entry if isinstance(entry, Bands) else None
 
 
@@ -118,15 +119,14 @@ def search(
     curves: Floats,
     slopes: Floats,
     theta: Floats,
-    eligible: Mask,
+    available: Mask,
+    subsets: Subsets,
     count: int,
     draws: Floats,
-    low: float,
-    width: float,
-    order: Ints,
-    bounds: Floats,
+    bands: Bands,
 ) -> Ints:
     """What `pick` would choose in one trait, or -1 where the bands cannot tell."""
+    low, width, order, bounds = bands
     chosen, depth = np.full(len(theta), -1, np.int32), order.shape[1]
     top, items, merits = np.empty(count), np.empty(depth, np.int32), np.empty(depth)
     for row in range(len(theta)):
@@ -141,7 +141,7 @@ def search(
                 certain = True
                 break
             item = order[band, rank]
-            if eligible[row, item]:
+            if is_eligible(available, subsets, row, item):
                 merit = merit_of(curves, slopes, item, theta[row, 0], setting)
                 if merit >= top[-1]:
                     items[seen], merits[seen] = item, merit

@@ -7,10 +7,9 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PlainSerializer, PositiveFloat
 
-from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError, suggestion
 from ogive._core.settings import Count, ItemIds, PerTrait, Settings
-from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.irt.priors import Uniform
 from ogive.rules.base import Criterion, load_rule, rule_name
@@ -136,19 +135,3 @@ CRITERIA = {
     "fixed": _Entry(lambda c: simple.FixedOrder(c.order), "order"),
 }
 _OPTIONS = {option for entry in CRITERIA.values() for option in entry.options.split()}
-
-
-def next_in_opening(cohort: Cohort, opening: Ints) -> Mask | None:
-    """The first item of the opening block that each examinee may still get."""
-    left = cohort.available[:, opening]
-    if not left.any():
-        return None
-    wanted = np.zeros_like(cohort.available)
-    wanted[np.arange(len(cohort)), opening[left.argmax(axis=1)]] = left.any(axis=1)
-    return wanted
-
-
-def on_imprecise_traits(cohort: Cohort, targets: Floats) -> Mask:
-    """The items whose main trait has not yet reached its target SE."""
-    main = cohort.bank.derived("main traits", lambda: np.abs(cohort.bank.slopes).argmax(axis=1))
-    return (cohort.se > targets)[:, main]

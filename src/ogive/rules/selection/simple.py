@@ -9,6 +9,7 @@ from ogive._core.draws import Purpose, uniforms
 from ogive.cohort import Cohort
 from ogive.irt import Bank, tables
 from ogive.rules.base import Criterion
+from ogive.rules.candidates import Subset
 from ogive.rules.selection.optimal import Information
 
 _FAR = 1e9  # how far away an item without a slope is
@@ -16,9 +17,9 @@ _FAR = 1e9  # how far away an item without a slope is
 
 @dataclass(frozen=True, eq=False)
 class Nearest(Criterion):
-    """The item whose landmark, a value of its z, lies nearest the estimate."""
+    """The item whose location, a value of its z, lies nearest the estimate."""
 
-    landmarks: Floats
+    locations: Floats
 
     @classmethod
     def difficulty(cls, bank: Bank) -> "Nearest":
@@ -43,7 +44,7 @@ class Nearest(Criterion):
 
     def value(self, cohort: Cohort) -> Floats:
         size = np.abs(cohort.bank.discrimination)
-        distance = np.abs(tables.projections(cohort.bank.slopes, cohort.theta) - self.landmarks)
+        distance = np.abs(tables.projections(cohort.bank.slopes, cohort.theta) - self.locations)
         distance /= np.where(size, size, 1)
         distance[:, size == 0] = _FAR
         return distance
@@ -63,10 +64,11 @@ class Stratified(Nearest):
         strata = np.zeros((count, len(bank)), bool)
         for stratum, items in zip(strata, np.array_split(by_slope, count), strict=True):
             stratum[items] = True
-        return cls(Nearest.difficulty(bank).landmarks, strata, length)
+        return cls(Nearest.difficulty(bank).locations, strata, length)
 
-    def preferred(self, cohort: Cohort) -> Mask:
-        return self.strata.take(cohort.given * len(self.strata) // self.length, 0, mode="clip")
+    def preferred(self, cohort: Cohort) -> Subset:
+        stratum = cohort.given * len(self.strata) // self.length
+        return Subset.of(self.strata, rows=np.minimum(stratum, len(self.strata) - 1))
 
 
 class Random(Criterion):

@@ -63,8 +63,8 @@ class BySprt(Classifier):
     def decide(self, patterns: Patterns, theta: Floats) -> Ints:
         """The settled class; if there is none, by the side of each midpoint."""
         ratios = self._log_ratios(patterns)
-        settled, leaning = self._settled(ratios), (ratios > np.mean(self._limits)).sum(axis=1)
-        decision = np.where(settled.any(axis=1), settled.argmax(axis=1), leaning)
+        settled, nearest = self._settled(ratios), (ratios > np.mean(self._limits)).sum(axis=1)
+        decision = np.where(settled.any(axis=1), settled.argmax(axis=1), nearest)
         return np.where(ratios.any(axis=1), decision, -1)
 
     @property

@@ -1,7 +1,6 @@
 """The [stop] table, and the rules that it turns on."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,14 +13,13 @@ from pydantic import (
     model_validator,
 )
 
-from ogive._core.arrays import Floats, Mask
+from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
 from ogive._core.settings import Count, PerTrait, Settings, Whole, listed
-from ogive.cohort import Cohort, standard_errors
 from ogive.irt import Bank
 from ogive.rules.base import StoppingRule, load_rule, rule_name
-from ogive.rules.selection.optimal import Information, variance_reduction
 from ogive.rules.stopping.classification import ByInterval, BySprt, Classifier
+from ogive.rules.stopping.precision import MinGain, MinInformation, SEChange, TargetSE, ThetaChange
 
 PRESETS: dict[str, dict[str, float]] = {
     "promis-adult": {"min_items": 4, "max_items": 12, "se": 0.3},
@@ -88,11 +86,11 @@ class Stop(Settings):
         traits = len(bank.traits)
         rules: list[StoppingRule | None] = [
             classifier,
-            Precise(self.targets(traits)) if self.se else None,
-            SettledEstimate(self.theta_change) if self.theta_change else None,
-            SettledError(self.se_change) if self.se_change else None,
-            LittleInformation(self.min_information) if self.min_information else None,
-            LittleGain(self.min_gain) if self.min_gain else None,
+            TargetSE(self.targets(traits)) if self.se else None,
+            ThetaChange(self.theta_change) if self.theta_change else None,
+            SEChange(self.se_change) if self.se_change else None,
+            MinInformation(self.min_information) if self.min_information else None,
+            MinGain(self.min_gain) if self.min_gain else None,
             *(load_rule(rule, StoppingRule) for rule in self.rules),
         ]
         return [rule for rule in rules if rule]
@@ -149,69 +147,3 @@ class Stop(Settings):
         if isinstance(self.seconds_per_item, str):
             return bank.numbers(self.seconds_per_item, 0, np.inf)
         return None if self.seconds_per_item is None else np.full(len(bank), self.seconds_per_item)
-
-
-@dataclass(frozen=True, eq=False)
-class Precise(StoppingRule):
-    targets: Floats
-    reason = "se"
-
-    def met(self, cohort: Cohort) -> Mask:
-        return (cohort.se <= self.targets).all(axis=1) & cohort.estimated
-
-    def shortfall(self, cohort: Cohort) -> str:
-        if not cohort.estimated[0]:
-            return "there is no estimate yet"
-        rows = zip(cohort.bank.per_trait("se"), cohort.se[0], self.targets, strict=True)
-        return ", ".join(f"{name} {se:.3f} > {most:g}" for name, se, most in rows if se > most)
-
-
-@dataclass(frozen=True)
-class SettledEstimate(StoppingRule):
-    """The last scored answer moved no trait by as much as `change`."""
-
-    change: float
-    reason = "theta_change"
-
-    def met(self, cohort: Cohort) -> Mask:
-        moved = np.abs(cohort.theta - cohort.previous_theta).max(axis=1)
-        # An estimate that rests on a bound is stuck, not settled.
-        return (moved < self.change) & (cohort.status == 0)  # type: ignore[no-any-return]
-
-
-@dataclass(frozen=True)
-class SettledError(StoppingRule):
-    change: float
-    reason = "se_change"
-
-    def met(self, cohort: Cohort) -> Mask:
-        with np.errstate(invalid="ignore"):
-            moved = np.abs(cohort.se - standard_errors(cohort.previous_covariance)).max(axis=1)
-        return (moved < self.change) & cohort.estimated  # type: ignore[no-any-return]
-
-
-@dataclass(frozen=True)
-class LittleInformation(StoppingRule):
-    """No item that is left has this much information at the estimate."""
-
-    least: float
-    reason = "min_information"
-
-    def met(self, cohort: Cohort) -> Mask:
-        information = Information(np.eye(cohort.prior.traits)).merit(cohort)
-        return (information * cohort.available).max(axis=1) < self.least  # type: ignore[no-any-return]
-
-
-@dataclass(frozen=True)
-class LittleGain(StoppingRule):
-    """No item that is left is predicted to lower the SE (their root mean square) by this much."""
-
-    least: float
-    reason = "min_gain"
-
-    def met(self, cohort: Cohort) -> Mask:
-        aim = np.eye(cohort.prior.traits) / cohort.prior.traits
-        with np.errstate(invalid="ignore"):
-            variance = (cohort.covariance * aim).sum(axis=(1, 2))
-            most = (variance_reduction(cohort, cohort.covariance, aim) * cohort.available).max(1)
-            return (np.sqrt(variance) - np.sqrt(variance - most) < self.least) & cohort.estimated  # type: ignore[no-any-return]

@@ -58,4 +58,4 @@ def code_for_unanswered(design: Design, answer: Answer) -> Code | None:
         return (
             answer.outcome if marking.takes_choices(answer.item) else marking.code(answer.item, 0)
         )
-    return answer.outcome if design.decider and doubtful is not None and doubtful[0] else None
+    return answer.outcome if design.classifier and doubtful is not None and doubtful[0] else None

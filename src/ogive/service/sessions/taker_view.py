@@ -45,7 +45,7 @@ def view(design: Design, record: SessionRecord, now: float) -> dict[str, Any]:
             "direction": delivery.direction,
             "wording": WORDING | delivery.wording,
             "allow_skip": delivery.allow_skip,
-            "questions": design.longest + (design.trials.count if design.trials else 0),
+            "questions": design.longest + design.trial_count,
             "length_varies": bool(design.stopping_rules or record.seen),
             "seconds": design.stop.seconds,
             "item_seconds": delivery.item_seconds,

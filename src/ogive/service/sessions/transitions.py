@@ -36,8 +36,8 @@ class Transition:
         record = self.record
         if not record.saved and not record.stop_reason:
             counts = self._others() if self.design.exposure.follows_counts else None
-            who = {"group": record.prior_group, "seen": record.seen, "exposure": counts}
-            self._adopt(self.design.start(record.seed, **who))
+            group, seen = record.prior_group, record.seen
+            self._adopt(self.design.start(record.seed, group=group, seen=seen, exposure=counts))
 
     def start(self, at: float | None = None) -> None:
         """Start the clock, now unless told otherwise."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import sqlalchemy as sa
 
-from ogive.engine.design import Design
+from ogive.engine.base import BaseDesign
 from ogive.engine.session import Session
 from ogive.rules.constraints.exposure import ExposureCounts
 from ogive.service.storage import schema
@@ -30,22 +30,22 @@ def packed(counts: ExposureCounts) -> bytes:
     return zlib.compress(table.astype("<i4").tobytes(), 1)
 
 
-def _unpacked(design: Design, data: bytes) -> ExposureCounts:
+def _unpacked(design: BaseDesign, data: bytes) -> ExposureCounts:
     table = np.frombuffer(zlib.decompress(data), "<i4").reshape(-1, 1 + len(design.bank))
     return ExposureCounts(table[:, 0].astype(np.int64), table[:, 1:].astype(np.int64))
 
 
-def read(database: Database, design: Design) -> ExposureCounts:
+def read(database: Database, design: BaseDesign) -> ExposureCounts:
     return _unpacked(design, database.rows(_READ, wanted=design.fingerprint)[0][0])
 
 
-def is_counted(design: Design, record: SessionRecord) -> bool:
+def is_counted(design: BaseDesign, record: SessionRecord) -> bool:
     """Without a cap a test is counted once, at its end, so that its steps wait for nobody."""
     return bool(record.saved and (design.exposure.follows_counts or record.stop_reason))
 
 
 def _add(
-    counts: ExposureCounts, design: Design, record: SessionRecord, times: int
+    counts: ExposureCounts, design: BaseDesign, record: SessionRecord, times: int
 ) -> ExposureCounts:
     if is_counted(design, record):
         counts.examinees[record.band] += times
@@ -53,7 +53,7 @@ def _add(
     return counts
 
 
-def of_others(database: Database, design: Design, record: SessionRecord) -> ExposureCounts:
+def of_others(database: Database, design: BaseDesign, record: SessionRecord) -> ExposureCounts:
     return _add(read(database, design), design, record, -1)
 
 

@@ -45,7 +45,7 @@ def ranked(case, **select):
         reference.bank(case["bank"]), prior=reference.prior(case["bank"]), select=select
     )
     cohort = cohort_at(design, answers_of(case), case["theta"], case["candidates"])
-    return design.criterion.value(cohort)[0, case["candidates"]], step.choose(design, cohort)[0]
+    return design.criterion.value(cohort)[0, case["candidates"]], step.next_items(design, cohort)[0]
 
 
 def marginal_likelihood(case, name):
@@ -192,7 +192,7 @@ def worked_offer(inputs, theta, **select):
     cohort = cohort_at(design, [(item, 1) for item in inputs["administered"]], theta)
     session = ogive.Session(design, 0, 0, (), cohort)
     values = dict(zip(design.bank.ids, design.criterion.value(cohort)[0], strict=True))
-    return values, list(session.merits()), design.bank.ids[step.choose(design, cohort)[0]]
+    return values, list(session.merits()), design.bank.ids[step.next_items(design, cohort)[0]]
 
 
 @pytest.mark.parametrize("case", worked("d_optimal", "a_optimal"), ids=case_id)

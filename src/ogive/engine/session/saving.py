@@ -5,27 +5,25 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
+from ogive.engine.base import BaseDesign
+from ogive.engine.session.state import SessionState
 from ogive.engine.settings.population import Population
-
-if TYPE_CHECKING:
-    from ogive.engine.design import Design
-    from ogive.engine.session import Session
 
 FORMAT = "ogive-session"
 #: They hold the same fields. A session of version 1 goes on under the defaults of Ogive 0.1.
 VERSIONS = (1, 2)
 
 
-def state(session: "Session") -> dict[str, Any]:
+def to_json(session: SessionState) -> str:
     cohort, design = session.cohort, session.design
-    return {
+    state = {
         "format": FORMAT,
         "version": design.format,
         "design": design.fingerprint,
@@ -42,6 +40,7 @@ def state(session: "Session") -> dict[str, Any]:
         "memory": {name: _packed(array) for name, array in cohort.memory.items()},
         "notes": session.notes,
     }
+    return json.dumps(state, ensure_ascii=False)
 
 
 @contextmanager
@@ -64,7 +63,7 @@ def is_earlier(text: str) -> bool:
         return bool(saved["version"] == 1)
 
 
-def design_of(design: "Design", saved: dict[str, Any]) -> "Design":
+def design_of(design: BaseDesign, saved: dict[str, Any]) -> BaseDesign:
     """This design as it was when the session began."""
     design = design.earlier if saved["version"] == 1 else design
     if saved["design"] != design.fingerprint:
@@ -75,7 +74,7 @@ def design_of(design: "Design", saved: dict[str, Any]) -> "Design":
     return design
 
 
-def identity(design: "Design", saved: dict[str, Any]) -> dict[str, Any]:
+def identity(design: BaseDesign, saved: dict[str, Any]) -> dict[str, Any]:
     """The keywords with which the session began. Its eligibility draw is restored afterwards."""
     prior = saved["prior"] and Population(**saved["prior"]).build(len(design.bank.traits))
     counts = design.exposure_counts() if design.exposure.follows_counts else None

@@ -1,8 +1,8 @@
 """Who takes a simulated test, and how they answer."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,16 +21,16 @@ from ogive._core.draws import (
     uniforms,
 )
 from ogive._core.errors import InputError
+from ogive._core.workers import spans
 from ogive.cohort import Cohort
+from ogive.engine import step
+from ogive.engine.base import BaseDesign
 from ogive.irt import UNANSWERED, Responses
 from ogive.irt.families import TOP, probability, project
 from ogive.irt.priors import Normal, Prior
+from ogive.rules.constraints.shadow import ShadowTest
 
-if TYPE_CHECKING:
-    from ogive.engine.design import Design
-
-Answerer = Callable[[Cohort, Ints], Ints]
-
+_LARGEST_BLOCK = 4096
 _ANSWER = int(Purpose.ANSWER)
 
 
@@ -38,7 +38,7 @@ class Behaviour(NamedTuple):
     """The items that each can be given, if not all; how they answer; and any skips in doubt."""
 
     allowed: Mask | None
-    answer: Answerer
+    respond: step.Responder
     doubtful: Mask | None
 
 
@@ -61,7 +61,7 @@ class Examinees:
     @checked
     def of(
         cls,
-        design: "Design",
+        design: BaseDesign,
         examinees: int | None = None,
         *,
         seed: int = 0,
@@ -84,8 +84,7 @@ class Examinees:
         sizes |= {size for size in described if size is not None}
         if len(sizes) != 1:
             raise InputError("give examinees, theta or responses, for one number of people.")
-        if not isinstance(count := sizes.pop(), int | np.integer) or not 0 < count <= 10**10:
-            raise InputError(f"examinees is {count!r}, but must be a whole number from 1 to 1e10.")
+        count = check_count(sizes.pop())
         if responses is not None and groups is None and prior is None:
             groups = design.groups_in(responses)  # type: ignore[assignment]
         own = design.prior_for(count, prior, groups)
@@ -108,6 +107,18 @@ class Examinees:
             seen=None if self.seen is None else self.seen[at],
         )
 
+    def blocks(self, design: BaseDesign, rows: range, workers: int) -> Iterator["Examinees"]:
+        """These rows, in parts to be tested together."""
+        size = _block_size(design, -(-len(rows) // workers))
+        return map(self.part, spans(rows.start, rows.stop, size))
+
+    def begin(self, design: BaseDesign, allowed: Mask | None, chances: Floats | None) -> Cohort:
+        """Their cohort, with its exposure draw if there are `chances`."""
+        cohort = step.begin(design, self.keys(), self.prior, allowed)
+        if chances is not None:
+            design.exposure.draw(cohort, chances)
+        return cohort
+
     def keys(self) -> Keys:
         return examinee_keys(self.seed, self.numbers.start, len(self))
 
@@ -124,7 +135,7 @@ class Examinees:
         low, high = population.bounds
         return low + (high - low) * uniforms(self.keys(), Purpose.ABILITY, traits)  # type: ignore[no-any-return]
 
-    def behaviour(self, design: "Design", theta: Floats) -> Behaviour:
+    def behaviour(self, design: BaseDesign, theta: Floats) -> Behaviour:
         bank, allowed, doubtful = design.bank, None, None
         if self.recorded is None:
             item_keys = bank.derived("item keys", lambda: name_keys(bank.ids))
@@ -140,11 +151,31 @@ class Examinees:
             def answer(cohort: Cohort, items: Ints) -> Ints:
                 return matrix[cohort.rows, items]
 
+        def respond(cohort: Cohort, items: Ints) -> Ints:
+            if design.durations is not None:
+                cohort.seconds += design.durations[items]
+            return answer(cohort, items)
+
         if self.seen is not None:
             allowed = np.ones((len(self), len(bank)), bool) if allowed is None else allowed
             for row, items in enumerate(self.seen):
                 allowed[row, bank.positions(items)] = False
-        return Behaviour(allowed, answer, doubtful)
+        return Behaviour(allowed, respond, doubtful)
+
+
+def check_count(count: int) -> int:
+    if not isinstance(count, int | np.integer) or not 0 < count <= 10**10:
+        raise InputError(f"examinees is {count!r}, but must be a whole number from 1 to 1e10.")
+    return count
+
+
+def _block_size(design: BaseDesign, share: int) -> int:
+    """Large enough to spread Python's overhead, and small enough to stay in cache and share out."""
+    bank, solves = design.bank, design.constraints.find(ShadowTest)
+    searched = len(bank.traits) == 1 and not solves and design.criterion.searches
+    cells = 2**23 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
+    fewest = 8 if solves else 1024 if searched else 64
+    return max(1, min(_LARGEST_BLOCK, cells // len(bank), max(fewest, share)))
 
 
 def abilities_from(theta: ArrayLike, traits: int) -> Floats:
@@ -153,7 +184,7 @@ def abilities_from(theta: ArrayLike, traits: int) -> Floats:
     if not abilities.size:
         raise InputError("theta is empty, but must hold at least one ability.")
     if abilities.shape[1:] != (traits,) or not np.isfinite(abilities).all():
-        raise InputError(f"theta must be finite, with a row an examinee and {traits} columns.")
+        raise InputError(f"theta must be finite, with one row per examinee and {traits} columns.")
     return abilities
 
 

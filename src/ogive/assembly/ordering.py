@@ -8,11 +8,11 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel
 from ogive._core.errors import InputError
 from ogive.assembly.attributes import Attributes
-from ogive.assembly.constraint import Constraint
+from ogive.assembly.constraint import ContentConstraint
 from ogive.assembly.rows import Columns
 
 
-class Sequence(NamedTuple):
+class Ordering(NamedTuple):
     """For each item: its passage or -1, its rank in the test, and its rank in its passage.
 
     An item whose rank is NaN may come at any point.
@@ -23,12 +23,12 @@ class Sequence(NamedTuple):
     inner_rank: Floats
 
     @classmethod
-    def free(cls, columns: Columns) -> "Sequence":
+    def free(cls, columns: Columns) -> "Ordering":
         unranked = np.full(len(columns.items), np.nan)
         return cls(columns.passage_of, unranked, unranked)
 
-    def ordered(self, order: Constraint, columns: Columns) -> "Sequence":
-        """This sequence, keeping also to an order."""
+    def ordered(self, order: ContentConstraint, columns: Columns) -> "Ordering":
+        """This ordering, keeping also to an order."""
         name, in_passage = str(order.attribute), self.passage_of >= 0
         if not np.isnan(self.inner_rank if order.within_passages else self.rank).all():
             raise InputError("another order already applies. Combine them in one attribute.")
@@ -76,9 +76,9 @@ def _ranks(table: Attributes, name: str, rows: Mask) -> Floats:
 
 
 @kernel
-def shut_out(sequence: Sequence, history: Ints, may: Mask) -> bool:
+def exclude_passed(ordering: Ordering, history: Ints, may: Mask) -> bool:
     """Clear in `may` each item that can no longer follow. False if the history is out of order."""
-    passage_of, rank, inner_rank = sequence
+    passage_of, rank, inner_rank = ordering
     over = np.zeros(len(passage_of) + 1, np.bool_)  # by passage, counted from 1
     current, floor, inner_floor = -1, -np.inf, -np.inf
     for item in history:

@@ -7,6 +7,7 @@ from scipy.special import entr, rel_entr
 
 import ogive
 from ogive.engine import step
+from ogive.rules.candidates import Eligible
 from ogive.rules.selection.picking import pick
 from ogive.rules.selection.settings import CRITERIA
 from tests import oracle
@@ -100,10 +101,10 @@ def test_the_pruned_search_equals_the_full_scan(items, steep, criterion, count):
         slopes, plain.intercepts[twins], models=[plain.models[i] for i in twins], **parameters
     )
     design = ogive.Design(bank, select={"criterion": criterion})
-    cohort = step.begin(design, np.zeros(600, np.uint64), design.prior, None, None)
+    cohort = step.begin(design, np.zeros(600, np.uint64), design.prior, None)
     cohort.theta[:, 0], cohort.answered[:] = rng.uniform(-4, 4, 600), rng.choice([0, 24], 600)
     eligible, draws = rng.random((600, items)) < rng.uniform(0.2, 1, (600, 1)), rng.random(600)
-    pruned = design.criterion.best(cohort, eligible, count, draws)
+    pruned = design.criterion.best(cohort, Eligible(eligible), count, draws)
     full = pick(design.criterion.merit(cohort), eligible, count, draws)
     assert (pruned >= 0).mean() > 0.5
     assert_array_equal(pruned[pruned >= 0], full[pruned >= 0])

@@ -1,0 +1,221 @@
+"""A bank and the rules for testing with it, built from the tables and checked as a whole."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import compress
+from typing import Any, Self
+
+from ogive._core.arrays import Floats, Mask
+from ogive._core.errors import InputError, prefixed
+from ogive._core.frozen import Frozen
+from ogive._core.lazy import lazy
+from ogive._core.stored import reopening
+from ogive.content.marking import Marking
+from ogive.engine.settings.delivery import Delivery
+from ogive.engine.settings.population import Population
+from ogive.engine.settings.report import Report
+from ogive.engine.settings.tables import DesignTables
+from ogive.engine.settings.unanswered import Unanswered
+from ogive.estimation import Estimator
+from ogive.irt import Bank, Responses
+from ogive.irt.coding import Coding
+from ogive.irt.priors import Prior
+from ogive.rules.base import Criterion, StoppingRule
+from ogive.rules.constraints.base import Constraints, Outline
+from ogive.rules.constraints.content import Content
+from ogive.rules.constraints.exposure import ExposureCounts, ExposureSettings
+from ogive.rules.constraints.registry import CONSTRAINTS
+from ogive.rules.constraints.trials import Trial, TrialItems
+from ogive.rules.selection.selector import Selector
+from ogive.rules.selection.settings import Select
+from ogive.rules.stopping.reasons import Stopping
+from ogive.rules.stopping.settings import Stop
+
+
+class BaseDesign(Frozen):
+    """What the step and a session need of a `Design`, which adds the ways to use them.
+
+    One that is `reopened` has the defaults and the fingerprint that version 0.1 gave it.
+    """
+
+    estimate: Estimator
+    final: Estimator
+    select: Select
+    stop: Stop
+    exposure: ExposureSettings
+    content: Content
+    trial: Trial
+    unanswered: Unanswered
+    responses: Coding
+    report: Report
+    delivery: Delivery
+    _reread: Callable[[], Self] | None = None
+
+    def __init__(self, bank: Bank, /, **tables: Any) -> None:
+        self.bank, self._tables = bank, DesignTables(bank, tables)
+        self.reopened, in_effect = self._tables.reopened, self._tables.in_effect()
+        vars(self).update(in_effect)
+        self.population: Population = in_effect["prior"]
+        with prefixed("[prior]"):
+            self.prior: Prior = self.population.build(len(bank.traits))
+        for name in ("estimate", "final", "report"):
+            with prefixed(f"[{name}]"):
+                in_effect[name].check(bank, self.prior)
+        self.responses.check_items(bank.ids)
+        self.constraints = _constraints(bank, in_effect)
+        self._build_rules()
+        self._freeze()
+
+    def _build_rules(self) -> None:
+        bank, constraints = self.bank, self.constraints
+        for constraint in () if "stop" in self._tables.given else constraints:
+            self.stop = constraint.default_stop(self.stop)
+        stop = self.stop
+        with prefixed("[stop]"):
+            self.classifier = stop.classifier(bank, self.report.line)
+            rules = stop.build(bank, self.classifier)
+            self.stopping = Stopping(stop, rules, constraints.stop_reasons)
+            self.durations = stop.durations(bank)
+        limits = filter(None, (stop.max_items, *(each.max_items for each in constraints)))
+        with prefixed("[select]"):
+            self.selector = Selector(self.select, bank, stop, min(limits, default=None))
+            self.pool: Mask = self.criterion.pool(bank)
+            for pool in (each.pool for each in constraints if each.pool is not None):
+                self.pool = self.pool & pool
+            if not self.pool.any():
+                raise InputError("there is no scored item to give.")
+        longest = min(stop.max_items or len(bank), int(self.pool.sum()))
+        outline = Outline(bank, self.pool, self.stopping, constraints, 1, longest)
+        for constraint in constraints:
+            with prefixed(f"[{constraint.table}]"):
+                constraint.prepare(outline)
+        #: The fewest scored items after which the constraints let a test stop, and the most.
+        self.fewest, self.longest = outline.fewest, outline.longest
+
+    @property
+    def criterion(self) -> Criterion:
+        return self.selector.criterion
+
+    @property
+    def stopping_rules(self) -> tuple[StoppingRule, ...]:
+        return self.stopping.rules
+
+    @property
+    def stop_reasons(self) -> tuple[str, ...]:
+        """Every reason for which a test may end, in order of precedence."""
+        return self.stopping.names
+
+    @lazy
+    def trial_count(self) -> int:
+        """How many trial items a test carries."""
+        trials = self.constraints.find(TrialItems)
+        return trials.count if trials else 0
+
+    @lazy
+    def fixed_chances(self) -> Floats | None:
+        """(1, items): the Sympson-Hetter chances."""
+        return self.exposure.stated_chances(self.bank)
+
+    def exposure_counts(self) -> ExposureCounts:
+        """Empty counts, for sessions under an exposure cap to share.
+
+        Returns
+        -------
+        ExposureCounts
+
+        Examples
+        --------
+        >>> design = ogive.read_design("demo/design.toml").replace(exposure={"max_rate": 0.5})
+        >>> design.start(exposure=design.exposure_counts()).stop_reason is None
+        True
+        """
+        return ExposureCounts.empty(self.exposure, self.bank)
+
+    def came_from(self, read: Callable[[], Self]) -> Self:
+        """Note how to read this design's files again, which `earlier` needs."""
+        self._reread = read
+        return self
+
+    @lazy
+    def earlier(self) -> Any:
+        """The design that version 0.1 made of the same file or settings."""
+        if self.reopened:
+            return self
+        with reopening():
+            rebuilt = type(self)(self.bank, **self._tables.stated)
+            with suppress(InputError, OSError):  # The files may have moved since they were read.
+                return self._reread() if self._reread else rebuilt
+        return rebuilt
+
+    @property
+    def format(self) -> int:
+        """The version under which this design and its sessions are stored."""
+        return 1 if self.reopened else 2
+
+    @lazy
+    def fingerprint(self) -> str:
+        """A hash of the bank, the settings, and which version's defaults fill in the rest."""
+        text = self.bank.fingerprint + self._tables.fingerprint_text()
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @lazy
+    def file_coding(self) -> Coding:
+        """[responses], with the column that picks each person's prior known not to be an item."""
+        coding, by = self.responses, self.population.by
+        extras = {"extras": (*coding.extras, by)}
+        return Coding.of(coding.given() | extras, "responses") if by else coding
+
+    @lazy
+    def marking(self) -> Marking:
+        return Marking(self.bank, self.responses, self.reopened)
+
+    @lazy
+    def items_in_use(self) -> tuple[str, ...]:
+        """The items that a test could give."""
+        in_use = self.pool | ~self.bank.scored if self.trial_count else self.pool
+        return tuple(compress(self.bank.ids, in_use.tolist()))
+
+    @lazy
+    def marking_faults(self) -> tuple[str, ...]:
+        """Why nobody may sit this design yet. It can still be simulated, and score other items."""
+        return tuple(self.marking.problems(self.items_in_use))
+
+    def check_marking(self) -> None:
+        for fault in self.marking_faults:
+            raise InputError(fault)
+
+    @lazy
+    def passage_texts(self) -> dict[str, str]:
+        """What to show above each item that belongs to a passage with a text."""
+        return self.content.passage_texts(self.bank)
+
+    def prior_for(self, people: int, prior: Prior | None, groups: Iterable[Any] | None) -> Prior:
+        """The prior of these examinees: their own, their groups', or the design's."""
+        if prior is None and groups is not None:
+            prior = self.population.of_groups(list(groups), len(self.bank.traits))
+        if prior is None:
+            return self.prior
+        if prior.people not in (None, people):
+            raise InputError(f"there are {prior.people} priors for {people} examinees.")
+        prior = prior.for_traits(len(self.bank.traits))
+        for estimator in (self.estimate, self.final):
+            estimator.check(self.bank, prior)
+        return prior
+
+    def groups_in(self, responses: Responses) -> Iterable[Any] | None:
+        """Each person's group, if the design has a prior for each."""
+        if not self.population.by:
+            return None
+        columns = {name.lower(): values for name, values in responses.extras.items()}
+        if self.population.by.lower() not in columns:
+            raise InputError(f"the responses have no column {self.population.by!r} for [prior] by.")
+        return columns[self.population.by.lower()]
+
+
+def _constraints(bank: Bank, tables: Mapping[str, Any]) -> Constraints:
+    stated = []
+    for kind in CONSTRAINTS:
+        with prefixed(f"[{kind.table}]"):
+            stated.append(kind.of(tables[kind.table], bank))
+    return Constraints(filter(None, stated))

@@ -1,0 +1,6 @@
+"""One person's test: a cohort of one."""
+
+from ogive.engine.session.answers import Answer, Outcome
+from ogive.engine.session.session import Session
+
+__all__ = ["Answer", "Outcome", "Session"]

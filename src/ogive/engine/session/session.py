@@ -1,0 +1,430 @@
+"""A test in progress, and the ways in which it moves on."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from ogive._core.arguments import checked
+from ogive._core.draws import check_seed, examinee_keys
+from ogive._core.errors import InputError
+from ogive.engine import step
+from ogive.engine.base import BaseDesign
+from ogive.engine.session import saving
+from ogive.engine.session.answers import Answer, as_scored, encoded, marked, timed
+from ogive.engine.session.state import SessionState
+from ogive.irt.bank import listed_ids
+from ogive.irt.priors import Prior
+from ogive.rules.constraints.exposure import ExposureCounts
+from ogive.rules.stopping.reasons import CONTINUES
+
+
+class Session(SessionState):
+    """One person's test, which `Design.start` begins. It never changes: answers return a new one.
+
+    Attributes
+    ----------
+    item : str or None
+        The id of the pending item; None once the test is over.
+    stop_reason : str or None
+    answers : tuple of Answer
+    theta, se, covariance, status
+        The running estimator's during the test, and the final one's after it.
+    report : dict
+        What the design reports beside the estimate, such as `decision` or `score`.
+    notes : dict
+        How often any rule had to give way.
+
+    Examples
+    --------
+    >>> session = ogive.read_design("demo/design.toml").start(seed=1)
+    >>> while session.item is not None:
+    ...     session = session.answer(session.item, 1)
+    >>> session.status
+    'ok'
+    """
+
+    @classmethod
+    @checked
+    def start(
+        cls,
+        design: BaseDesign,
+        seed: int | None = None,
+        *,
+        examinee: int = 0,
+        prior: Prior | None = None,
+        group: str | float | None = None,
+        seen: str | Iterable[str] = (),
+        exposure: ExposureCounts | None = None,
+    ) -> "Session":
+        """Begin a test.
+
+        Parameters
+        ----------
+        design : Design
+        seed, examinee, prior, group, seen, exposure
+            As for `Design.start`.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> ogive.Session.start(design).item
+        '3'
+        """
+        return cls.from_answers(
+            design,
+            (),
+            seed,
+            examinee=examinee,
+            prior=prior,
+            group=group,
+            seen=seen,
+            exposure=exposure,
+        )
+
+    @classmethod
+    @checked
+    def blank(
+        cls,
+        design: BaseDesign,
+        seed: int | None = None,
+        *,
+        examinee: int = 0,
+        prior: Prior | None = None,
+        group: str | float | None = None,
+        seen: str | Iterable[str] = (),
+        exposure: ExposureCounts | None = None,
+    ) -> "Session":
+        """A session that has not yet chosen an item. The arguments are those of `start`."""
+        seed = secrets.randbits(63) if seed is None else check_seed(seed)
+        seen, allowed, chances = listed_ids(seen), None, design.fixed_chances
+        if seen:
+            allowed = np.ones((1, len(design.bank)), bool)
+            allowed[0, design.bank.positions(seen)] = False
+        if design.exposure.follows_counts:
+            if exposure is None and design.exposure.max_rate != 1:
+                raise InputError(_UNCOUNTED)
+            counts = exposure or design.exposure_counts()
+            counts.check(design.exposure, design.bank)
+            chances = design.exposure.chances(counts, 1)
+        prior = design.prior_for(1, prior, None if group is None else [group])
+        keys = examinee_keys(seed, check_seed(examinee), 1)
+        cohort = step.begin(design, keys, prior, allowed)
+        if chances is not None:
+            design.exposure.draw(cohort, chances)
+        return cls(design, seed, examinee, seen, cohort)
+
+    @classmethod
+    @checked
+    def from_answers(
+        cls,
+        design: BaseDesign,
+        answers: Iterable[Any],
+        seed: int | None = None,
+        *,
+        examinee: int = 0,
+        prior: Prior | None = None,
+        group: str | float | None = None,
+        seen: str | Iterable[str] = (),
+        exposure: ExposureCounts | None = None,
+    ) -> "Session":
+        """The session after these answers, whoever chose the items.
+
+        Parameters
+        ----------
+        design : Design
+        answers : list
+            Each an (item, response) pair in the design's codes, or an `Answer`.
+        seed, examinee, prior, group, seen, exposure
+            As for `Design.start`.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> ogive.Session.from_answers(design, [("1", 1), ("3", 0)]).item
+        '2'
+        """
+        design.check_marking()
+        session = cls.blank(
+            design, seed, examinee=examinee, prior=prior, group=group, seen=seen, exposure=exposure
+        )
+        given = (timed(design, marked(design, answer)) for answer in answers)
+        return session.with_answers(given)._advanced()
+
+    @classmethod
+    @checked
+    def from_json(cls, design: BaseDesign, text: str, *, rescore: bool = False) -> "Session":
+        """The session that `to_json` saved, with the same pending item. Nothing is chosen anew.
+
+        Parameters
+        ----------
+        design : Design
+            The one under which it was saved.
+        text : str
+        rescore : bool
+            Carry its answers over to this design, whichever it was saved under.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> ogive.Session.from_json(design, design.start().to_json()).item
+        '3'
+        """
+        with saving.reading(text) as saved:
+            design = design if rescore else saving.design_of(design, saved)
+            session = cls.blank(design, saved["seed"], **saving.identity(design, saved))
+            session = session.with_answers(Answer(*answer) for answer in saved["answers"])
+            reason = saved["stop_reason"]
+            if rescore:
+                return session.end(reason) if reason else session._advanced()
+            saving.restore_rules(session.cohort, saved)
+            if saved["item"] is not None:
+                design.bank.position(saved["item"])
+            return replace(session, item=saved["item"], stop_reason=reason)
+
+    def to_json(self) -> str:
+        """The log, the pending item and every rule's state, for `from_json`. It holds no score.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> design.start().to_json()
+        '{"format": "ogive-session", ...}'
+        """
+        return saving.to_json(self)
+
+    @checked
+    def answer(self, item: str, response: Any, *, seconds: float = 0.0) -> "Session":
+        """Answer the pending item.
+
+        Parameters
+        ----------
+        item : str
+            Its id.
+        response
+            In the design's `[responses]` codes, by default a category from 0. None skips the item.
+        seconds : float
+            How long it took. Past `[delivery] item_seconds`, the item has timed out.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> design.start().answer("3", 0).item
+        '2'
+        """
+        self._require_pending(item)
+        answer = self.as_answer((item, response))._replace(seconds=seconds)
+        return self.with_answers([timed(self.design, answer)])._advanced()
+
+    @checked
+    def skip(self, item: str, *, seconds: float = 0.0) -> "Session":
+        """Skip the pending item. `[unanswered]` says how that is scored.
+
+        Parameters
+        ----------
+        item : str
+            Its id.
+        seconds : float
+            How long was spent on it.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> design.start().skip("3").answers[0].outcome
+        'skipped'
+        """
+        return self.record(Answer(item, None, "skipped", seconds))
+
+    @checked
+    def time_out(self, item: str, *, seconds: float = 0.0) -> "Session":
+        """Record that time ran out on the pending item.
+
+        Parameters
+        ----------
+        item : str
+            Its id.
+        seconds : float
+            How long was spent on it.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> design.start().time_out("3").answers[0].outcome
+        'timed_out'
+        """
+        return self.record(Answer(item, None, "timed_out", seconds))
+
+    @checked
+    def record(self, answer: Answer) -> "Session":
+        """Answer the pending item with a category, whatever the design's codes."""
+        self._require_pending(answer.item)
+        return self.with_answers([timed(self.design, answer)])._advanced()
+
+    @checked
+    def end(self, reason: str = "ended") -> "Session":
+        """Stop now, leaving the pending item unanswered.
+
+        Parameters
+        ----------
+        reason : str
+            The `stop_reason` to record.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> design.start().end().stop_reason
+        'ended'
+        """
+        return self if self.stop_reason else replace(self, item=None, stop_reason=reason)
+
+    @checked
+    def run(self, answer: Callable[[str], Any]) -> "Session":
+        """Finish the test, timing each answer.
+
+        Parameters
+        ----------
+        answer : function
+            Takes an item's id, and returns the response. None skips the item.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> len(design.start().run(lambda item: 1).answers)
+        3
+        """
+        session = self
+        while session.item is not None:
+            asked = monotonic()
+            response = answer(session.item)
+            session = session.answer(session.item, response, seconds=monotonic() - asked)
+        return session
+
+    @checked
+    def count_in(self, exposure: ExposureCounts) -> None:
+        """Add this test to the exposure counts. Call it once, when the test is over.
+
+        Parameters
+        ----------
+        exposure : ExposureCounts
+            They are changed in place.
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> counts = design.exposure_counts()
+        >>> design.run(lambda item: 1).count_in(counts)
+        >>> counts.given.tolist()
+        [[1, 1, 1]]
+        """
+        exposure.check(self.design.exposure, self.design.bank)
+        items = self.cohort.items[:, : self.cohort.length]
+        exposure.add(self.design.exposure.band_of(self.cohort.theta), items)
+
+    def merits(self) -> dict[str, float]:
+        """The merit of every item that could come next, best first.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> design = ogive.Design(ogive.Bank([1.0, 1.5, 2.0], [1.0, 0.0, -1.0]))
+        >>> list(design.start().merits())
+        ['3', '2', '1']
+        """
+        candidates = step.candidates(self.design, self.cohort.copy())
+        merit, items = candidates.merit()[0], candidates.items(0)
+        ranked = items[np.argsort(-merit[items], kind="stable")]
+        return {self.design.bank.ids[item]: float(merit[item]) for item in ranked}
+
+    def as_answer(self, given: Any) -> Answer:
+        """An `Answer` from an (item, response) pair in the design's codes."""
+        return marked(self.design, given)
+
+    def with_answers(self, answers: Iterable[Answer]) -> "Session":
+        """This session after more answers, with nothing chosen or decided."""
+        design, cohort, new = self.design, self.cohort.copy(), tuple(answers)
+        entries = [encoded(design.bank, answer) for answer in new]
+        if any(code < 0 for _, code in entries):
+            entries = list(zip(*as_scored(design, new)[:2], strict=True))
+        scored = [
+            i for i, (item, code) in enumerate(entries) if code >= 0 and design.bank.scored[item]
+        ]
+        # An estimate depends on the answers alone, and rules look back by one at most.
+        first_needed = scored[-2] if len(scored) > 1 else 0
+        given = {answer.item for answer in self.answers}
+        for at, (answer, (item, code)) in enumerate(zip(new, entries, strict=True)):
+            if answer.item in given:
+                raise InputError(f"item {answer.item} is answered twice.")
+            given.add(answer.item)
+            items, responses = np.array([item], np.int32), np.array([code], np.int8)
+            if at < first_needed:
+                cohort.record(items, responses)
+            else:
+                step.record_responses(design, cohort, items, responses)
+            cohort.seconds[0] += answer.seconds
+        return Session(design, self.seed, self.examinee, self.seen, cohort, self.answers + new)
+
+    def _require_pending(self, item: str) -> None:
+        if self.item is None:
+            raise InputError(f"item {item} is not pending: the test is over ({self.stop_reason}).")
+        if item != self.item:
+            raise InputError(f"item {item!r} is not pending; item {self.item!r} is.")
+
+    def _advanced(self) -> "Session":
+        """With the next item chosen, or the test stopped. It may change this session's cohort."""
+        design, item, reason = self.design, None, None
+        if (code := step.stop_reasons(design, self.cohort)[0]) == CONTINUES:
+            item = design.bank.ids[step.next_items(design, self.cohort)[0]]
+        else:
+            reason = design.stop_reasons[code]
+        return Session(
+            design, self.seed, self.examinee, self.seen, self.cohort, self.answers, item, reason
+        )
+
+
+_UNCOUNTED = (
+    "[exposure] max_rate needs counts that sessions share. Make counts = design.exposure_counts() "
+    "once, pass exposure=counts to each session, and call session.count_in(counts) when it ends. "
+    'Or set method = "sympson-hetter", which needs none.'
+)

@@ -1,0 +1,70 @@
+"""Whose test is over, and why."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ogive._core.arrays import Ints, Mask
+from ogive.cohort import Cohort
+from ogive.rules.base import StoppingRule
+from ogive.rules.stopping.settings import Stop
+
+CONTINUES = -1
+_LIMITS = ("max_items", "bank_exhausted", "time_limit")
+
+
+class StopReasons:
+    """One step's reasons to stop, which the constraints may amend.
+
+    A stopping rule can be made to wait. A limit, such as `max_items` or the clock, cannot.
+    """
+
+    def __init__(self, by_rule: Ints, limit_codes: dict[str, int]) -> None:
+        self._by_rule, self._limit_codes = by_rule, limit_codes
+        self._by_limit = np.full(len(by_rule), CONTINUES, np.int8)
+
+    def postpone(self, examinees: Mask) -> None:
+        """Have these go on, whichever stopping rules they meet."""
+        self._by_rule[examinees] = CONTINUES
+
+    def end(self, examinees: Mask, limit: str) -> None:
+        """End these tests. This limit replaces any that they had reached."""
+        self._by_limit[examinees] = self._limit_codes[limit]
+
+    def reached(self, limit: str) -> Mask:
+        return self._by_limit == self._limit_codes[limit]  # type: ignore[no-any-return]
+
+    def codes(self) -> Ints:
+        """For each examinee CONTINUES, or the reason's position in `Stopping.names`."""
+        return np.where(self._by_rule == CONTINUES, self._by_limit, self._by_rule)
+
+
+class Stopping:
+    """The stopping rules and the limits of [stop]. Constraints may name `further_limits`."""
+
+    def __init__(
+        self, stop: Stop, rules: Sequence[StoppingRule], further_limits: Iterable[str]
+    ) -> None:
+        self.settings, self.rules, limits = stop, tuple(rules), (*_LIMITS, *further_limits)
+        self.names = (*(rule.reason for rule in rules), *limits)
+        self._limit_codes = {limit: code for code, limit in enumerate(limits, len(rules))}
+        #: The reasons that leave a test unfinished.
+        self.cut_short = limits[limits.index("time_limit") :]
+
+    def reasons(self, cohort: Cohort) -> StopReasons:
+        stop, reasons = self.settings, StopReasons(self.rules_met(cohort), self._limit_codes)
+        if stop.seconds:
+            reasons.end(cohort.seconds >= stop.seconds, "time_limit")
+        reasons.end(cohort.given >= cohort.items_available, "bank_exhausted")
+        if stop.max_items and cohort.length >= stop.max_items:
+            reasons.end(cohort.given >= stop.max_items, "max_items")
+        return reasons
+
+    def rules_met(self, cohort: Cohort) -> Ints:
+        """The first rule that each examinee meets, or CONTINUES."""
+        met, least = np.full(len(cohort), CONTINUES, np.int8), max(self.settings.min_items, 1)
+        if self.rules and cohort.length >= least:
+            may_stop = cohort.answered >= least
+            for position in reversed(range(len(self.rules))):
+                met[may_stop & self.rules[position].met(cohort)] = position
+        return met
