@@ -1,6 +1,7 @@
 """Numerical integration over ability: one interface, in `rule`, and the rules that implement it."""
 
 from ogive.quadrature.adaptive_grid import AdaptiveGrid
+from ogive.quadrature.bifactor import Bifactor
 from ogive.quadrature.density import Integrand, Peaks
 from ogive.quadrature.lattice import Lattice
 from ogive.quadrature.rule import CheckedRule, Feature, Moments, Quadrature, QuadratureRule
@@ -8,7 +9,7 @@ from ogive.quadrature.shared_grid import SharedGrid
 from ogive.quadrature.sobol import Sobol
 
 #: Cheapest first. A posterior goes to the first that suits it and reaches the tolerance.
-RULES: tuple[type[CheckedRule], ...] = (SharedGrid, AdaptiveGrid, Lattice, Sobol)
+RULES: tuple[type[CheckedRule], ...] = (SharedGrid, AdaptiveGrid, Lattice, Bifactor, Sobol)
 
 __all__ = [
     "RULES",
