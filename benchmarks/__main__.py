@@ -5,6 +5,7 @@ from importlib import import_module
 
 SUITES = [
     "simulation",
+    "designs",
     "scoring",
     "startup",
     "files",
@@ -27,6 +28,9 @@ def main(names):
         print("|---|--:|--:|---|--:|--:|", flush=True)
         rows = getattr(import_module(f"benchmarks.{suite}"), function or "run")()
         for label, ours, theirs, unit, target in rows:
+            if theirs is None:  # Nothing else can do the job.
+                print(f"| {label} | {figure(ours)} | | {unit} | | |", flush=True)
+                continue
             missed += (short := bool(ours / theirs < target))
             ratio = figure(ours / theirs) + " (missed)" * short
             cells = label, figure(ours), figure(theirs), unit, ratio, figure(target)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from mirt import models
-from mirt.cat import CATEngine, MCATEngine
+from mirt.cat import CATEngine, ContentArea, ContentBlueprint, MCATEngine, SympsonHetter
 
 LENGTH = 30
 
@@ -36,3 +36,25 @@ def simulation(bank, **settings):
         assert all(len(result.items_administered) == LENGTH for result in results)
 
     return run
+
+
+def counterpart(key, bank, shares):
+    """`simulation` of a row of `designs.ROWS`, or None where the peer has no such design."""
+    areas = np.array(bank.attribute("area"))
+    counts = {name: round(share * LENGTH) for name, share in shares.items()}
+    blueprint = [
+        ContentArea(name, set(np.flatnonzero(areas == name).tolist()), count, count)
+        for name, count in counts.items()
+    ]
+    a_optimal = {"item_selection": "A-optimality"}
+    settings = {
+        "plain": {},
+        "content": {"content_constraint": ContentBlueprint(blueprint)},
+        "exposure": {"exposure_control": SympsonHetter(target_rate=0.25, seed=1)},
+        "three": a_optimal,
+        "four": a_optimal,
+        "bounds": a_optimal,  # Its grid always ends at ±4.
+        "map": a_optimal | {"scoring_method": "MAP"},
+        "variance": {"item_selection": "Bayesian"},
+    }
+    return simulation(bank, **settings[key]) if key in settings else None
