@@ -89,6 +89,7 @@ def good(tmp_path_factory):
     }
     by_name = {
         "bank": BANK,
+        "reference": BANK,
         "design": DESIGN,
         "designs": designs,
         "responses": ANSWERS,

@@ -4,8 +4,10 @@ from ogive._core.arguments import check_exports
 from ogive._core.errors import InputError
 from ogive._core.stored import reopening
 from ogive.api.calibrating import calibrate, estimate_prior, write_calibration
+from ogive.api.scales import link, sum_scores
 from ogive.api.scoring import posterior, score
 from ogive.api.studies import compare, simulate, simulate_blocks, write_report
+from ogive.calibration.linking.link import Link
 from ogive.cohort import Cohort
 from ogive.engine.design import Design
 from ogive.engine.explain import explain
@@ -36,6 +38,7 @@ __all__ = [
     "InputError",
     "Item",
     "Jeffreys",
+    "Link",
     "Normal",
     "Scores",
     "Session",
@@ -49,6 +52,7 @@ __all__ = [
     "compare",
     "estimate_prior",
     "explain",
+    "link",
     "posterior",
     "read_bank",
     "read_design",
@@ -57,6 +61,7 @@ __all__ = [
     "score",
     "simulate",
     "simulate_blocks",
+    "sum_scores",
     "summarize",
     "sympson_hetter",
     "write_bank",

@@ -28,6 +28,8 @@ COMMANDS = [
     "check",
     "convert",
     "calibrate",
+    "link",
+    "sum_scores",
 ]
 
 BAD_INPUT = 2
@@ -40,7 +42,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"ogive.cli.{_name}"), _name))
+    app.command(_name.replace("_", "-"))(getattr(import_module(f"ogive.cli.{_name}"), _name))
 
 
 def _show_version(wanted: bool) -> None:

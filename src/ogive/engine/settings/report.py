@@ -61,6 +61,21 @@ class Report(Settings):
             return (_T_MEAN, _T_SD) if self.scale else None
         return self.mean[trait % len(self.mean)], self.sd[trait % len(self.sd)]
 
+    def converted(self, theta: Floats, se: Floats, population: Prior) -> dict[str, Floats]:
+        """The scale score, its SE and the percentile, as asked for. Each is (n, traits)."""
+        tables: dict[str, Floats] = {}
+        if self.scale or self.mean:
+            tables |= {"score": self._scaled(theta), "score_se": np.array(self.sd or _T_SD) * se}
+        if self.percentile:
+            from scipy.special import ndtr
+
+            z = (theta - population.mean) / standard_errors(population.covariance)
+            tables["percentile"] = 100 * ndtr(z)
+        return tables
+
+    def _scaled(self, theta: Floats) -> Floats:
+        return np.array(self.mean or _T_MEAN) + np.array(self.sd or _T_SD) * theta  # type: ignore[no-any-return]
+
     def columns(
         self, patterns: Patterns, estimator: Estimator, found: Estimates, population: Prior
     ) -> Columns:
@@ -70,22 +85,15 @@ class Report(Settings):
         def add(prefix: str, values: Floats) -> None:
             columns.update(zip(bank.per_trait(prefix), values.T, strict=True))
 
-        if scaled := bool(self.scale or self.mean):
-            mean, sd = np.array(self.mean or _T_MEAN), np.array(self.sd or _T_SD)
-            add("score", mean + sd * theta)
-            add("score_se", sd * found.se)
-        if self.percentile:
-            from scipy.special import ndtr
-
-            z = (theta - population.mean) / standard_errors(population.covariance)
-            add("percentile", 100 * ndtr(z))
+        for prefix, values in self.converted(theta, found.se, population).items():
+            add(prefix, values)
         if self.interval:
             ends = estimator.interval(patterns, found, self.interval)
             add("lower", ends[:, :, 0])
             add("upper", ends[:, :, 1])
-            if scaled:
-                add("score_lower", mean + sd * ends[:, :, 0])
-                add("score_upper", mean + sd * ends[:, :, 1])
+            if self.scale or self.mean:
+                add("score_lower", self._scaled(ends[:, :, 0]))
+                add("score_upper", self._scaled(ends[:, :, 1]))
         if self.expected_score:
             parts = np.array_split(theta, 1 + len(theta) * len(bank) // 2**20)
             columns["expected_score"] = np.concatenate([bank.expected_score(p) for p in parts])

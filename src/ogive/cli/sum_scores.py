@@ -1,0 +1,29 @@
+"""`ogive sum-scores`."""
+
+from typing import Annotated
+
+from typer import Context, Option
+
+from ogive.cli import options, studies
+
+
+def sum_scores(
+    context: Context,
+    design: options.DesignOrBank,
+    items: Annotated[
+        list[str] | None, Option(help="The items of a short form, such as R1,R4; by default all.")
+    ] = None,
+    out: options.TableOut = None,
+    settings: studies.Set = None,
+    lowest: options.Lowest = None,
+    D: options.Scaling = None,
+    layout: options.BankLayout = None,
+    model: options.BankModel = None,
+) -> None:
+    """Write the table from sum score to estimate, SE and reported score."""
+    from ogive.api import scales
+    from ogive.io.output import check_not_input, write_table
+
+    check_not_input(out, design)
+    chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
+    write_table(scales.sum_scores(chosen, **options.given(items=items)), out)
