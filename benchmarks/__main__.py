@@ -9,6 +9,7 @@ SUITES = [
     "scoring",
     "startup",
     "files",
+    "files:run_long",
     "calibration",
     "blueprint",
     "studies",

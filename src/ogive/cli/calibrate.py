@@ -39,6 +39,7 @@ def calibrate(
     id: options.IdColumn = None,
     extras: options.Extras = None,
     missing: options.Missing = None,
+    skipped: options.Skipped = None,
     lowest: options.Lowest = None,
     highest: options.Highest = None,
     reversed: options.Reversed = None,

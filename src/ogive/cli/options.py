@@ -35,7 +35,7 @@ Extras = Annotated[
     list[str] | None, Option("--extras", help="Columns that are not items, such as group,time_*.")
 ]
 Missing = Annotated[
-    list[str] | None, Option("--missing", help="Codes for a missing response, such as 9,-99.")
+    list[str] | None, Option("--missing", help="Codes for an item that was not given: 9,-99.")
 ]
 Skipped = Annotated[
     list[str] | None,

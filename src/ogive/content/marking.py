@@ -196,7 +196,8 @@ class Marking:
         shown = word if is_number(word) else repr(str(code)[:60])
         return (
             f"{shown} is not a category; the codes are {valid}. "
-            f"Declare it as missing if it means no answer, or {advice}."
+            "Declare it as skipped if it means that the item was given and not answered, or as "
+            f"missing if it was not given; or else {advice}."
         )
 
     def problems(self, items: Iterable[str]) -> Iterator[str]:

@@ -28,9 +28,11 @@ NO_DECISION = {
     "too_few_answers": "fewer than min_items answers were scored",
     "cut_short": "the test was cut short, and the rest of it could have changed the class",
     "skipped_items": "items with no key were not answered, and could have changed the class",
+    "blank_answers": "counting blanks as wrong would lower the class. Declare NA as skipped if "
+    "those items were given (--skipped NA), or as missing if they were not (--missing NA)",
 }
 _REASONS = np.array(["", *NO_DECISION])
-_DECIDED, _NO_ANSWERS, _NO_SCORE, _TOO_FEW, _CUT_SHORT, _SKIPPED = range(len(_REASONS))
+_DECIDED, _NO_ANSWERS, _NO_SCORE, _TOO_FEW, _CUT_SHORT, _SKIPPED, _BLANKS = range(len(_REASONS))
 
 _DOWN, _UP = -1, 1
 _LEAST_INFORMATION = 0.01  # at a cut, as a share of the prior's
@@ -70,6 +72,18 @@ class Decider:
         return {
             "decision": labels[np.where(reasons, -1, classes)],
             "no_decision": _REASONS[reasons],
+        }
+
+    def allowing_for_blanks(self, report: Columns, if_skipped: Columns) -> Columns:
+        """Withhold each class that would not stand if the file's blanks were skipped items."""
+        higher = list(enumerate(self.design.stop.classes))[1:]
+        given, other = (
+            sum(rank * (each["decision"] == name) for rank, name in higher)
+            for each in (report, if_skipped)
+        )
+        return report | {
+            "decision": np.where(other < given, "", report["decision"]),
+            "no_decision": np.where(other < given, _REASONS[_BLANKS], report["no_decision"]),
         }
 
     def _reasons_to_withhold(

@@ -153,4 +153,8 @@ def score_responses(design: BaseDesign, responses: Responses, prior: Prior | Non
     blocks = spans(0, len(responses), size) if len(responses) else [range(0)]
     scores = Scores.join(list(in_order(score_block, blocks)))
     scores.ids, scores.extras = responses.ids, responses.extras
+    if design.classifier and responses.if_skipped:
+        other = score_responses(design, responses.if_skipped, prior)
+        decider = Decider(design, design.classifier)
+        scores.report = decider.allowing_for_blanks(scores.report, other.report)
     return scores

@@ -27,6 +27,10 @@ from ogive.irt.coding import Coding
 
 _USUAL_TARGET = 0.3
 _SHOWN_EVERY = 10  # points of an `AttainableSE`: one prior SD
+_BLANKS_UNDECLARED = (
+    "scored as not given, with no decision where counting them wrong would lower it. Declare NA "
+    "as skipped if those items were given, or as missing if they were not"
+)
 
 
 class FileCheck:
@@ -84,6 +88,8 @@ class FileCheck:
             for batch in stream:
                 people += len(batch)
                 answers += _answer_counts(batch)
+                if batch.if_skipped:
+                    summary["Blanks"] = _BLANKS_UNDECLARED
             summary["People"] = f"{people:,}, with {answers.sum():,} answers"
             unused = [reader.item_ids[at] for at in np.flatnonzero(answers == 0).tolist()]
             summary["Unused items"] = listing(unused)

@@ -37,6 +37,8 @@ class Responses(ABC):
     item_ids: Sequence[str]
     ids: Sequence[str] | None = None
     extras: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: The other reading of a file that does not say whether its blanks were skipped or not given.
+    if_skipped: "Responses | None" = None
 
     @abstractmethod
     def __len__(self) -> int: ...

@@ -111,11 +111,12 @@ def _check_slopes_are_one(
 
 
 def _could_be_slopes(name: str, values: Sequence[Any]) -> bool:
-    """Small numbers that are not all whole, as those of grades and levels are."""
+    """Mostly small numbers, and not all whole as those of grades and levels are."""
     given = [str(value) for value in values if spelling(value) not in BLANKS]
-    if name.startswith("se_") or is_text_column(name) or not all(map(cells.is_number, given)):
+    numeric = list(filter(cells.is_number, given))
+    if name.startswith("se_") or is_text_column(name) or 2 * len(numeric) < len(given):
         return False
-    numbers = pl.select(cells.number(pl.lit(pl.Series(given, dtype=pl.String)))).to_numpy()
+    numbers = pl.select(cells.number(pl.lit(pl.Series(numeric, dtype=pl.String)))).to_numpy()
     return bool((numbers % 1).any() and 0 < np.median(numbers) < _STEEPEST_USUAL_SLOPE)
 
 

@@ -21,7 +21,7 @@ from ogive.io.responses.columns import (
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.long import LongReader
 from ogive.io.responses.wide import WideReader
-from ogive.io.tables.containers import Source
+from ogive.io.tables.containers import Source, is_file
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, header_row, open_grid
 from ogive.irt import Bank, DenseResponses, Responses, SparseResponses
@@ -53,9 +53,10 @@ class ResponseStream:
         else:
             table = Table.under_header(grid, self._is_header)
             self.layout = "long" if self._is_long(table) else "wide"
-        is_long = self.layout == "long"
         self.reader = (
-            LongReader(table, marking) if is_long else WideReader(table, marking, self._answers)
+            LongReader(table, marking)
+            if self.layout == "long"
+            else WideReader(table, marking, self._answers, is_file(source))
         )
 
     def __iter__(self) -> Iterator[Responses]:
@@ -139,6 +140,8 @@ def _joined(batches: list[Any]) -> Responses:
         },
         "values": np.ascontiguousarray(np.concatenate([batch.values for batch in batches])),
     }
+    if any(batch.if_skipped for batch in batches):
+        shared["if_skipped"] = _joined([batch.if_skipped or batch for batch in batches])
     if isinstance(first, DenseResponses):
         return DenseResponses(**shared)
     counts = np.concatenate([np.diff(batch.offsets) for batch in batches])

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder
 from ogive.io.responses.vocabulary import Vocabulary
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import Table, check_last_row
-from ogive.irt import UNANSWERED, DenseResponses, Responses, SparseResponses
+from ogive.irt import SKIPPED, UNANSWERED, DenseResponses, Responses, SparseResponses
 from ogive.irt.coding import BLANKS, Coding, spelling
 
 _GAP = -128
@@ -23,12 +24,16 @@ _GAP = -128
 _BYTE_CODES = ["" if code == _GAP else str(code) for code in np.arange(256).astype(np.int8)]
 #: A file with fewer than one in this many of the bank's items is held sparsely.
 _SPARSE_SHARE = 8
+#: How the service's wide.csv starts. It writes out each skip, so its blanks were not given.
+_SERVICE_EXPORT = ["id", "examinee"]
 
 
 class WideReader:
     """Iterating reads the table afresh, a batch at a time."""
 
-    def __init__(self, table: Table, marking: Marking, answers: frozenset[str]) -> None:
+    def __init__(
+        self, table: Table, marking: Marking, answers: frozenset[str], is_file: bool
+    ) -> None:
         """`answers` are the spellings that some item could have as an answer."""
         bank, coding = marking.bank, marking.coding
         self.table, self._marking, self._coding = table, marking, coding
@@ -41,6 +46,11 @@ class WideReader:
         self.extras = [column for column in others if column not in (self.person, "")]
         table.read_as_shown([self.person, *(self._positions if coding.recorded == "texts" else ())])
         self._column_faults = list(self._check_columns(names, answers))
+        # On an answer sheet, a blank choice is as likely a skip as an item that was not given.
+        is_declared = BLANKS & set(map(spelling, (*coding.missing, *coding.skipped)))
+        may_be_skips = is_file and not is_declared and table.columns[:2] != _SERVICE_EXPORT
+        items = (self.item_ids[at] for at in self._positions.values())
+        self._skippable = np.array([may_be_skips and marking.takes_choices(i) for i in items])
 
     def __iter__(self) -> Iterator[Responses]:
         decoder = Decoder(self.table.name, self.item_ids, self._positions.values(), self._marking)
@@ -49,7 +59,7 @@ class WideReader:
         is_typed = self._marking.takes_entries  # 007 may be the very text that was asked for.
         coded = [name for name, at in self._positions.items() if not is_typed(self.item_ids[at])]
         for last in self.table.batches(integers=coded):
-            values = self._decode(last, decoder)
+            values, if_skipped = self._decode(last, decoder)
             if self.person is None:
                 ids = pl.int_range(people + 1, people + last.height + 1, eager=True).cast(pl.String)
                 first_row = first_row or last[ROW][0]
@@ -60,9 +70,10 @@ class WideReader:
                 for row in last[ROW].filter(ids.is_null()):
                     decoder.fault(f"row {row}: {self.person or 'id'} is blank.")
             people += last.height
-            decoder.observe_silent(ids.filter(values.max(axis=0) == UNANSWERED))
+            decoder.observe_silent(ids.filter((values == UNANSWERED).all(axis=0)))
             if not decoder.faults:
-                yield self._responses(last, ids, values)
+                other = None if if_skipped is None else self._responses(last, ids, if_skipped)
+                yield replace(self._responses(last, ids, values), if_skipped=other)
         if last is not None:
             label = self.table.columns[0] if self.person is None else self.person
             check_last_row(self.table.name, last[ROW][-1], str(last[label][-1]))
@@ -107,8 +118,8 @@ class WideReader:
                 "if it is someone who answered nothing, and delete it if not."
             )
 
-    def _decode(self, batch: pl.DataFrame, decoder: Decoder) -> Ints:
-        """(the file's items, people): categories."""
+    def _decode(self, batch: pl.DataFrame, decoder: Decoder) -> tuple[Ints, Ints | None]:
+        """(the file's items, people): categories; and with blanks as skips, if any could be."""
         vocabulary, codes = _codes(batch.select(map(batch.get_column, self._positions)))
         positions = list(self._positions.values())
         lookup, values = decoder.lookup(vocabulary), np.empty(codes.shape, np.int8)
@@ -122,7 +133,11 @@ class WideReader:
                 code = vocabulary[codes[columns[at], people[at]]]
                 decoder.refuse(batch[ROW][int(people[at])], positions[columns[at]], code)
         decoder.observe(np.array(positions), values)
-        return values
+        if not self._skippable.any():
+            return values, None
+        is_blank = np.array([spelling(code) in BLANKS for code in vocabulary])[codes]
+        is_blank &= self._skippable[:, None]
+        return values, np.where(is_blank, SKIPPED, values) if is_blank.any() else None
 
     def _responses(self, batch: pl.DataFrame, ids: pl.Series, values: Ints) -> Responses:
         extras = {name: batch[name].to_list() for name in self.extras}
