@@ -78,7 +78,7 @@ class FileCheck:
         reader, coding = stream.reader, stream.coding
         summary = {
             "Read as": reader.table.description,
-            "Layout": stream.layout,
+            "Layout": ", from ".join(filter(None, [stream.layout, stream.export.program])),
             "Ids": "numbered from 1" if reader.person is None else reader.person or "row names",
             "Codes": _codes_summary(stream.marking),
             "Missing": ", ".join(["blank", "NA", ".", *map(str, coding.missing)]),

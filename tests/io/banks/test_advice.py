@@ -67,7 +67,7 @@ def test_advice_on_a_bank_leads_to_its_probabilities(text, advice, corrected, mo
     ("text", "cause"),
     [
         ("a1,b1,b2,c\n1,0,1,0", "gpcmIRT, rsm and grsm"),
-        ("a1,a2,b,g,u\n1,0,0,0,1", "leave IRTpars off"),
+        ("a1,a2,b,g,u\n1,1,0,0,1", "leave IRTpars off"),
         ("b,Steigung\n1,1.2\n0,2.1\n1,-", "steigung could be one"),
         ("model,old_a1,b1,b2\ngraded,1.5,0,1", "old_a1 could be one"),
     ],

@@ -39,7 +39,7 @@ pytestmark = pytest.mark.filterwarnings("error")
         ("ID,MODEL,PAR1,PAR2,PAR3\nx,GR,1,1,0", "PAR3 is out of order"),
         ("ID,MODEL,PAR1,PAR2\nx,4PL,1,0", "MODEL must be 1PL"),
         ("itemID,a,CB1,CB2,NCAT\nx,1,0,1,5", "NCAT must be one more"),
-        ("1\tx\t1\t1\t3\t3\t1\t0\t1\t1", "row 1 (item x): model number must be 1"),
+        ("1\tx\t1\t1\t4\t3\t1\t0\t1\t1", "row 1 (item x): model number must be 1"),
         ("1\tx\t1\t1\t2\t2\t0\t1\n1\ty\t2\t1\t2\t2\t0\t1", "groups 1, 2"),
         (",a1,d0\nx,1,0", "is blank"),
         ("id,area\nx,y", "no column holds item parameters"),

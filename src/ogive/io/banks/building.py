@@ -45,13 +45,13 @@ def build_bank(
     if len(columns) == 1:
         absent = columns[0] not in table.numbers
         slopes[np.isnan(slopes[:, 0]) & (absent | table.of_model("rasch", "1pl"))] = 1
-    _check_difficulties(table, by_difficulty, intercepts, models, len(columns))
+    _check_difficulties(table, by_difficulty, intercepts, models, slopes)
     steps = (models == "partial_credit")[:, None]
     # Unlike cumsum, this leaves a gap as a gap, for the bank to find.
     sums = np.where(np.isnan(difficulties), np.nan, np.nancumsum(difficulties, axis=1))
     locations = np.where(steps, sums, difficulties)
     # A faulty slope is reported by itself, without dragging the thresholds along.
-    scale = np.nan_to_num(slopes[:, :1], nan=1.0)
+    scale = np.nan_to_num(slopes.sum(axis=1, keepdims=True), nan=1.0)
     intercepts = np.where(by_difficulty[:, None], -scale * locations, intercepts)
     weights = _widened(table.series("weight"), width)
     unused = _any_given(weights) & (models != "nominal")
@@ -177,13 +177,16 @@ def _models(table: ParameterTable, declared: str | None, polytomous: Mask) -> An
 
 
 def _check_difficulties(
-    table: ParameterTable, given: Mask, intercepts: Floats, models: Any, traits: int
+    table: ParameterTable, given: Mask, intercepts: Floats, models: Any, slopes: Floats
 ) -> None:
     column = "b" if "b" in table.numbers else "b1"
     twice = given & _any_given(intercepts)
     table.refuse(twice, column, "is given as well as an intercept. Keep one or the other.")
-    several = "needs one trait. With several, give the intercept in a·θ + intercept instead."
-    table.refuse(given & (traits > 1), column, several)
+    several = (
+        "needs one trait, but the item has slopes on several. Give the intercept in a·θ + "
+        "intercept instead: in R mirt, leave IRTpars off."
+    )
+    table.refuse(given & (np.count_nonzero(np.nan_to_num(slopes), axis=1) > 1), column, several)
     table.refuse(
         given & (models == "nominal"), column, "is given, but nominal items need intercepts."
     )

@@ -13,7 +13,7 @@ from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
 from ogive.io.banks.answer_options import with_numbered_keys
 from ogive.io.banks.building import build_bank
-from ogive.io.banks.layouts import named_layouts
+from ogive.io.banks.layouts import LAYOUTS, named_layouts
 from ogive.io.banks.layouts.layout import Layout
 from ogive.io.banks.models import MODEL_NAMES, OTHER_MODELS, model_name, unknown_model
 from ogive.io.banks.parameters import ParameterTable
@@ -32,6 +32,7 @@ from ogive.io.tables.table import Table, check_last_row, open_grid
 from ogive.irt import Bank
 from ogive.irt.checks import MAX_ITEMS, MAX_TRAITS, check_size
 
+_OWN_MODELS = [layout.own_models for layout in LAYOUTS]
 _OPTION_GAP = re.compile(r"(?:(?<=^option)|(?<=^match))[ _.](?=\d+$)")
 
 
@@ -52,7 +53,7 @@ def read_bank(
     Parameters
     ----------
     source : path, bytes, file, table or array
-        A CSV, Excel, OpenDocument, Parquet or JSON Lines file; a polars or pandas frame, a dict of
+        A CSV, Excel, Parquet, JSON Lines or other file; a polars or pandas frame, a dict of
         columns or a list of records; or a matrix whose columns are a, b, c, d.
     D : float, default 1.0
         The scaling constant that the parameters assume, such as 1.702.
@@ -84,12 +85,14 @@ def inspect_bank(
     if not isinstance(D, int | float | np.number) or not 0 < D < math.inf:
         raise InputError(f"D is {D!r}, but must be a positive number, such as 1 or 1.702.")
     model = model and model_name(model)
-    if model and model not in MODEL_NAMES:
+    if model and not any(model in names for names in (MODEL_NAMES, *_OWN_MODELS)):
         raise InputError(f"model {unknown_model(model)}")
     named_layouts(layout)
     table, population = open_items(open_grid(source, is_bank_header, "the bank"), layout, model)
     found = recognise(table, layout)
-    if found.model == "nominal" and not is_reopening():
+    if model and model not in MODEL_NAMES and model not in found.own_models:
+        raise InputError(f"model {unknown_model(model)}")
+    if found.name == "catr-nrm" and not is_reopening():
         D = 1.0  # catR takes one D for all its models, and leaves it out of this one.
     if D != 1 and not found.has_scaling:
         refuse_new(
@@ -98,10 +101,14 @@ def inspect_bank(
         )
     parameters, attributes = _split(table, found, float(D))
     unstated = (parameters.models == "") & (model is None and not found.model)
+    if model in found.own_models:
+        parameters.models[parameters.models == ""], model = model, None
     # Absurd values overflow on the way, and are then refused by the bank.
     with np.errstate(over="ignore", invalid="ignore"):
         if found.adapt:
             found.adapt(parameters)
+        for own, name in found.own_models.items():
+            parameters.models[parameters.models == own] = name
         if found.model:
             parameters.models[parameters.models == ""] = found.model
         bank = build_bank(
@@ -141,7 +148,7 @@ def _split(table: Table, layout: Layout, D: float) -> tuple[ParameterTable, dict
     models = [""] * frame.height if model_header is None else frame[model_header].fill_null("")
     parameters = ParameterTable(table.name, frame, ids, list(map(model_name, models)))
     parameters.origins["model"] = model_header or "model"
-    _refuse_other_models(parameters, headers)
+    _refuse_other_models(parameters, headers, layout)
     for header, name in claims.items():
         parameters.load(name, header)
     taken = {*claims, id_header, model_header, ""}
@@ -169,12 +176,12 @@ def _check_claims(place: str, claims: dict[str, str]) -> None:
         check_size(1, traits, categories)
 
 
-def _refuse_other_models(table: ParameterTable, headers: dict[str, str]) -> None:
+def _refuse_other_models(table: ParameterTable, headers: dict[str, str], layout: Layout) -> None:
     """Before a layout takes each item's model from its columns, which these share with ours."""
     named = [headers[name] for name in (*MODEL_HEADERS, "item_type") if name in headers]
     for header in () if is_reopening() else named:
         for at, name in enumerate(map(model_name, table.frame[header].fill_null(""))):
-            if OTHER_MODELS.fullmatch(name):
+            if OTHER_MODELS.fullmatch(name) and name not in layout.own_models:
                 table.fault(at, header, unknown_model(name))
     table.raise_faults()
 

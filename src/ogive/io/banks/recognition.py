@@ -6,14 +6,14 @@ from difflib import get_close_matches
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening
 from ogive.io.banks.layouts import LAYOUTS, named_layouts
-from ogive.io.banks.layouts.layout import Layout, Population
+from ogive.io.banks.layouts.layout import Layout, PriorTable
 from ogive.io.banks.layouts.native import OGIVE
 from ogive.io.banks.models import MODEL_NAMES
 from ogive.io.problems import listing
 from ogive.io.tables import cells
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, counts_up
-from ogive.irt.coding import BLANKS
+from ogive.irt.coding import BLANKS, spelling
 
 #: Headers of the items' ids, of names that may serve as ids, and of their models, best first.
 ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id")
@@ -60,12 +60,18 @@ def is_bank_header(cell: str) -> bool:
     )
 
 
-def open_items(grid: CellGrid, layout: str | None, model: str | None) -> tuple[Table, Population]:
+def open_items(grid: CellGrid, layout: str | None, model: str | None) -> tuple[Table, PriorTable]:
     """The table of items under its header, and their population if the source gives one."""
     candidates = named_layouts(layout)
     for form in filter(None, (each.file_format for each in candidates)):
-        if layout or form.matches(grid):
+        if (layout and form.is_implied) or form.matches(grid):
             return form.open(grid)
+    if layout is None and _is_matrix(grid) and _ends_with_categories(grid):
+        raise InputError(
+            f"{grid.name} has no header, and its last column could be each item's number of "
+            'categories. If it is, set layout = "firestar". If it is a parameter, set layout to '
+            '"catr-grm" (a, then thresholds) or "catr-gpcm" (a, then steps).'
+        )
     is_polytomous = MODEL_NAMES.get(model or "") in ("graded", "partial_credit", "nominal")
     if not (_is_matrix(grid) and (layout or grid.is_array or is_polytomous)):
         return Table.under_header(grid, is_bank_header), None
@@ -86,6 +92,17 @@ def _is_matrix(grid: CellGrid) -> bool:
         return counts_up(grid.names)
     first = next((row for row in grid.head if any(row)), [])
     return all(cells.is_number(cell) or cell.lower() in BLANKS for cell in first)
+
+
+def _ends_with_categories(grid: CellGrid) -> bool:
+    """Whether each row is a slope, thresholds, any zeros to pad them, and their count plus 1."""
+    for row in filter(any, grid.head):
+        *others, last = [word for word in map(spelling, row) if word not in BLANKS] or [""]
+        if not (last.isdecimal() and 2 <= int(last) <= len(others)) or {*others[int(last) :]} - {
+            "0"
+        }:
+            return False
+    return True
 
 
 def id_column(table: Table) -> str | None:
@@ -121,16 +138,6 @@ def recognise(table: Table, name: str | None) -> Layout:
             f"{table.name}: the columns {listing(parameters)} do not settle the layout. "
             f"Add those that are missing, or set layout to {choices}. "
             f"If they mean something else, rename them: {_OWN_NAMES}"
-        )
-    if {"a1", "b1", "c"} <= set(parameters):
-        raise InputError(
-            f"{table.name}: R mirt gives the header a1, b1, …, c to several models (gpcmIRT, rsm "
-            "and grsm), in each of which it means something else. None of them can be read."
-        )
-    if {"a1", "a2"} <= set(parameters) and {"b", "b1"} & set(parameters):
-        raise InputError(
-            f"{table.name}: difficulties need one trait, but there are slopes for several. "
-            "Give intercepts in their place: in R mirt, leave IRTpars off."
         )
     nearest = min(candidates, key=lambda each: len(unclaimed[each.name]))
     stray = unclaimed[nearest.name][0]

@@ -69,11 +69,17 @@ def columns_called(headers: Sequence[str], columns: Iterable[str]) -> list[str]:
     return sorted(found, key=lambda column: headers.index(normalised(column)))
 
 
-def person_columns(table: Table, columns: Sequence[str], coding: Coding) -> list[str]:
-    """The columns that could name each person, best first."""
+def person_columns(
+    table: Table, columns: Sequence[str], coding: Coding, known: Sequence[str] = ()
+) -> list[str]:
+    """The columns that could name each person, best first. Its program is `known` to use some."""
     if coding.id is None:
         row_names = [name for name in table.row_names() if name in columns]
-        return columns_called(PERSON_HEADERS, columns) + row_names
+        return [
+            *columns_called(PERSON_HEADERS, columns),
+            *(n for n in known if n in columns),
+            *row_names,
+        ]
     if declared := [column for column in columns if column.casefold() == coding.id.casefold()]:
         return declared
     raise InputError(f"{table.name} has no column {coding.id!r}.{suggestion(coding.id, columns)}")

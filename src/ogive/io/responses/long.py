@@ -18,6 +18,7 @@ from ogive.io.responses.columns import (
     is_declared_extra,
     person_columns,
 )
+from ogive.io.responses.exports import Export
 from ogive.io.responses.marking import INVALID, Decoder
 from ogive.io.responses.vocabulary import Vocabulary
 from ogive.io.tables.grids import ROW
@@ -35,11 +36,11 @@ class LongReader:
     The rows wait in a spool as numbers, and come back for one range of people at a time.
     """
 
-    def __init__(self, table: Table, marking: Marking) -> None:
+    def __init__(self, table: Table, marking: Marking, export: Export) -> None:
         bank, coding = marking.bank, marking.coding
         self.table, self._bank, self._marking = table, bank, marking
         columns = [name for name in table.columns if not is_declared_extra(name, coding)]
-        self._candidates = person_columns(table, columns, coding)
+        self._candidates = person_columns(table, columns, coding, export.person)
         items, answers = (
             columns_called(usual, columns) for usual in (ITEM_HEADERS, ANSWER_HEADERS)
         )
@@ -157,7 +158,8 @@ class _PersonColumn:
     """A column that may describe the person. It is enough for one of their rows to fill it."""
 
     def __init__(self) -> None:
-        self._vocabulary, self._codes = Vocabulary(), np.zeros(0, np.int32)
+        self._vocabulary = Vocabulary()
+        self._codes: Ints = np.zeros(0, np.int32)
         self._vocabulary.encode(pl.Series([""]))  # So that 0 is blank.
 
     def add(self, column: pl.Series, people: Ints) -> bool:

@@ -18,6 +18,7 @@ from ogive.io.responses.columns import (
     columns_called,
     normalised,
 )
+from ogive.io.responses.exports import Export, open_qualtrics, recognise_export
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.long import LongReader
 from ogive.io.responses.wide import WideReader
@@ -27,7 +28,7 @@ from ogive.io.tables.table import Table, header_row, open_grid
 from ogive.irt import Bank, DenseResponses, Responses, SparseResponses
 from ogive.irt.coding import Coding, spelling
 
-_USUAL_HEADERS = {*PERSON_HEADERS, *ITEM_HEADERS, *ANSWER_HEADERS, *CARRIED_HEADERS}
+_USUAL_HEADERS = {*PERSON_HEADERS, *ITEM_HEADERS, *ANSWER_HEADERS, *CARRIED_HEADERS, "recordid"}
 
 
 class ResponseStream:
@@ -47,16 +48,20 @@ class ResponseStream:
         self._names = ItemNames(bank.ids if bank else ())
         self._answers = headerless.possible_answers(marking)
         grid = open_grid(source, self._is_header, "the table of responses")
-        if self._is_headerless(grid):
+        grid.keep_codes(set(map(spelling, coding.skipped)))
+        if qualtrics := open_qualtrics(grid):
+            (table, self.export), self.layout = qualtrics, "wide"
+        elif self._is_headerless(grid):
             table = headerless.in_bank_order(grid, bank, self._answers, coding.id or "id")
-            self.layout = "headerless"
+            self.export, self.layout = Export(), "headerless"
         else:
             table = Table.under_header(grid, self._is_header)
+            self.export = recognise_export(table)
             self.layout = "long" if self._is_long(table) else "wide"
         self.reader = (
-            LongReader(table, marking)
+            LongReader(table, marking, self.export)
             if self.layout == "long"
-            else WideReader(table, marking, self._answers, is_file(source))
+            else WideReader(table, marking, self.export, self._answers, is_file(source))
         )
 
     def __iter__(self) -> Iterator[Responses]:

@@ -26,7 +26,7 @@ class Vocabulary:
         new = labels.filter(self._numbers[codes] < 0).unique(maintain_order=True)
         self._numbers[new.to_physical().to_numpy()] = len(self) + np.arange(len(new))
         self._seen.append(new)
-        return self._numbers[codes]
+        return np.asarray(self._numbers[codes])
 
     def texts(self) -> pl.Series:
         return self._seen.cast(pl.String).rechunk()

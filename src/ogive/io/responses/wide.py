@@ -12,6 +12,7 @@ from ogive._core.errors import InputError
 from ogive.content.marking import Marking
 from ogive.io.problems import Problems, listing
 from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
+from ogive.io.responses.exports import Export
 from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder
 from ogive.io.responses.vocabulary import Vocabulary
 from ogive.io.tables.grids import ROW
@@ -24,31 +25,29 @@ _GAP = -128
 _BYTE_CODES = ["" if code == _GAP else str(code) for code in np.arange(256).astype(np.int8)]
 #: A file with fewer than one in this many of the bank's items is held sparsely.
 _SPARSE_SHARE = 8
-#: How the service's wide.csv starts. It writes out each skip, so its blanks were not given.
-_SERVICE_EXPORT = ["id", "examinee"]
 
 
 class WideReader:
     """Iterating reads the table afresh, a batch at a time."""
 
     def __init__(
-        self, table: Table, marking: Marking, answers: frozenset[str], is_file: bool
+        self, table: Table, marking: Marking, export: Export, answers: frozenset[str], is_file: bool
     ) -> None:
         """`answers` are the spellings that some item could have as an answer."""
         bank, coding = marking.bank, marking.coding
-        self.table, self._marking, self._coding = table, marking, coding
-        names = ItemNames(bank.ids if bank else _item_columns(table, coding))
+        self.table, self._marking, self._coding, self._export = table, marking, coding, export
+        names = ItemNames(bank.ids if bank else _item_columns(table, coding, export))
         self.item_ids = names.ids
         found = {column: names.find(column) for column in table.columns}
         self._positions = {column: at for column, at in found.items() if at is not None}
         others = [column for column in table.columns if column not in self._positions]
-        self.person = next(iter(person_columns(table, others, coding)), None)
+        self.person = next(iter(person_columns(table, others, coding, export.person)), None)
         self.extras = [column for column in others if column not in (self.person, "")]
         table.read_as_shown([self.person, *(self._positions if coding.recorded == "texts" else ())])
         self._column_faults = list(self._check_columns(names, answers))
         # On an answer sheet, a blank choice is as likely a skip as an item that was not given.
         is_declared = BLANKS & set(map(spelling, (*coding.missing, *coding.skipped)))
-        may_be_skips = is_file and not is_declared and table.columns[:2] != _SERVICE_EXPORT
+        may_be_skips = is_file and not is_declared and not export.records_skips
         items = (self.item_ids[at] for at in self._positions.values())
         self._skippable = np.array([may_be_skips and marking.takes_choices(i) for i in items])
 
@@ -66,7 +65,7 @@ class WideReader:
                 self._check_numbering(last[ROW], first_row + people)
             else:
                 ids = last[self.person]
-                hashes.append(ids.drop_nulls().hash().to_numpy())
+                hashes.append(self._sittings(last).filter(ids.is_not_null()).to_numpy())
                 for row in last[ROW].filter(ids.is_null()):
                     decoder.fault(f"row {row}: {self.person or 'id'} is blank.")
             people += last.height
@@ -91,7 +90,8 @@ class WideReader:
         for column, at in self._positions.items():
             if seen.setdefault(at, column) != column:
                 raise InputError(f"{place}: columns {seen[at]} and {column} are the same item.")
-        undeclared = [name for name in self.extras if not is_declared_extra(name, self._coding)]
+        unknown = (name for name in self.extras if name not in self._export.metadata)
+        undeclared = [name for name in unknown if not is_declared_extra(name, self._coding)]
         lookalikes = names.lookalikes(undeclared[:MAX_PROBLEMS], seen)
         for column, hint in lookalikes.items():
             yield (
@@ -158,24 +158,29 @@ class WideReader:
             item_ids=self.item_ids, ids=ids.to_list(), extras=extras, values=by_item.T
         )
 
+    def _sittings(self, batch: pl.DataFrame) -> pl.Series:
+        """A hash of each row's person, and of the occasion where a person may have several."""
+        return batch[[self.person or "", *self._export.occasions]].hash_rows()
+
     def _check_repeats(self, person: str, hashes: Ints, decoder: Decoder) -> None:
         """Only hashes of the ids were kept, so a repeat takes a second pass to name."""
         hashes.sort()
         repeated = pl.Series(np.unique(hashes[1:][hashes[1:] == hashes[:-1]])).implode()
-        first_rows: dict[str, int] = {}
+        first_rows: dict[tuple[str, ...], int] = {}
         for batch in self.table.batches(self._positions) if len(repeated[0]) else ():
-            suspects = batch.filter(batch[person].hash().is_in(repeated))
-            for name, row in zip(suspects[person], suspects[ROW], strict=True):
-                if first_rows.setdefault(name, row) != row:
+            suspects = batch.filter(self._sittings(batch).is_in(repeated))
+            for row, name, *occasion in suspects[[ROW, person, *self._export.occasions]].rows():
+                if (first := first_rows.setdefault((name, *occasion), row)) != row:
                     decoder.fault(
-                        f"row {row}: {name!r} is also in row {first_rows[name]}. "
+                        f"row {row}: {name!r} is also in row {first}. "
                         "Give each sitting its own id, or set id to a column that has one."
                     )
 
 
-def _item_columns(table: Table, coding: Coding) -> list[str]:
+def _item_columns(table: Table, coding: Coding, export: Export) -> list[str]:
     """With no bank, every column is an item unless it is declared or named otherwise."""
-    aside = {*person_columns(table, table.columns, coding), ""}
+    aside = {*person_columns(table, table.columns, coding, export.person), *export.person, ""}
+    aside |= export.metadata.difference(coding.keys, coding.recode)
     kept = (
         name for name in table.columns if name not in aside and name.lower() not in CARRIED_HEADERS
     )

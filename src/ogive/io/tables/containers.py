@@ -1,6 +1,7 @@
 """Opening whatever holds a table: a file of any kind, a frame, an array or plain columns."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,11 @@ Source = Any
 #: What a row of Parquet is counted as, beyond a byte for each cell.
 _ROW_BYTES = 16
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PROGRAMS = (
+    ("SPSS", re.compile(rb"\$FL[23]")),
+    # Before Stata 13: the format's number, the byte order, and 1.
+    ("Stata", re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00")),
+)
 
 
 def open_grids(source: Source, name: str) -> Sequence[CellGrid]:
@@ -45,6 +51,10 @@ def _file_grids(source: Source) -> Sequence[CellGrid]:
         return sheet_grids(file, sheet)
     if signature == b"PAR1" and not file.start(5)[4:].decode("latin-1").isprintable():
         return [_parquet_grid(file)]
+    if program := next((name for name, start in _PROGRAMS if start.match(file.start(12))), None):
+        from ogive.io.tables.statistical import StatisticalGrid
+
+        return [StatisticalGrid(file, program)]
     with file.text() as stream:
         is_json = stream.read(1000).lstrip().startswith(('{"', "{ ", "{\n", "{\r"))
     if is_json or file.name.lower().endswith((".jsonl", ".ndjson", ".json")):

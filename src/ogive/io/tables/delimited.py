@@ -33,7 +33,7 @@ class DelimitedGrid(CellGrid):
     """Polars parses blocks that keep to RFC 4180; the csv module takes hand-typed ones."""
 
     def __init__(self, file: File) -> None:
-        self.name, self._file = file.name, file
+        self.name, self._file, self.text_file = file.name, file, file
         with file.text() as stream:
             lines: list[str] = []
             while (line := stream.readline()) and len(lines) < head_rows(len(line) // 2):

@@ -7,6 +7,7 @@ from types import MappingProxyType
 import polars as pl
 
 from ogive._core.errors import InputError
+from ogive.io.tables.files import File
 from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion
 
 #: The column that holds each row's number, as a spreadsheet would show it.
@@ -29,6 +30,8 @@ class CellGrid(ABC):
     head: list[list[str]]
     names: list[str] | None = None
     separator: str = ""
+    #: The file, where that is plain text.
+    text_file: File | None = None
     is_array: bool = False
     #: Set this once the header is known, to be warned of a row that stops short.
     expected_cells: int = 0
@@ -40,6 +43,9 @@ class CellGrid(ABC):
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         """The rows after the first `skip`. Columns in `integers` may come as Int8, for speed."""
 
+    def keep_codes(self, codes: Collection[str]) -> None:  # noqa: B027
+        """Give these as they are, even where the file declares them to be missing values."""
+
     def check_width(self, width: int) -> None:
         if width > MAX_COLUMNS:
             raise InputError(f"{self.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
@@ -49,6 +55,7 @@ class FrameGrid(CellGrid):
     """A frame, in memory or in a Parquet file. Unless `named`, its header is among its rows.
 
     `packed_size` is that of its file, where that can hold far more text than it has bytes.
+    Rows that were taken from another grid keep their numbers there, in `row_numbers`.
     """
 
     def __init__(
@@ -58,7 +65,9 @@ class FrameGrid(CellGrid):
         description: str,
         named: bool = True,
         packed_size: int = 0,
+        row_numbers: pl.Series | None = None,
     ) -> None:
+        self._row_numbers = row_numbers
         self.name, self.description, self.packed_size = name, description, packed_size
         schema = frame.collect_schema()
         self.check_width(len(schema))
@@ -73,7 +82,10 @@ class FrameGrid(CellGrid):
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         while (batch := self._rows(skip, self._step, integers)).height:
-            yield batch.with_row_index(ROW, skip + 1)
+            if self._row_numbers is None:
+                yield batch.with_row_index(ROW, skip + 1)
+            else:
+                yield batch.with_columns(self._row_numbers.slice(skip, batch.height))
             skip += batch.height
 
     def _rows(self, start: int, count: int, integers: Collection[int]) -> pl.DataFrame:

@@ -52,8 +52,7 @@ class JsonLinesGrid(CellGrid):
         self.head = [[cell or "" for cell in row] for row in top.drop(ROW).rows()]
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
-        """The header is kept apart, so there is never a row to skip."""
-        return map(self._cells, self._spool.frames())
+        return (self._cells(frame).filter(pl.col(ROW) > skip) for frame in self._spool.frames())
 
     def _cells(self, frame: pl.DataFrame) -> pl.DataFrame:
         given, blank = frame.to_dict(), pl.repeat(None, frame.height, dtype=pl.String, eager=True)

@@ -12,7 +12,7 @@ from ogive._core.errors import InputError
 from ogive.io.problems import listing
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source, open_grids
-from ogive.io.tables.grids import ROW, CellGrid
+from ogive.io.tables.grids import ROW, CellGrid, FrameGrid
 
 #: Whether a cell is a column name that the caller expects. It tells a header from a title.
 Expected = Callable[[str], bool]
@@ -31,6 +31,7 @@ class Table:
 
     def __init__(self, grid: CellGrid, header: Sequence[str], skip: int) -> None:
         self.name, self._grid, self._skip = grid.name, grid, skip
+        self._is_below_title = skip > 1 and list(header) not in (grid.names, *grid.head[:1])
         body = [row for row in grid.head[skip:] if any(row)]
         self._places: dict[str, int] = {}
         for at, name in enumerate(header):
@@ -62,9 +63,16 @@ class Table:
             header = ["", *header]
         return cls(grid, header, at + 1)
 
+    @classmethod
+    def of_rows(cls, frame: pl.DataFrame, source: CellGrid) -> "Table":
+        """Rows that were picked or rearranged from `source`, with their numbers there in ROW."""
+        body, numbers = frame.drop(ROW), frame[ROW].cast(pl.UInt32)
+        grid = FrameGrid(body, source.name, source.description, row_numbers=numbers)
+        return cls(grid, body.columns, 0)
+
     @property
     def description(self) -> str:
-        below_title = f", with its header in row {self._skip}" if self._skip > 1 else ""
+        below_title = f", with its header in row {self._skip}" if self._is_below_title else ""
         return self._grid.description + below_title
 
     def read_as_shown(self, columns: Iterable[str | None]) -> None:

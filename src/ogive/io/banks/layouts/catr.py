@@ -87,6 +87,7 @@ LAYOUTS = (
         needs="alphaj bj c1",
         model="graded",
         adapt=_modified_graded,
+        own_models={"mgrm": "graded"},
         matrix="alphaj bj c#",
     ),
     _GPCM,
@@ -98,6 +99,7 @@ LAYOUTS = (
         needs="lambdaj delta1",
         model="partial_credit",
         adapt=_rating_scale,
+        own_models={"rsm": "partial_credit"},
         matrix="lambdaj delta#",
     ),
     Layout(

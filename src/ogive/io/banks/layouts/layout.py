@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Any
 
+import numpy as np
+
+from ogive._core.arrays import Floats
 from ogive.io.banks.parameters import ParameterTable
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table
@@ -17,7 +20,14 @@ K = r"([1-9]\d*)"
 #: A table to write: each column's values, by its header.
 Columns = dict[str, Any]
 #: The distribution of ability that a file gives beside its items, as a [prior] table.
-Population = dict[str, Any] | None
+PriorTable = dict[str, Any] | None
+
+
+def prior_table(mean: Floats, covariance: Floats) -> PriorTable:
+    """None for a standard normal, which is the default."""
+    if not mean.any() and np.array_equal(covariance, np.eye(len(mean))):
+        return None
+    return {"mean": mean.tolist(), "covariance": covariance.tolist()}
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,9 @@ class FileFormat:
     """For a program whose files are not a header over rows: how to tell one, and open it."""
 
     matches: Callable[[CellGrid], bool]
-    open: Callable[[CellGrid], tuple[Table, Population]]
+    open: Callable[[CellGrid], tuple[Table, PriorTable]]
+    #: False if the layout also comes as a plain table, so that naming it does not imply this.
+    is_implied: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,8 @@ class Layout:
     adapt: Callable[[ParameterTable], None] | None = None
     #: False where the program defines its model without D.
     has_scaling: bool = True
+    #: The program's names for models that only `adapt` can tell apart, and Ogive's model for each.
+    own_models: Mapping[str, str] = field(default_factory=dict)
     aliases: tuple[str, ...] = ()
     #: The columns of a matrix with no header. Those marked # are numbered to fill its width.
     matrix: str = ""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ogive._core.stored import is_reopening
 from ogive.io.banks.layouts.layout import K, Layout
 from ogive.io.banks.parameters import ParameterTable
 
@@ -17,6 +18,10 @@ def _promis(table: ParameterTable) -> None:
     found = (~np.isnan(thresholds)).sum(axis=1) + 1
     cause = "must be one more than the number of thresholds."
     table.refuse(~np.isnan(stated) & (stated != found), "categories", cause)
+    if "categories" in table.numbers and not is_reopening():
+        last = thresholds[np.arange(len(table)), np.maximum(found - 2, 0)]
+        cause = "is blank, and seems to stand among the thresholds. Pad short rows with NA."
+        table.refuse(np.isnan(stated) & (last == found - 1), "categories", cause)
 
 
 LAYOUTS = (
@@ -57,6 +62,8 @@ LAYOUTS = (
         needs="a cb1",
         model="graded",
         adapt=_promis,
+        own_models=dict.fromkeys(["gpc", "gpcm", "partial_credit"], "partial_credit"),
         aliases=("firestar",),
+        matrix="a cb# ncat",
     ),
 )

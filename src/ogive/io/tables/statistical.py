@@ -1,0 +1,72 @@
+"""SPSS and Stata files. They hold codes and not labels, and declare which codes are missing."""
+
+import io
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import polars as pl
+
+from ogive._core.errors import InputError
+from ogive.io.tables.cells import is_number
+from ogive.io.tables.files import File
+from ogive.io.tables.frames import from_columns
+from ogive.io.tables.grids import FrameGrid
+from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion
+from ogive.irt.coding import spelling
+
+#: What a cell is counted as, as Python holds it on the way.
+_CELL_BYTES = 32
+
+
+class StatisticalGrid(FrameGrid):
+    """A declared missing value is a blank, unless it is among the codes to keep."""
+
+    def __init__(self, file: File, program: str) -> None:
+        self._columns, self._declared = _read(file, program)
+        self.name, self.description = file.name, f"{program} data"
+        self.keep_codes(())
+
+    def keep_codes(self, codes: Collection[str]) -> None:
+        blanked = (
+            pl.col(name).replace([code for code in missing if spelling(code) not in codes], None)
+            for name, missing in self._declared.items()
+        )
+        super().__init__(self._columns.with_columns(blanked), self.name, self.description)
+
+
+def _read(file: File, program: str) -> tuple[pl.DataFrame, dict[str, list[str]]]:
+    """Every cell as text, and for each column the declared missing values that it holds."""
+    try:
+        import pyreadstat
+    except ImportError:
+        advice = "To read SPSS and Stata files, install the extra ogive[spss]."
+        raise InputError(f"{file.name} holds {program} data. {advice}") from None
+    read: Any = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+    content = file.start(file.size)
+    try:
+        _, about = read(io.BytesIO(content), metadataonly=True, output_format="dict")
+        cells = (about.number_rows or 0) * about.number_columns
+        check_expansion(file.name, file.size, cells * _CELL_BYTES, MAX_TABLE_EXPANSION)
+        columns, about = read(io.BytesIO(content), user_missing=True, output_format="dict")
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        OverflowError,
+        UnicodeError,
+    ) as error:
+        raise InputError(f"{file.name} cannot be read as {program} data: {error}.") from None
+    frame, declared = from_columns(columns.items(), file.name), {}
+    for name, letters in about.missing_user_values.items():
+        # Stata writes these as .a to .z, which also keeps them apart from choices.
+        declared[name] = [f".{letter}" for letter in letters]
+        frame = frame.with_columns(pl.col(name).replace(letters, declared[name]))
+    for name, ranges in about.missing_ranges.items():
+        codes = frame[name].drop_nulls().unique()
+        declared[name] = [code for code in codes if _is_within(code, ranges)]
+    return frame, declared
+
+
+def _is_within(code: str, ranges: Sequence[dict[str, Any]]) -> bool:
+    if isinstance(ranges[0]["lo"], str):
+        return any(code == each["lo"] for each in ranges)
+    return is_number(code) and any(each["lo"] <= float(code) <= each["hi"] for each in ranges)
