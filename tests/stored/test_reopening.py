@@ -96,8 +96,11 @@ def test_stored_sessions_finish_and_export_as_they_would_have(service):
         for kind in links.keys() & {"page", "unused"}:
             sit_on_page(Taker(service, links[kind]))
         results = rows_of(service.export("results", design=name))
-        for link in links.values():
+        for kind, link in links.items():
             history, row = service.read(link, "/log"), results[link["id"]]
+            if (name, kind) == ("skips", "unused"):  # It starts under the version now served.
+                assert history["version"] == service.manager.catalog.served[name]
+                continue
             assert [entry["item"] for entry in history["log"]] == link["items"]
             assert score_of(history) == pytest.approx(link["score"])
             assert [float(row["theta"]), float(row["se"])] == pytest.approx(link["score"])
@@ -109,7 +112,9 @@ def test_stored_sessions_finish_and_export_as_they_would_have(service):
 
 def test_a_stored_result_stays_as_it_is_until_it_is_rescored(service):
     link = DATABASE["links"]["skips"]["walked_away"]
-    assert accepted(service.post("/v1/rescore", json={}))["rescored"] == 1
     result = rows_of(service.export("results"))[link["id"]]
     assert (result["status"], result["decision"]) == ("ok", "pass")
+    assert accepted(service.post("/v1/rescore", json={}))["rescored"] == 1
+    corrected = rows_of(service.export("results"))[link["id"]]
+    assert (corrected["decision"], corrected["original_decision"]) == ("", "pass")
     assert rows_of(service.export("rescores"))[link["id"]]["version"] != result["version"]

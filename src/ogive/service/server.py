@@ -24,10 +24,12 @@ from ogive._core.errors import InputError
 from ogive.engine.design import Design
 from ogive.io.problems import within
 from ogive.service.auth.keys import hashed, stored_key
+from ogive.service.auth.operations import COMMAND_LINE, Operation
 from ogive.service.errors import UnusableDesign
 from ogive.service.http.app import build_app
 from ogive.service.http.messages import LINE
 from ogive.service.http.metrics import SHARED_FOLDER
+from ogive.service.programme.enrolment import Enrollee, enrol
 from ogive.service.sessions import taker_view, views
 from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage.catalog import Catalog
@@ -233,7 +235,8 @@ def _announce(
             else f"Key:       {old}"
         )
     for name in catalog.served if options.links else ():
-        for record, token in manager.enrol(name, [(who, None) for who in options.links]):
+        operation = Operation(manager.database, COMMAND_LINE, manager.clock())
+        for record, token in enrol(manager, name, list(map(Enrollee, options.links)), operation):
             link = views.link(url, record, token)["url"]
             say(f"Take it:   {link} ({record.examinee}, {name})")
     return key_hash

@@ -26,6 +26,7 @@ def test_every_route_but_health_needs_its_own_secret(serve):
     service = serve(three_items())
     created, checked = service.create(), 0
     values = {"id": created["id"], "version": created["version"], "table": "results"}
+    values |= {"kind": "csv", "name": "test"}
     paths = accepted(service.get("/openapi.json"))["paths"]
     del service.headers["Authorization"]
     for path in paths.keys() - {"/health"}:
@@ -37,6 +38,7 @@ def test_every_route_but_health_needs_its_own_secret(serve):
                 reply = service.request(method, path.format(**values), json=body, headers=headers)
                 assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
             checked += 1
+            service.now += 60  # Or else so many wrong keys would get 429.
     assert checked >= 20
     assert accepted(service.get("/health")) == {"status": "ok"}
 
@@ -130,7 +132,7 @@ def test_replies_have_the_shapes_that_the_document_gives(serve):
         messages.SessionReply: done,
         messages.SessionLog: service.read(done, "/log"),
         messages.Rescoring: service.do(done, "rescore"),
-        messages.Link: service.do(done, "link"),
+        messages.PersonalLink: service.do(done, "link"),
         messages.SessionList: accepted(service.get("/v1/sessions")),
     }
     for shape, reply in replies.items():

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from ogive.service.auth.operations import Operation
+from ogive.service.programme.enrolment import Enrollee, enrol
 from ogive.service.sessions.answering import take_response
 from ogive.service.sessions.transitions import Transition
-from ogive.service.storage import exposure
 from tests.service.support import accepted, adaptive, on_both_databases, pairs_of, three_items
 
 
@@ -26,7 +27,8 @@ def test_the_cap_holds_with_every_session_open_at_once_on_two_workers(serve):
     workers = [service.manager for service in services]
 
     def begin(number):
-        [(record, _)] = workers[0].enrol(None, [(str(number), None)], number)
+        operation = Operation(workers[0].database, "operator", services[0].now)
+        [(record, _)] = enrol(workers[0], None, [Enrollee(str(number), seed=number)], operation)
         return workers[number % 2].change(("id", record.id), Transition.choose_first_item)
 
     def step(record):
@@ -50,7 +52,8 @@ def test_one_at_a_time_it_gives_the_librarys_tests_and_counts(serve):
         own.count_in(counts)
         served = service.answer(service.create(seed=seed), *[seed % 2] * 6)
         assert pairs_of(served) == [answer[:2] for answer in own.answers]
-    stored = exposure.read(service.manager.database, design)
+    nobody = service.manager.read(served["id"]).replace(is_counted=False)
+    stored = service.manager.store.exposure.read("test").of_others(design, nobody)
     np.testing.assert_array_equal(stored.given, counts.given)
     np.testing.assert_array_equal(stored.examinees, [6, 6])
 

@@ -44,7 +44,7 @@ def test_a_database_of_version_1_still_opens(serve, address):
             ]
             connection.execute(sa.insert(tables.tables[name]), blobs or rows)
     database.close()
-    service, links = serve(likert()), stored["links"]
+    service, links = serve(other=likert()), stored["links"]
     history = service.read(links["finished"], "/log")
     assert score_of(history) + score_of(history["replay"]) == pytest.approx(
         [0.315, 0.796] * 2, abs=1e-3

@@ -19,6 +19,7 @@ from ogive.engine.session.state import SessionState
 from ogive.irt.bank import listed_ids
 from ogive.irt.priors import Prior
 from ogive.rules.constraints.exposure import ExposureCounts
+from ogive.rules.constraints.retakes import Retakes
 from ogive.rules.stopping.reasons import CONTINUES
 
 
@@ -59,6 +60,7 @@ class Session(SessionState):
         group: str | float | None = None,
         seen: str | Iterable[str] = (),
         exposure: ExposureCounts | None = None,
+        avoid: str | Iterable[str] = (),
     ) -> "Session":
         """Begin a test.
 
@@ -67,6 +69,9 @@ class Session(SessionState):
         design : Design
         seed, examinee, prior, group, seen, exposure
             As for `Design.start`.
+        avoid : str or list of str
+            The ids of items to give only where no other will do, as on a retake. Each that is
+            given is counted in `notes` as `seen_item_repeated`.
 
         Returns
         -------
@@ -78,16 +83,13 @@ class Session(SessionState):
         >>> ogive.Session.start(design).item
         '3'
         """
-        return cls.from_answers(
-            design,
-            (),
-            seed,
-            examinee=examinee,
-            prior=prior,
-            group=group,
-            seen=seen,
-            exposure=exposure,
+        design.check_marking()
+        session = cls.blank(
+            design, seed, examinee=examinee, prior=prior, group=group, seen=seen, exposure=exposure
         )
+        if avoid := listed_ids(avoid):
+            Retakes.avoid(session.cohort, design.bank.positions(avoid))
+        return session._advanced()
 
     @classmethod
     @checked

@@ -4,6 +4,7 @@ from ogive.rules.constraints.balancing import ContentBalancing
 from ogive.rules.constraints.base import Constraint
 from ogive.rules.constraints.exposure import ExposureControl
 from ogive.rules.constraints.opening import Opening
+from ogive.rules.constraints.retakes import Retakes
 from ogive.rules.constraints.shadow import ShadowTest
 from ogive.rules.constraints.trials import TrialItems
 
@@ -12,6 +13,7 @@ from ogive.rules.constraints.trials import TrialItems
 CONSTRAINTS: tuple[type[Constraint], ...] = (
     Opening,
     ContentBalancing,
+    Retakes,
     ExposureControl,
     ShadowTest,
     TrialItems,

@@ -11,6 +11,7 @@ from ogive._core.settings import Settings, Whole
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.rules.constraints.base import Constraint, Outline
+from ogive.rules.constraints.retakes import UNSEEN
 from ogive.rules.constraints.shadow import ShadowTest
 
 
@@ -54,6 +55,8 @@ class TrialItems(Constraint):
         reached = self._places_reached(cohort, items)
         owed = (slots <= reached[:, None]).sum(axis=1) > cohort.length - cohort.given
         order = uniforms(cohort.keys, Purpose.TRIAL_ITEM, len(self.items)) * left
+        if (unseen := cohort.memory.get(UNSEEN)) is not None:
+            order += unseen[:, self.items] & left
         return np.where(owed & left.any(axis=1), self.items[order.argmax(axis=1)], items)
 
     def _places_reached(self, cohort: Cohort, coming: Ints) -> Ints:

@@ -1,4 +1,4 @@
-"""The operator's key and takers' tokens. Only their hashes are ever stored."""
+"""Keys and takers' tokens. Only their hashes are ever stored."""
 
 import hashlib
 import secrets

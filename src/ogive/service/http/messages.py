@@ -7,16 +7,23 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 from pydantic_core import to_json
 
 from ogive.engine.session import Outcome
-from ogive.service.storage.records import State
-
-MAX_LINKS = 5000
+from ogive.service.programme.enrolment import MAX_ATTRIBUTES, MAX_EXTRA_TIME, MAX_LABEL, Enrollee
+from ogive.service.storage.records import State, timestamp
 
 #: One line that is not blank.
 LINE = r"^[^\x00-\x1f\x7f]*[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$"
 HASH = "^[0-9a-f]{64}$"
-PATTERNS = {LINE: "one line of text, and not blank", HASH: "all 64 characters of a version"}
+_KEY_NAME = r"^\w([\w .@'-]*\w)?$"
+PATTERNS = {
+    LINE: "one line of text, and not blank",
+    HASH: "all 64 characters of a version",
+    _KEY_NAME: "letters and digits, with at most spaces, dots, hyphens or @ between them",
+}
 
-Label = Annotated[str, Field(max_length=200, pattern=LINE)]
+Label = Annotated[str, Field(max_length=MAX_LABEL, pattern=LINE)]
+KeyName = Annotated[str, Field(max_length=100, pattern=_KEY_NAME)]
+Cursor = Annotated[int, Field(ge=1, le=2**31 - 1)]
+ExtraTime = Annotated[StrictInt, Field(ge=0, le=MAX_EXTRA_TIME)]
 ItemId = Annotated[str, Field(max_length=1000)]
 Code = StrictInt | Annotated[str, Field(max_length=100)]
 Version = Annotated[str, Path(pattern=HASH)]
@@ -25,6 +32,15 @@ Version = Annotated[str, Path(pattern=HASH)]
 def reply(content: Any, status: int = 200) -> Response:
     """JSON that skips FastAPI's checking and copying, which cost as much as a step."""
     return Response(to_json(content), status, media_type="application/json")
+
+
+def with_timestamps(row: Any) -> dict[str, Any]:
+    """A stored row or a named tuple, with its times in ISO 8601 and without its hashes."""
+    return {
+        name: timestamp(value) if name == "at" or name.endswith("_at") else value
+        for name, value in row._asdict().items()
+        if not name.endswith("hash")
+    }
 
 
 class RequestBody(BaseModel):
@@ -36,17 +52,20 @@ class ForDesign(RequestBody):
 
 
 class Person(RequestBody):
-    examinee: Label = Field(examples=["007"])
+    examinee: Label
     group: Label | None = Field(None, description="One of the design's [prior] groups.")
+    attributes: dict[Label, Label] = Field(
+        {}, max_length=MAX_ATTRIBUTES, description="Such as email and class. Results carry them."
+    )
+    extra_time_percent: ExtraTime = 0
+
+    def enrollee(self) -> Enrollee:
+        return Enrollee(self.examinee, self.group, self.attributes, self.extra_time_percent)
 
 
 class NewSession(ForDesign, Person):
     seed: StrictInt | None = Field(None, ge=0, lt=2**53)
-    seen: list[ItemId] = Field([], description="Items to leave out, as on a retake.")
-
-
-class NewLinks(ForDesign):
-    examinees: list[Label | Person] = Field(min_length=1, max_length=MAX_LINKS)
+    seen: list[ItemId] = Field([], description="Items that must never be given.")
 
 
 class ItemResponse(RequestBody):
@@ -82,34 +101,56 @@ class Score(BaseModel):
     report: dict[str, Any] = Field(description="The design's [report] columns, at the end.")
 
 
-class SessionState(Score):
+class TraitScore(BaseModel):
+    trait: str | None
+    scale: dict[str, float] | None = Field(description="Its mean and sd. Null if it is θ.")
+    score: float
+    se: float | None
+    lower: float | None
+    upper: float | None
+    percentile: float | None
+
+
+class ReportedScore(Score):
+    scores: list[TraitScore] = Field(description="On the reported scale.")
+
+
+class SessionOverview(Score):
     id: str
     examinee: str
     design: str
     state: State
     item: str | None = Field(description="The pending item. Null at the end.")
     stop_reason: str | None
+    original: ReportedScore | None = Field(description="The first result, once it is rescored.")
 
 
-class SessionReply(SessionState):
+class SessionReply(SessionOverview):
     answers: list[ItemResponse]
 
 
-class Link(BaseModel):
+class PersonalLink(BaseModel):
     id: str
     examinee: str
+    attributes: dict[str, str]
     token: str = Field(description="Shown only here. It opens this session's taker routes.")
     url: str
 
 
-class CreatedSession(SessionReply, Link):
+class CreatedSession(SessionReply, PersonalLink):
     pass
 
 
-class ListedSession(SessionState):
+class ListedSession(SessionOverview, ReportedScore):
+    group: str | None
+    attributes: dict[str, str]
+    extra_time_percent: int
     items: int
+    out_of_date: bool = Field(description="Whether it needs rescoring, now or when it ends.")
+    rescored_at: str | None
     created_at: str
     started_at: str | None
+    active_at: str | None = Field(description="When the taker last did anything.")
     ended_at: str | None
 
 
@@ -118,9 +159,15 @@ class SessionList(BaseModel):
     next: int | None = Field(description="Pass this as `before` for the next page.")
 
 
+class ExamineeReport(BaseModel):
+    examinee: str
+    sessions: list[ListedSession]
+
+
 class LoggedAnswer(BaseModel):
     item: str
     response: int | str | None
+    original_response: int | str | None
     option: int | None
     entered: str | None
     outcome: Outcome
@@ -137,7 +184,6 @@ class Rescored(Score):
 
 class SessionLog(ListedSession):
     seed: int
-    group: str | None
     seen: list[str]
     notes: dict[str, int] = Field(description="How often any rule had to give way.")
     log: list[LoggedAnswer]
@@ -148,3 +194,25 @@ class SessionLog(ListedSession):
 class Rescoring(BaseModel):
     original: Score
     rescored: Rescored
+
+
+class ChangedResult(BaseModel):
+    id: str
+    examinee: str
+    before: ReportedScore
+    after: ReportedScore
+    decision_changed: bool
+
+
+class FailedRescore(BaseModel):
+    id: str
+    examinee: str
+    detail: str
+
+
+class RescoreOutcome(BaseModel):
+    version: str
+    rescored: int
+    changes: list[ChangedResult]
+    failed: list[FailedRescore]
+    next: int | None = Field(description="If a limit left some out, pass this as `after`.")

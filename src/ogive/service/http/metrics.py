@@ -33,8 +33,8 @@ class Metrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         self._manager.close_overdue()
         counts: Counter[tuple[str, str]] = Counter()
-        for design, _, state, count in self._manager.store.counts():
-            counts[design, state] += count
+        for kind in self._manager.store.counts():
+            counts[kind.design, kind.state] += kind.sessions
         about = "The sessions in the database."
         sessions = GaugeMetricFamily("ogive_sessions", about, labels=["design", "state"])
         for labels, count in counts.items():

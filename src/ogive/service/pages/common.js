@@ -19,3 +19,6 @@ export function request(secret, path, body, patience) {
     signal: patience && AbortSignal.timeout?.(patience),
   });
 }
+
+/** Unlike `crypto.randomUUID`, this works on a page that came over plain HTTP. */
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(5)).join("-");

@@ -1,20 +1,20 @@
 """Running sessions: a change is computed without locks, then committed if still valid."""
 
 import logging
-import secrets
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 
-from ogive.service.auth.keys import hashed, new_secret
 from ogive.service.errors import NotFound, Unauthorized, UnusableDesign
+from ogive.service.sessions import taker_view
 from ogive.service.sessions.transitions import Transition
-from ogive.service.storage import exposure
 from ogive.service.storage.catalog import Catalog
 from ogive.service.storage.database import Database
+from ogive.service.storage.queries import Lookup
 from ogive.service.storage.records import SessionRecord
-from ogive.service.storage.store import Lookup, SessionStore
+from ogive.service.storage.store import Also, Change, SessionStore
+
+Act = Callable[[Transition], object]
 
 _log = logging.getLogger("ogive.service")
 
@@ -30,47 +30,17 @@ class SessionManager:
         # It may be stale. When it is not, it saves a read and a restore.
         self._cache: OrderedDict[Lookup, SessionRecord] = OrderedDict()
 
-    def enrol(
-        self,
-        name: str | None,
-        people: Sequence[tuple[str, str | None]],
-        seed: int | None = None,
-        seen: Sequence[str] = (),
-    ) -> list[tuple[SessionRecord, str]]:
-        """A waiting session and its token for each examinee and group, or else for none."""
-        name, version = self.catalog.current(name)
-        design, now = self.catalog[version], self.clock()
-        design.bank.positions(seen)
-        for group in {group for _, group in people} - {None}:
-            design.prior_for(1, None, [group])
-        tokens = [new_secret() for _ in people]
-        records = [
-            SessionRecord(
-                # The letter keeps spreadsheets from reading an id as a number.
-                id=f"s{secrets.token_hex(10)}",
-                token_hash=hashed(token),
-                examinee=examinee,
-                design=name,
-                version=version,
-                seed=secrets.randbits(53) if seed is None else seed,  # exact in JavaScript
-                prior_group=group,
-                seen=tuple(seen),
-                created_at=now,
-            )
-            for (examinee, group), token in zip(people, tokens, strict=True)
-        ]
-        self.store.add(records)
-        _log.info("sessions made for %s: %d", name, len(records))
-        return list(zip(records, tokens, strict=True))
+    def change(self, key: Lookup, act: Act, also: Also | None = None) -> SessionRecord:
+        """The session as stored once `act` is done. If another request wins, it acts again.
 
-    def change(self, key: Lookup, act: Callable[[Transition], object]) -> SessionRecord:
-        """The session as stored once `act` is done. If another request wins, it acts again."""
+        `also` is done in the same transaction, if `act` changes anything.
+        """
         cached = self._cache.pop(key, None)
-        after = cached and self._attempt(cached, act)
+        after = cached and self._attempt(cached, act, also)
         if after is cached:
             after = None  # Nothing was written, so the cached record may be stale.
         while after is None:
-            after = self._attempt(self._stored(key, cached), act)
+            after = self._attempt(self.stored(key, cached), act, also)
         if after.live and not after.stop_reason:
             self._cache[key] = after
             if len(self._cache) > _CACHED_SESSIONS:
@@ -78,7 +48,7 @@ class SessionManager:
         return after
 
     def read(self, session_id: str) -> SessionRecord:
-        record = self._stored(("id", session_id), None)
+        record = self.stored(("id", session_id))
         if not record.is_overdue(self.clock()):
             return record
         return self.change(("id", session_id), Transition.close_if_overdue)
@@ -86,35 +56,45 @@ class SessionManager:
     def close_overdue(self) -> None:
         """End the sessions whose takers left and whose time has since run out."""
         for session_id in self.store.overdue(self.clock()):
-            try:
-                self.read(session_id)
-            except UnusableDesign as error:
-                _log.error("session %s is overdue, but cannot be ended: %s", session_id, error)
+            self.change_if_possible(session_id, Transition.close_if_overdue)
 
-    def _stored(self, key: Lookup, cached: SessionRecord | None) -> SessionRecord:
+    def change_if_possible(self, session_id: str, act: Act) -> None:
+        """For one of many: a session that is gone, or whose design is, does not stop the rest."""
+        try:
+            self.change(("id", session_id), act)
+        except (NotFound, UnusableDesign) as error:
+            _log.error("session %s cannot be changed: %s", session_id, error)
+
+    def stored(self, key: Lookup, cached: SessionRecord | None = None) -> SessionRecord:
+        """As it is in the database, even if its time has run out."""
         record = self.store.find(key)
         if record is None and key[0] == "id":
             raise NotFound("no session has this id.")
         if record is None:
             raise Unauthorized("This link is not valid. Check that you have all of it.")
-        return (
-            record.replace(live=cached.live) if cached and cached.saved == record.saved else record
-        )
+        is_current = cached and cached.saved == record.saved
+        return record.replace(live=cached.live) if cached and is_current else record
 
-    def _attempt(
-        self, before: SessionRecord, act: Callable[[Transition], object]
-    ) -> SessionRecord | None:
-        design = self.catalog[before.version]
-        others = partial(exposure.of_others, self.database, design, before)
-        transition = Transition(design, before, self.clock, others)
+    def _attempt(self, before: SessionRecord, act: Act, also: Also | None) -> SessionRecord | None:
+        start = self._as_served(before) if before.is_unused_link else before
+        transition = Transition(self.catalog[start.version], start, self.clock, self.store)
         act(transition)
-        if transition.record is before:
-            return before
-        after, claim = transition.record.replace(revision=before.revision + 1), None
-        if after.saved != before.saved and exposure.is_counted(design, after):
-            claim = partial(exposure.claim, before=before, after=after, session=transition.session)
-        if not self.store.save_if_unchanged(before, after, claim):
+        if transition.record is start:
+            return start
+        after = transition.record.replace(revision=before.revision + 1)
+        if not self.store.save(Change(before, after), also):
             return None
         if after.stop_reason != before.stop_reason:
             _log.info("session %s ended: %s", after.id, after.stop_reason)
         return after
+
+    def _as_served(self, link: SessionRecord) -> SessionRecord:
+        """An unused link takes the version now served, if its taker could take that."""
+        version = self.catalog.served.get(link.design, link.version)
+        if version == link.version:
+            return link
+        design = self.catalog[version]
+        knows_group = link.prior_group in (None, *(design.population.groups or ()))
+        if taker_view.page_problem(design) or not knows_group:
+            return link
+        return link.replace(version=version)

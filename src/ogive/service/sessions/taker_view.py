@@ -8,7 +8,7 @@ from ogive.engine.questions import question_faults
 from ogive.engine.settings.delivery import WORDING
 from ogive.irt.bank import UNNAMED_TRAIT
 from ogive.service.errors import NotFound
-from ogive.service.sessions.transitions import item_seconds_left
+from ogive.service.sessions.clocks import allowed, item_seconds_left, seconds_left
 from ogive.service.storage.records import Estimate, SessionRecord
 
 
@@ -47,11 +47,11 @@ def view(design: Design, record: SessionRecord, now: float) -> dict[str, Any]:
             "allow_skip": delivery.allow_skip,
             "questions": design.longest + design.trial_count,
             "length_varies": bool(design.stopping_rules or record.seen),
-            "seconds": design.stop.seconds,
-            "item_seconds": delivery.item_seconds,
+            "seconds": allowed(design.stop.seconds, record),
+            "item_seconds": allowed(delivery.item_seconds, record),
         },
         "question": _question(design, record) if running else None,
-        "seconds_left": record.deadline and max(record.deadline - now, 0.0),
+        "seconds_left": seconds_left(design, record, now),
         "item_seconds_left": item_seconds_left(design, record, now) if running else None,
         "time_up": record.stop_reason == "time_limit",
         "result": result and _result(design, result),

@@ -1,50 +1,81 @@
 """What one request does to a session. Nothing here is final until the manager commits it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ogive.engine.design import Design
 from ogive.engine.session import Answer, Session
 from ogive.irt.coding import Code
 from ogive.rules.constraints.exposure import ExposureCounts
+from ogive.service.sessions import clocks
 from ogive.service.sessions.remarking import code_for_unanswered
+from ogive.service.storage import designs
 from ogive.service.storage.exposure import redrawn
+from ogive.service.storage.queries import Selection
 from ogive.service.storage.records import Estimate, LogEntry, SessionRecord
+from ogive.service.storage.store import SessionStore
+
+#: A retake avoids the items of so many of an examinee's latest sessions.
+_SESSIONS_REMEMBERED = 100
 
 
 class Transition:
     """Methods move `record` on, or leave it alone if there is nothing to do.
 
-    `others` fetches everyone else's exposure counts.
+    `store` is only read.
     """
 
     def __init__(
-        self,
-        design: Design,
-        record: SessionRecord,
-        clock: Callable[[], float],
-        others: Callable[[], ExposureCounts],
+        self, design: Design, record: SessionRecord, clock: Callable[[], float], store: SessionStore
     ) -> None:
         self.design, self.record, self.now = design, record, clock()
-        self._clock, self._others = clock, others
+        self._clock, self._store = clock, store
 
     @property
     def session(self) -> Session:
         return self.record.live or Session.from_json(self.design, self.record.saved or "")
 
     def choose_first_item(self) -> None:
-        record = self.record
-        if not record.saved and not record.stop_reason:
-            counts = self._others() if self.design.exposure.follows_counts else None
-            group, seen = record.prior_group, record.seen
-            self._adopt(self.design.start(record.seed, group=group, seen=seen, exposure=counts))
+        design, record = self.design, self.record
+        if record.is_unused_link:
+            counts = self._others() if design.exposure.follows_counts else None
+            group, seen, avoid = record.prior_group, record.seen, self._items_to_avoid()
+            self._adopt(
+                Session.start(
+                    design, record.seed, group=group, seen=seen, exposure=counts, avoid=avoid
+                )
+            )
 
     def start(self, at: float | None = None) -> None:
         """Start the clock, now unless told otherwise."""
+        if self.record.state != "waiting":
+            return
+        settings = self._settings()
+        clocks.require_open(settings, self.now)
         self.choose_first_item()
-        if self.record.state == "waiting":
-            at, limit = self._clock() if at is None else at, self.design.stop.seconds
-            self._set(state="running", started_at=at, shown_at=at, deadline=limit and at + limit)
+        if not self.record.stop_reason:
+            at = self._clock() if at is None else at
+            self._set(state="running", started_at=at, shown_at=at)
+            self._set(deadline=clocks.deadline(self.design, self.record, settings.closes_at))
+
+    def give_extra_time(self, percent: int) -> None:
+        """In place of any that it had. A test that is over stays over."""
+        earlier = self.record
+        if self.close_if_overdue() or earlier.stop_reason or percent == earlier.extra_time_percent:
+            return
+        self._set(extra_time_percent=percent)
+        if earlier.log:
+            ratio, session = earlier.time_factor / self.record.time_factor, self.session
+            answers = tuple(a._replace(seconds=a.seconds * ratio) for a in session.answers)
+            self._set(saved=replace(session, answers=answers).to_json(), live=None)
+        self.reset_deadline()
+
+    def reset_deadline(self) -> None:
+        """Follow a change of the extra time or the closing time. No test ends in the past."""
+        if self.record.state == "running" and not self.close_if_overdue():
+            deadline = clocks.deadline(self.design, self.record, self._settings().closes_at)
+            self._set(deadline=deadline and max(deadline, self.now))
 
     def close_if_overdue(self) -> bool:
         deadline = self.record.deadline
@@ -58,7 +89,7 @@ class Transition:
         """Apply the time limits. Returns whether the pending item may still be answered."""
         if self.record.state != "running" or self.close_if_overdue():
             return False
-        if item_seconds_left(self.design, self.record, self.now) == 0:
+        if clocks.item_seconds_left(self.design, self.record, self.now) == 0:
             self.record_answer(Answer(str(self.record.item), None, "timed_out"))
             return False
         return True
@@ -80,7 +111,8 @@ class Transition:
             seconds = round(max(self.now - (self.record.shown_at or self.now), 0.0), 3)
         if design.exposure.follows_counts:
             session = redrawn(session, self._others())
-        session = session.record(answer._replace(seconds=seconds))
+        # The engine knows only the design's limits, so extra time slows its clock.
+        session = session.record(answer._replace(seconds=seconds / self.record.time_factor))
         if (answer := session.answers[-1]).response is None:
             code, option, entered = code_for_unanswered(design, answer), None, None
         estimate = self._adopt(session)
@@ -101,6 +133,23 @@ class Transition:
     def replace_token(self, token_hash: str) -> None:
         self._set(token_hash=token_hash)
 
+    def _items_to_avoid(self) -> list[str]:
+        """Of those that this examinee was shown under this name. Rating scales may repeat."""
+        design, record, which = self.design, self.record, self._settings().retakes_avoid
+        if which == "none" or (which == "keyed" and not design.marking.keyed.any()):
+            return []
+        own = Selection(design=record.design, examinee=record.examinee)
+        earlier = self._store.latest(own, _SESSIONS_REMEMBERED)
+        shown = {item for other in earlier if other.started_at for item in other.shown}
+        known = filter(design.bank.__contains__, shown)
+        return [item for item in known if which == "all" or design.marking.has_key(item)]
+
+    def _settings(self) -> designs.ProgrammeSettings:
+        return designs.settings(self._store.database, self.record.design)
+
+    def _others(self) -> ExposureCounts:
+        return self._store.exposure.of_others(self.design, self.record)
+
     def _adopt(self, session: Session) -> Estimate:
         estimate, rule = Estimate.of(session), self.design.exposure
         self._set(
@@ -110,6 +159,8 @@ class Transition:
             shown_at=self._clock(),  # The time that a step takes is not the taker's.
             estimate=estimate,
             band=int(rule.band_of(session.cohort.theta)[0]) if rule.bands else 0,
+            # Without a cap a test is counted once, at its end, so that its steps lock no counts.
+            is_counted=bool(rule.follows_counts or session.stop_reason),
         )
         if session.stop_reason:
             self._finish(session.stop_reason)
@@ -125,10 +176,3 @@ class Transition:
 def blank_session(design: Design, group: str | None = None) -> Session:
     """One that is only to be scored, and will choose no item."""
     return Session.blank(design, 0, group=group, exposure=design.exposure_counts())
-
-
-def item_seconds_left(design: Design, record: SessionRecord, now: float) -> float | None:
-    limit = design.delivery.item_seconds
-    if limit is None or record.shown_at is None:
-        return None
-    return max(record.shown_at + limit - now, 0.0)

@@ -11,9 +11,10 @@ import sqlalchemy as sa
 from ogive._core.errors import InputError, suggestion
 from ogive._core.stored import reopening
 from ogive.engine.design import Design
+from ogive.engine.settings.report import Report
 from ogive.irt import Bank
 from ogive.service.errors import NotFound, UnusableDesign
-from ogive.service.storage import exposure, schema
+from ogive.service.storage import designs, exposure, schema
 from ogive.service.storage.database import Database
 
 #: The same fields are stored in each. A design in format 1 has the defaults of Ogive 0.1.
@@ -24,10 +25,14 @@ _NUMBERS = ("slopes", "intercepts", "weights", "lower", "upper")
 
 
 class VersionColumns(NamedTuple):
-    """What names a version's columns. `by` is what its prior's groups are called."""
+    """What names a version's columns. `by` is what its prior's groups are called.
+
+    `scales` has the mean and the SD on which each trait is reported.
+    """
 
     traits: tuple[str, ...]
     by: str | None
+    scales: tuple[tuple[float, float] | None, ...]
 
 
 class Catalog:
@@ -49,14 +54,13 @@ class Catalog:
                 "content": content,
                 "stored_at": time(),
             },
-            schema.exposure: {
-                "version": version,
-                "counts": exposure.packed(design.exposure_counts()),
-            },
+            schema.designs: {"name": name},
+            schema.exposure: exposure.empty_row(name),
         }
         with self._database.transaction() as connection:
             for table, row in rows.items():
                 connection.execute(self._database.insert_if_new(table), row)
+            designs.extend_list(connection, name, "item_ids", bank.ids)
         self.served[name] = version
 
     def current(self, name: str | None) -> tuple[str, str]:
@@ -67,6 +71,11 @@ class Catalog:
         if name not in self.served:
             raise NotFound(f"design {name!r} is not served here.{suggestion(name, self.served)}")
         return name, self.served[name]
+
+    def known(self, name: str | None) -> str:
+        """As `current`, but the name may also be one that is no longer served."""
+        is_earlier = name not in self.served and name in designs.known_names(self._database)
+        return name if name and is_earlier else self.current(name)[0]
 
     def __getitem__(self, version: str) -> Design:
         """Always built from what is stored, so that a restart can change nothing."""
@@ -79,7 +88,9 @@ class Catalog:
         if version not in self._columns:
             stored, bank = self._content(version)
             by = stored["settings"].get("prior", {}).get("by")
-            self._columns[version] = VersionColumns(tuple(bank["traits"]), by)
+            report, traits = Report(**stored["settings"].get("report", {})), tuple(bank["traits"])
+            scales = tuple(map(report.line, range(len(traits))))
+            self._columns[version] = VersionColumns(traits, by, scales)
         return self._columns[version]
 
     def _load(self, version: str) -> Design:

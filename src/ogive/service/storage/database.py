@@ -131,14 +131,16 @@ class Database:
                 "Upgrade Ogive, or give it a database of its own."
             ) from None
 
-    def checkpoint(self) -> bool:
-        """Move SQLite's recent writes from its -wal file into its own. False if some remain."""
+    def checkpoint(self, seconds: float | None = None) -> bool:
+        """Move SQLite's recent writes from its -wal file into its own. False if some remain.
+
+        Writers are held up while it waits for readers, which it does for `seconds` at most.
+        """
         if not self.is_sqlite:
             return True
         try:
-            with self.engine.connect() as connection:
-                result = connection.execute(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
-                _, written, moved = result.one()
+            with closing(Database(self._address, seconds or self._timeout)) as own:
+                [(_, written, moved)] = own.rows(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
         except DATABASE_ERRORS:
             return False
         return bool(0 <= moved == written)
@@ -214,5 +216,6 @@ def _parsed(address: str) -> sa.URL:
 
 
 def _make_durable(connection: Any, _: Any) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    # With secure_delete, what is erased does not linger in the file's free pages.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -10,6 +10,9 @@ from ogive.irt.coding import Code
 
 State = Literal["waiting", "running", "finished"]
 
+#: The fields of a session or a rescore that are stored as JSON.
+STRUCTURES = frozenset({"seen", "estimate", "attributes", "rescore", "left_out", "responses"})
+
 
 class Estimate(NamedTuple):
     """A score as plain data, with None where there is no finite number."""
@@ -52,12 +55,28 @@ class LogEntry(NamedTuple):
         return self.response if self.outcome == "answered" else None
 
 
+class Rescore(NamedTuple):
+    """A finished session, scored again under `version`. It is stored by position.
+
+    `left_out` lists the answered items that this version's bank lacks, and `responses` has the new
+    code of each item whose code changed.
+    """
+
+    version: str
+    scored_at: float
+    estimate: Estimate
+    left_out: list[str]
+    responses: dict[str, Code | None]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SessionRecord:
     """`item` was chosen at `shown_at` and has no answer; it stays there if the test is cut short.
 
     `saved` is the engine's own state, from the first item on. `live` is that state restored, which
-    is never stored. `band` is the ability band in which the session's exposure is counted.
+    is never stored. `band` is the ability band in which the session's exposure is counted, once it
+    `is_counted`. `version`, `estimate` and `log` stay as the test was taken; see `corrected`.
+    `draft` is an answer that was picked but not yet confirmed.
     """
 
     id: str
@@ -69,6 +88,9 @@ class SessionRecord:
     prior_group: str | None
     seen: tuple[str, ...]
     created_at: float
+    attributes: dict[str, str]
+    search: str
+    extra_time_percent: int
     number: int = 0
     revision: int = 0
     state: State = "waiting"
@@ -79,9 +101,13 @@ class SessionRecord:
     item: str | None = None
     stop_reason: str | None = None
     band: int = 0
+    is_counted: bool = False
     estimate: Estimate | None = None
     log: tuple[LogEntry, ...] = ()
     saved: str | None = None
+    draft: str | None = None
+    rescore: Rescore | None = None
+    rescored_under: str | None = None
     live: Session | None = field(default=None, repr=False)
 
     @property
@@ -91,6 +117,32 @@ class SessionRecord:
     @property
     def shown(self) -> list[str]:
         return [entry.item for entry in self.log] + ([self.item] if self.item else [])
+
+    @property
+    def is_unused_link(self) -> bool:
+        return not self.saved and not self.stop_reason
+
+    @property
+    def time_factor(self) -> float:
+        return 1 + self.extra_time_percent / 100
+
+    @property
+    def active_at(self) -> float | None:
+        """When the taker last did anything."""
+        return self.log[-1].answered_at if self.log else self.started_at
+
+    def is_out_of_date(self, served: str | None) -> bool:
+        """Whether its result is, or will be, under another version than the one that is served."""
+        scored_under = self.rescored_under or self.version
+        return not self.is_unused_link and served not in (None, scored_under)
+
+    def corrected(self) -> "SessionRecord":
+        """With the version, the score and the codes of its latest rescore."""
+        if self.rescore is None:
+            return self
+        version, _, estimate, _, codes = self.rescore
+        log = tuple(e._replace(response=codes[e.item]) if e.item in codes else e for e in self.log)
+        return self.replace(version=version, estimate=estimate, log=log)
 
     def is_overdue(self, now: float) -> bool:
         return self.deadline is not None and now >= self.deadline
@@ -112,6 +164,7 @@ class SessionRecord:
             state="running",
             stop_reason=None,
             ended_at=None,
+            rescore=None,
         )
 
 

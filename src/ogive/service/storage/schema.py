@@ -6,6 +6,7 @@ log has a line of it for each answer, and is only ever added to.
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -43,10 +44,24 @@ media = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
+# What is kept under a design's name across its versions.
+designs = Table(
+    "designs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("opens_at", Double),
+    Column("closes_at", Double),
+    Column("retakes_avoid", Text, nullable=False, server_default="keyed"),
+    Column("roster_columns", Text, nullable=False, server_default="[]"),
+    Column("item_ids", Text, nullable=False, server_default="[]"),
+)
+
+# `counts` is compressed 32-bit integers. Each band has its tests, then one for each of `item_ids`.
 exposure = Table(
     "exposure",
     metadata,
-    Column("version", Text, ForeignKey("versions.hash"), primary_key=True),
+    Column("design", Text, ForeignKey("designs.name"), primary_key=True),
+    Column("bands", Integer, nullable=False),
     Column("counts", LargeBinary, nullable=False),
 )
 
@@ -57,7 +72,7 @@ sessions = Table(
     Column("number", Integer, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("token_hash", Text, nullable=False, unique=True),
-    Column("examinee", Text, nullable=False, index=True),
+    Column("examinee", Text, nullable=False),
     Column("design", Text, nullable=False),
     Column("version", Text, ForeignKey("versions.hash"), nullable=False),
     Column("state", Text, nullable=False),
@@ -76,22 +91,78 @@ sessions = Table(
     Column("estimate", Text, nullable=False),
     Column("log", Text, nullable=False),
     Column("saved", Text),
-    Index("ix_sessions_tally", "design", "version", "state"),
+    Column("attributes", Text, nullable=False),
+    Column("search", Text, nullable=False),
+    Column("extra_time_percent", Integer, nullable=False),
+    Column("is_counted", Boolean, nullable=False),
+    Column("draft", Text),
+    Column("rescore", Text),
+    Column("rescored_under", Text),
+    Index("ix_sessions_examinee", "examinee", "design"),
+    # Rows are wide, so lists, searches and counts are answered from these alone.
+    Index("ix_sessions_list", "design", "number", "state", "search"),
+    Index("ix_sessions_counts", "design", "version", "state", "rescored_under"),
 )
 
-rescores = Table(
-    "rescores",
+rescore_history = Table(
+    "rescore_history",
     metadata,
-    Column("session", Text, ForeignKey("sessions.id"), primary_key=True),
-    Column("version", Text, ForeignKey("versions.hash"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("session", Text, ForeignKey("sessions.id"), nullable=False, index=True),
+    Column("version", Text, ForeignKey("versions.hash"), nullable=False),
     Column("scored_at", Double, nullable=False),
     Column("estimate", Text, nullable=False),
     Column("left_out", Text, nullable=False),
+    Column("responses", Text, nullable=False),
 )
 
+open_links = Table(
+    "open_links",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("token_hash", Text, nullable=False, unique=True),
+    Column("design", Text, nullable=False),
+    Column("max_sessions", Integer, nullable=False),
+    Column("sessions", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("closed_at", Double),
+)
+
+# The operator's own key.
 keys = Table(
     "keys",
     metadata,
     Column("role", Text, primary_key=True),
     Column("hash", Text, nullable=False),
+)
+
+named_keys = Table(
+    "named_keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+# It names sessions and never examinees, so an erasure leaves nothing here.
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("design", Text),
+    Column("subject", Text),
+    Column("detail", Text),
+)
+
+# Both columns are hashes keyed by the caller's secret.
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("request", Text, nullable=False),
 )

@@ -1,25 +1,23 @@
-"""Reading and writing sessions."""
+"""Writing sessions, together with all that must change with them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
-from ogive.service.storage.database import Database, Rows
-from ogive.service.storage.records import Estimate, LogEntry, SessionRecord
-from ogive.service.storage.schema import sessions
+from ogive.service.storage.database import Database
+from ogive.service.storage.exposure import ExposureStore
+from ogive.service.storage.group_commit import GroupCommit
+from ogive.service.storage.queries import SessionQueries, record_of
+from ogive.service.storage.records import STRUCTURES, SessionRecord
+from ogive.service.storage.schema import rescore_history, sessions
 
-#: A column that is unique to a session, and its value.
-Lookup = tuple[Literal["id", "token_hash"], str]
+#: More work for the same transaction.
+Also = Callable[[sa.Connection], object]
 
-_BATCH = 200
-_STRUCTURES = ("seen", "estimate")
 _WRITTEN = [column.name for column in sessions.c if column.name not in ("number", "log")]
-_FIND = {
-    name: sa.select(sessions).where(sessions.c[name] == sa.bindparam("wanted"))
-    for name in ("id", "token_hash")
-}
 _SAVE = (
     sa.update(sessions)
     .where(sessions.c.id == sa.bindparam("own_id"))
@@ -28,87 +26,123 @@ _SAVE = (
 )
 
 
-class SessionStore:
+class Change(NamedTuple):
+    """`after` is stored only if `before` is still what is there."""
+
+    before: SessionRecord
+    after: SessionRecord
+
+    @property
+    def moves_counts(self) -> bool:
+        return self.after.is_counted and self.after.saved is not self.before.saved
+
+    @property
+    def has_new_result(self) -> bool:
+        """Whether the session ends, or is rescored."""
+        before, after = self
+        return after.stop_reason != before.stop_reason or after.rescore is not before.rescore
+
+
+class _Overtaken(Exception):
+    """Another request changed one of the sessions first."""
+
+
+class SessionStore(SessionQueries):
     def __init__(self, database: Database) -> None:
-        self._database = database
+        super().__init__(database)
+        self.exposure = ExposureStore(database)
+        self._group = GroupCommit(self.save_each)
 
-    def add(self, records: Sequence[SessionRecord]) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(
-                sa.insert(sessions).values(log=""), [_row(one, _WRITTEN) for one in records]
-            )
+    def add(self, connection: sa.Connection, records: Sequence[SessionRecord]) -> None:
+        rows = [_row(record, _WRITTEN) for record in records]
+        connection.execute(sa.insert(sessions).values(log=""), rows)
 
-    def find(self, key: Lookup) -> SessionRecord | None:
-        name, wanted = key
-        # PostgreSQL refuses even to look for a NUL.
-        rows = self._database.rows(_FIND[name], wanted=wanted) if wanted.isalnum() else ()
-        return _record(rows[0]) if rows else None
+    def save(self, change: Change, also: Also | None = None) -> bool:
+        """Whether the change is now committed. If not, work it out again from what is stored."""
+        return self.save_each([change], also)[0] if also else self._group.submit(change)
 
-    def save_if_unchanged(
+    def save_each(self, changes: Sequence[Change], also: Also | None = None) -> list[bool]:
+        try:
+            return self._save_together(changes, also)
+        except _Overtaken:
+            return [len(changes) > 1 and self.save_each([change], also)[0] for change in changes]
+
+    def delete(
         self,
-        before: SessionRecord,
-        after: SessionRecord,
-        also: Callable[[sa.Connection], bool] | None = None,
-    ) -> bool:
-        """Commit `after` if `before` is still what is stored, and `also` succeeds with it."""
+        records: Sequence[SessionRecord],
+        also: Callable[[sa.Connection, SessionRecord], object],
+    ) -> int:
+        """Remove sessions with their rescores, and take them out of the exposure counts."""
+        for name in {record.design for record in records}:
+            self.exposure.read_columns(name)
+        own = sessions.c.id.in_([record.id for record in records])
+        with self.database.transaction() as connection:
+            tables = self.exposure.lock(connection, (record.design for record in records))
+            # They may have moved on since they were read.
+            locking = sa.select(sessions).where(own).order_by(sessions.c.id).with_for_update()
+            found = list(map(record_of, connection.execute(locking)))
+            for record in found:
+                tables[record.design].add(record, -1)
+                also(connection, record)
+            history = rescore_history.c.session.in_([record.id for record in found])
+            connection.execute(sa.delete(rescore_history).where(history))
+            connection.execute(sa.delete(sessions).where(own))
+            self.exposure.write(connection, tables)
+        self.exposure.latest.update(tables)
+        return len(found)
+
+    def _save_together(self, changes: Sequence[Change], also: Also | None) -> list[bool]:
+        counted = [at for at, change in enumerate(changes) if change.moves_counts]
+        for at in counted:
+            self.exposure.prepare(changes[at].after)
+        admitted = [True] * len(changes)
+        with self.database.transaction() as connection:
+            tables = self.exposure.lock(connection, (changes[at].after.design for at in counted))
+            for at in counted:
+                (before, after), table = changes[at], tables[changes[at].after.design]
+                admitted[at] = table.admits(before, after)
+                if admitted[at]:
+                    table.add(before, -1)
+                    table.add(after, 1)
+            if saved := [change for at, change in enumerate(changes) if admitted[at]]:
+                _update(connection, saved)
+                self.exposure.write(connection, tables)
+                _store_results(connection, [change for change in saved if change.has_new_result])
+                if also:
+                    also(connection)
+        self.exposure.latest.update(tables)
+        return admitted
+
+
+def _update(connection: sa.Connection, changes: Sequence[Change]) -> None:
+    """Only what changed is written, so that an answer touches no index."""
+    by_columns: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    for before, after in sorted(changes, key=lambda change: change.before.id):
         old, new = vars(before), vars(after)
-        values = _row(after, (name for name in _WRITTEN if new[name] is not old[name]))
+        row = _row(after, (name for name in _WRITTEN if new[name] is not old[name]))
         lines = "".join(f"{to_json(entry).decode()}\n" for entry in after.log[len(before.log) :])
-        values |= {"own_id": before.id, "old_revision": before.revision, "new_lines": lines}
-        if also is None:
-            return bool(self._database.write(_SAVE, values))
-        with self._database.transaction() as connection:
-            saved = bool(connection.execute(_SAVE, values).rowcount) and also(connection)
-            if not saved:
-                connection.rollback()
-            return saved
-
-    def latest(self, limit: int, before: int | None, **equal: str | None) -> list[SessionRecord]:
-        """The newest sessions with these values, below the number `before`."""
-        query = _numbers(equal).order_by(sessions.c.number.desc()).limit(limit)
-        query = query.where(sessions.c.number < before) if before else query
-        return list(self._numbered(query))[::-1]
-
-    def each(self, **equal: str | None) -> Iterator[SessionRecord]:
-        """Every session with these values, oldest first. No connection is held between batches."""
-        return self._numbered(_numbers(equal))
-
-    def _numbered(self, query: sa.Select[int]) -> Iterator[SessionRecord]:
-        # Numbers come from an index alone, which spares the database a sort of whole rows.
-        numbers, number = sorted(row[0] for row in self._database.rows(query)), sessions.c.number
-        for first in range(0, len(numbers), _BATCH):
-            batch = sa.select(sessions).where(number.in_(numbers[first : first + _BATCH]))
-            yield from map(_record, self._database.rows(batch.order_by(number)))
-
-    def overdue(self, now: float) -> list[str]:
-        query = sa.select(sessions.c.id).where(sessions.c.deadline <= now)
-        return [row.id for row in self._database.rows(query)]
-
-    def counts(self) -> Rows:
-        """Rows of design, version, state and how many sessions have them."""
-        kinds = sessions.c.design, sessions.c.version, sessions.c.state
-        return self._database.rows(sa.select(*kinds, sa.func.count()).group_by(*kinds))
+        row |= {"own_id": before.id, "old_revision": before.revision, "new_lines": lines}
+        by_columns[tuple(row)].append(row)
+    for rows in by_columns.values():
+        if connection.execute(_SAVE, rows).rowcount != len(rows):
+            raise _Overtaken
 
 
-def _numbers(equal: dict[str, str | None]) -> sa.Select[int]:
-    wanted = (sessions.c[name] == value for name, value in equal.items() if value is not None)
-    return sa.select(sessions.c.number).where(*wanted)
+def _store_results(connection: sa.Connection, changes: Sequence[Change]) -> None:
+    """Every end and every rescore of a session passes through here, inside its transaction."""
+    rows = [
+        {"session": after.id} | _encoded(after.rescore._asdict())
+        for _, after in changes
+        if after.rescore
+    ]
+    if rows:
+        connection.execute(sa.insert(rescore_history), rows)
 
 
 def _row(record: SessionRecord, names: Iterable[str]) -> dict[str, Any]:
     values = vars(record)
-    return {n: to_json(values[n]).decode() if n in _STRUCTURES else values[n] for n in names}
+    return _encoded({name: values[name] for name in names})
 
 
-def _record(row: sa.Row[Any]) -> SessionRecord:
-    values = row._asdict()
-    seen, estimate = (from_json(values.pop(name)) for name in _STRUCTURES)
-    log = map(from_json, values.pop("log").split("\n")[:-1])
-    entries = tuple(map(_entry, log))
-    estimate = estimate and Estimate(*estimate)
-    return SessionRecord(**values, seen=tuple(seen), estimate=estimate, log=entries)
-
-
-def _entry(fields: list[Any]) -> LogEntry:
-    fields[6] = Estimate(*fields[6])
-    return LogEntry(*fields)
+def _encoded(values: dict[str, Any]) -> dict[str, Any]:
+    return values | {name: to_json(values[name]).decode() for name in STRUCTURES & values.keys()}

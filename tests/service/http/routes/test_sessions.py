@@ -133,7 +133,7 @@ def test_an_answer_that_cannot_be_stored_is_not_acknowledged(serve, monkeypatch)
         raise OperationalError("", {}, OSError("disk is full"))
 
     with monkeypatch.context() as patch:
-        patch.setattr(service.manager.database, "write", fail)
+        patch.setattr(service.manager.database, "transaction", fail)
         assert "send this again" in refusal(service.submit(created, 1), 503)
     assert pairs_of(service.answer(created, 0)) == [("q1", 0)]
 

@@ -1,89 +1,92 @@
-"""For platforms and the operator: scores, logs and downloads."""
+"""Scores, logs and corrections."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Response
-from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from ogive.engine.session import Session
 from ogive.service.http import messages
-from ogive.service.http.messages import Label, reply
-from ogive.service.sessions import exports, views
-from ogive.service.sessions import scoring as scoring
+from ogive.service.http.dependencies import ANY_ROLE, PROCTORS, READERS, Logged
+from ogive.service.http.messages import Cursor, Label, reply
+from ogive.service.programme import rescoring
+from ogive.service.sessions import scoring, views
 from ogive.service.sessions.manager import SessionManager
-from ogive.service.storage.records import State
+
+_AFTER = "The `next` of the last reply."
+_LIMIT = "Deal with so many sessions at most."
 
 
-class Csv(StreamingResponse):
-    media_type = "text/csv"
+class NewRescore(messages.ForDesign):
+    after: Cursor | None = Field(None, description=_AFTER)
+    limit: Cursor | None = Field(None, description=_LIMIT)
 
 
 def add_to(app: FastAPI, manager: SessionManager) -> None:
-    catalog, store = manager.catalog, manager.store
+    catalog = manager.catalog
 
-    def rescores(session_id: str) -> list[views.View]:
-        found = scoring.rescores_of(manager.database, [session_id])[session_id]
-        return [views.rescored(catalog, rescore) for rescore in found]
-
-    @app.post("/v1/score", response_model=messages.Score)
+    @app.post("/v1/score", response_model=messages.Score, openapi_extra=PROCTORS)
     def score_pattern(body: messages.ResponsePattern) -> Response:
         """Score answers that belong to no session. Nothing is stored."""
         _, version = catalog.current(body.design)
         pairs = [(given.item, given.response) for given in body.answers]
-        return reply(
-            views.score(catalog, version, scoring.score(catalog[version], pairs, body.group))
-        )
+        estimate = scoring.score(catalog[version], pairs, body.group)
+        return reply(views.score(catalog, version, estimate))
 
-    @app.get("/v1/sessions/{id}/log", response_model=messages.SessionLog)
+    @app.get("/v1/sessions/{id}/log", response_model=messages.SessionLog, openapi_extra=ANY_ROLE)
     def read_log(id: str) -> Response:
-        """Everything about a session, with its log scored afresh under its own version."""
-        record = manager.read(id)
-        design, saved, replay = catalog[record.version], record.saved, None
+        """Everything about a session, with its log scored afresh under its result's version."""
+        record, replay = manager.read(id), None
+        saved, version = record.saved, record.rescored_under or record.version
         if saved and record.stop_reason:
-            replay = views.score(catalog, record.version, scoring.replay(design, design, record)[0])
+            estimate = scoring.replay(catalog, record, version, manager.clock()).estimate
+            replay = views.score(catalog, version, estimate)
         details = {
             "seed": record.seed,
-            "group": record.prior_group,
             "seen": record.seen,
-            "notes": Session.from_json(design, saved).notes if saved else {},
-            "log": list(map(views.logged, record.log)),
+            "notes": Session.from_json(catalog[record.version], saved).notes if saved else {},
+            "log": views.logged(record),
             "replay": replay,
-            "rescores": rescores(id),
+            "rescores": [views.rescored(catalog, r) for r in manager.store.rescores([id])[id]],
         }
         return reply(views.listed(catalog, record) | details)
 
     @app.post("/v1/sessions/{id}/rescore", response_model=messages.Rescoring)
-    def rescore_session(id: str) -> Response:
-        """Score a finished session under the version now served. Its own result is kept."""
+    def rescore_session(id: str, operation: Logged) -> Response:
+        """Bring a finished session's result up to the version now served. The original is kept."""
+        rescored = views.rescored(catalog, rescoring.rescore_session(manager, id, operation))
         record = manager.read(id)
-        _, version = catalog.current(record.design)
-        scoring.rescore(manager, [record], version)
-        [rescored] = (view for view in rescores(id) if view["version"] == version)
         original = views.score(catalog, record.version, record.estimate)
         return reply({"original": original, "rescored": rescored})
 
-    @app.post("/v1/rescore")
-    def rescore_design(body: messages.ForDesign) -> dict[str, int | str]:
-        """Rescore every result that a design got under another version than today's."""
-        name, version = catalog.current(body.design)
-        manager.close_overdue()
-        finished = store.each(design=name, state="finished")
-        older = (record for record in finished if record.saved and record.version != version)
-        return {"version": version, "rescored": scoring.rescore(manager, older, version)}
-
-    @app.get("/v1/exports/{table}.csv", response_class=Csv)
-    def export(
-        table: Literal["results", "responses", "wide", "rescores"],
+    @app.get("/v1/rescore", response_model=messages.RescoreOutcome, openapi_extra=READERS)
+    def preview_rescore(
         design: Label | None = None,
-        state: State | None = None,
-        version: Annotated[str | None, Query(pattern=messages.HASH)] = None,
+        after: Annotated[Cursor | None, Query(description=_AFTER)] = None,
+        limit: Annotated[Cursor | None, Query(description=_LIMIT)] = None,
     ) -> Response:
-        """One row per session (results, wide), answer (responses) or rescore."""
-        if design not in {row.design for row in store.counts()}:
-            design, _ = catalog.current(design)
-        manager.close_overdue()
-        rows = exports.TABLES[table](
-            manager, store.each(design=design, state=state, version=version)
-        )
-        saving = {"Content-Disposition": f'attachment; filename="{table}.csv"'}
-        return Csv(exports.as_csv(rows), headers=saving)
+        """What a rescore would change. Nothing is stored."""
+        return reply(described(rescoring.rescore_design(manager, design, after, limit, None)))
+
+    @app.post("/v1/rescore", response_model=messages.RescoreOutcome)
+    def rescore_design(body: NewRescore, operation: Logged) -> Response:
+        """Rescore every result that is out of date. Those that cannot be are listed in `failed`."""
+        report = rescoring.rescore_design(manager, body.design, body.after, body.limit, operation)
+        return reply(described(report))
+
+    def described(report: rescoring.RescoreReport) -> dict[str, Any]:
+        changes = []
+        for record, new in report.changes:
+            old = record.rescore or record
+            decisions = set(map(rescoring.decision_of, (old.estimate, new.estimate)))
+            changes.append(
+                {
+                    "id": record.id,
+                    "examinee": record.examinee,
+                    "before": views.reported(catalog, old.version, old.estimate),
+                    "after": views.reported(catalog, new.version, new.estimate),
+                    "decision_changed": len(decisions) > 1,
+                }
+            )
+        failed = [{"id": r.id, "examinee": r.examinee, "detail": why} for r, why in report.failed]
+        return vars(report) | {"changes": changes, "failed": failed}

@@ -16,6 +16,7 @@ TakerView = dict[str, Any]
 
 def add_to(app: FastAPI, manager: SessionManager) -> None:
     def shown(record: SessionRecord) -> Response:
+        record = record.corrected()
         return messages.reply(
             taker_view.view(manager.catalog[record.version], record, manager.clock())
         )

@@ -25,10 +25,11 @@ def test_editing_the_bank_leaves_old_sessions_alone_until_they_are_rescored(serv
     original, rescored = rescoring["original"], rescoring["rescored"]
     assert original["theta"] + rescored["theta"] == pytest.approx([0.315, 0.429], abs=1e-3)
     assert original["version"] == done["version"] != fresh["version"] == rescored["version"]
-    assert after.read(done) == done
-    assert accepted(after.post("/v1/rescore", json={}))["rescored"] == 2
+    assert score_of(after.read(done)["original"]) == score_of(done)
+    assert score_of(after.read(done)) == score_of(rescored)
+    assert accepted(after.post("/v1/rescore", json={}))["rescored"] == 1
     assert after.read(done, "/log")["rescores"] == [rescored]
-    for table, expected in (("results", [0.315, 0.315, 0.429]), ("rescores", [0.429, 0.429])):
+    for table, expected in (("results", [0.429, 0.429, 0.429]), ("rescores", [0.429, 0.429])):
         assert [float(row["theta"]) for row in rows_of(after.export(table))] == pytest.approx(
             expected, abs=1e-3
         )
@@ -73,4 +74,4 @@ def test_rescoring_names_a_dropped_item_and_refuses_a_dropped_option(serve):
     rescored = shorter.do(taker.link, "rescore")["rescored"]
     assert (rescored["left_out"], rescored["theta"]) == (["q2"], pytest.approx([0], abs=1e-6))
     altered = serve(three_items(options=("no", "never")))
-    assert "'yes'" in refusal(altered.post("/v1/rescore", json={}), 422)
+    assert "'yes'" in refusal(altered.post(f"/v1/sessions/{taker.link['id']}/rescore"), 422)

@@ -1,0 +1,32 @@
+"""Limits on how often one address may do something. Each worker keeps its own."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from threading import Lock
+
+from ogive.service.errors import TooManyRequests
+
+_MAX_TRACKED = 10_000
+
+
+class RateLimit:
+    """`burst` at once, and then one every `seconds`."""
+
+    def __init__(
+        self, burst: int, seconds: float, message: str, clock: Callable[[], float]
+    ) -> None:
+        self._burst, self._seconds, self._message, self._clock = burst, seconds, message, clock
+        # When each caller's whole allowance will be back.
+        self._restored_at: OrderedDict[Hashable, float] = OrderedDict()
+        self._mutex = Lock()
+
+    def spend(self, who: Hashable) -> None:
+        with self._mutex:
+            now = self._clock()
+            restored_at = max(self._restored_at.get(who, now), now) + self._seconds
+            if (wait := restored_at - now - self._burst * self._seconds) > 0:
+                raise TooManyRequests(self._message, wait)
+            self._restored_at[who] = restored_at
+            self._restored_at.move_to_end(who)
+            if len(self._restored_at) > _MAX_TRACKED:
+                self._restored_at.popitem(last=False)

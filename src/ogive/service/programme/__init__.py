@@ -1,0 +1,1 @@
+"""What an operator does with many sessions: enrolling, timing, correcting, exporting, erasing."""

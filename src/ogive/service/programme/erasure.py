@@ -1,0 +1,24 @@
+"""Deleting sessions for good."""
+
+from collections.abc import Sequence
+
+from ogive.service.auth.operations import Operation
+from ogive.service.storage.records import SessionRecord
+from ogive.service.storage.store import SessionStore
+
+#: So many are deleted in one transaction, during which answers wait.
+_BATCH = 100
+
+
+def erase(
+    store: SessionStore, records: Sequence[SessionRecord], action: str, operation: Operation
+) -> int:
+    """Returns how many were still there. Exposure is then as if they had never been."""
+    deleted = 0
+    for first in range(0, len(records), _BATCH):
+        deleted += store.delete(
+            records[first : first + _BATCH],
+            lambda connection, record: operation.log(connection, action, record.design, record.id),
+        )
+    store.database.checkpoint(0.2)  # Or else SQLite's -wal file would keep copies.
+    return deleted

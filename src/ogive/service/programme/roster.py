@@ -1,0 +1,187 @@
+"""Reading a list of people as it is pasted or uploaded, and finding what is wrong with it."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+from ogive._core.errors import InputError, suggestion
+from ogive.engine.design import Design
+from ogive.io.tables.grids import ROW, CellGrid
+from ogive.io.tables.table import open_grid
+from ogive.service.programme import roster_headings as headings
+from ogive.service.programme.enrolment import (
+    MAX_ATTRIBUTES,
+    MAX_EXTRA_TIME,
+    MAX_LABEL,
+    MAX_PEOPLE,
+    Enrollee,
+)
+from ogive.service.storage.queries import SessionQueries
+
+#: A line's number, and its cells up to the last that is filled.
+_Cells = tuple[int, list[str]]
+
+_MAX_TITLE_LINES = 10
+
+
+@dataclass
+class RosterLine:
+    """A line with a `problem` cannot be enrolled. A `duplicate` can, but probably should not be."""
+
+    line: int
+    person: Enrollee
+    problem: str | None = None
+    duplicate: str | None = None
+    is_retake: bool = False
+
+
+@dataclass
+class Roster:
+    columns: list[str]
+    has_header: bool
+    examinee_columns: list[str]
+    lines: list[RosterLine]
+
+
+def read_roster(
+    content: bytes, design: Design, has_header: bool | None = None, examinee: Sequence[str] = ()
+) -> Roster:
+    """`examinee` names the columns that together name each person. What is not given is guessed."""
+    grid = open_grid(content, headings.is_known, "the roster")
+    rows = _rows(grid)
+    at = _header_position(rows) if has_header is not False else None
+    at = 0 if has_header and at is None else at
+    header, body = ([], rows) if at is None else (rows[at][1], rows[at + 1 :])
+    if not body:
+        raise InputError("the roster has a header, but no people.")
+    if len(body) > MAX_PEOPLE:
+        raise InputError(f"the roster has over {MAX_PEOPLE:,} people. Split it.")
+    columns = _column_names(header, [cells for _, cells in body], design)
+    for name in set(examinee).difference(columns):
+        raise InputError(f"the roster has no column {name!r}.{suggestion(name, columns)}")
+    naming = list(examinee) or headings.examinee_columns(columns)
+    # A comma may be part of a name, whereas a tab or a sheet's cell never is.
+    usual = len(header) or median_high(len(cells) for _, cells in body)
+    expected = {*(columns[:usual] if grid.separator == "," else columns), *naming}
+    lines = [
+        RosterLine(line, Enrollee(" ".join(filter(None, cells))), "is above the header")
+        for line, cells in rows[: at or 0]
+    ]
+    reader = _LineReader(columns, naming, expected, design)
+    lines += [reader.read(line, cells, cells == header) for line, cells in body]
+    return Roster(columns, at is not None, naming, lines)
+
+
+def mark_duplicates(roster: Roster, store: SessionQueries, name: str) -> None:
+    """Within the roster, and against the sessions that this design has already."""
+    lines = [line for line in roster.lines if not line.problem]
+    states = store.states_of(name, [line.person.examinee for line in lines])
+    first: dict[str, int] = {}
+    for line in lines:
+        own = states.get(line.person.examinee, set())
+        line.is_retake = "finished" in own
+        if (earlier := first.setdefault(line.person.examinee.casefold(), line.line)) != line.line:
+            line.duplicate = f"is also on line {earlier}"
+        elif own - {"finished"}:
+            line.duplicate = "is taking this test now" if "running" in own else "has an unused link"
+
+
+def _rows(grid: CellGrid) -> list[_Cells]:
+    grid.shown_columns = frozenset(range(MAX_ATTRIBUTES))  # 25% and 007, not 0.25 and 7
+    rows: list[_Cells] = [(0, list(grid.names))] if grid.names else []
+    for batch in grid.batches(0):
+        for line, values in zip(batch[ROW], batch.drop(ROW).iter_rows(), strict=True):
+            cells = [" ".join(unicodedata.normalize("NFC", cell or "").split()) for cell in values]
+            while cells and not cells[-1]:
+                cells.pop()
+            if len(cells) > MAX_ATTRIBUTES:
+                raise InputError(f"line {line} of the roster has over {MAX_ATTRIBUTES} columns.")
+            rows += [(line, cells)] if cells else []
+            if len(rows) > MAX_PEOPLE + _MAX_TITLE_LINES + 1:
+                return rows
+    return rows
+
+
+def _header_position(rows: Sequence[_Cells]) -> int | None:
+    """A line with a usual heading and only titles above it, or a first line unlike the rest."""
+    widest = 0
+    for at, (_, cells) in enumerate(rows[:_MAX_TITLE_LINES]):
+        filled = sum(map(bool, cells))
+        if filled > widest and any(map(headings.is_known, cells)):
+            return at
+        widest = max(widest, filled)
+    first, *rest = (cells for _, cells in rows)
+    if len(first) > 1 and len(rest) > 1 and not re.search(r"[@\d]", "".join(first)):
+        for column in range(len(first)):
+            if first[column] and _all(_column(rest, column), re.compile(r"[@\d]").search):
+                return 0
+    return None
+
+
+def _column_names(header: Sequence[str], body: Sequence[list[str]], design: Design) -> list[str]:
+    """A column with no heading is named by what it holds, or else by its place."""
+    names: list[str] = []
+    groups, by = design.population.groups or {}, design.population.by
+    for at in range(max(map(len, [header, *body]))):
+        name, cells = "".join(header[at : at + 1])[:MAX_LABEL], _column(body, at)
+        if not name and _all(cells, lambda cell: "@" in cell):
+            name = "email"
+        elif not name and at and _all(cells, groups.__contains__):
+            name = by or "group"
+        is_usable = name and name.isprintable() and name.casefold() not in map(str.casefold, names)
+        names.append(name if is_usable else f"column {at + 1}")
+    return names
+
+
+def _column(rows: Iterable[list[str]], at: int) -> list[str]:
+    """Its filled cells."""
+    return [cells[at] for cells in rows if any(cells[at : at + 1])]
+
+
+def _all(cells: Sequence[str], test: Callable[[str], object]) -> bool:
+    return bool(cells) and all(map(test, cells))
+
+
+class _LineReader:
+    def __init__(
+        self, columns: list[str], naming: list[str], expected: set[str], design: Design
+    ) -> None:
+        self._columns, self._naming, self._expected = columns, naming, expected
+        self._groups, by = design.population.groups or {}, design.population.by or "group"
+        self._group = headings.find(columns, [by, "group"]) if self._groups else None
+        self._extra_time = headings.find(columns, headings.EXTRA_TIME)
+
+    def read(self, line: int, cells: list[str], is_header: bool) -> RosterLine:
+        row = {name: cell for name, cell in zip(self._columns, cells, strict=False) if cell}
+        examinee = " ".join(row[name] for name in self._naming if name in row)
+        used = {self._group, self._extra_time, *self._naming[: len(self._naming) == 1]}
+        attributes = {name: cell for name, cell in row.items() if name not in used}
+        group, extra = row.get(self._group or ""), row.get(self._extra_time or "", "0")
+        percent = _percent(extra)
+        problems = {
+            "repeats the header": is_header,
+            f"has nothing under {' or '.join(self._naming)}": not examinee,
+            "has more cells than the others. Put quotes round a name with a comma": (
+                row.keys() - self._expected
+            ),
+            f"has a cell of over {MAX_LABEL} characters": max(map(len, [examinee, *cells]))
+            > MAX_LABEL,
+            "has a control character": re.search(r"[\x00-\x1f\x7f]", "".join(cells)),
+            f"has the group {group!r}, which is not one of {', '.join(self._groups)}": (
+                group and group not in self._groups
+            ),
+            f"has the extra time {extra!r}, which must be a percentage such as 25%": percent
+            is None,
+        }
+        problem = next((text for text, is_found in problems.items() if is_found), None)
+        return RosterLine(line, Enrollee(examinee, group, attributes, percent or 0), problem)
+
+
+def _percent(cell: str) -> int | None:
+    """A small bare number is refused, as 2 may mean double time."""
+    found = re.fullmatch(r"\+?([0-9]{1,4}) ?(%?)", cell)
+    if not found or int(found[1]) > MAX_EXTRA_TIME or (0 < int(found[1]) < 5 and not found[2]):
+        return None
+    return int(found[1])

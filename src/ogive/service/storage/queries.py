@@ -1,0 +1,153 @@
+"""Finding and counting stored sessions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+from pydantic_core import from_json
+
+from ogive.service.storage.database import Database
+from ogive.service.storage.records import Estimate, LogEntry, Rescore, SessionRecord, State
+from ogive.service.storage.schema import designs, rescore_history, sessions
+from ogive.service.storage.search import folded
+
+#: A column that is unique to a session, and its value.
+Lookup = tuple[Literal["id", "token_hash"], str]
+
+_BATCH = 200
+_FIND = {
+    name: sa.select(sessions).where(sessions.c[name] == sa.bindparam("wanted"))
+    for name in ("id", "token_hash")
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which sessions are wanted. Each word of `search` must be part of what is known of them."""
+
+    design: str | None = None
+    version: str | None = None
+    state: State | None = None
+    examinee: str | None = None
+    search: str | None = None
+    not_scored_under: str | None = None
+    after: int | None = None
+    before: int | None = None
+
+    def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
+        column = sessions.c
+        for name in ("design", "version", "state", "examinee"):
+            if (value := getattr(self, name)) is not None:
+                yield column[name] == value
+        if self.search and self.design is None:  # The index that holds the text begins with it.
+            yield column.design.in_(sa.select(designs.c.name))
+        for word in folded(self.search or "").split():
+            yield column.search.contains(word, autoescape=True)
+        if self.not_scored_under:
+            yield sa.func.coalesce(column.rescored_under, column.version) != self.not_scored_under
+        if self.after:
+            yield column.number > self.after
+        if self.before:
+            yield column.number < self.before
+
+
+class SessionCount(NamedTuple):
+    """How many sessions are alike in these ways, and the number of the first."""
+
+    design: str
+    version: str
+    state: State
+    rescored_under: str | None
+    sessions: int
+    first: int
+
+
+class SessionQueries:
+    """No connection is held while a caller works through what is returned."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def find(self, key: Lookup) -> SessionRecord | None:
+        name, wanted = key
+        # PostgreSQL refuses even to look for a NUL.
+        rows = self.database.rows(_FIND[name], wanted=wanted) if wanted.isalnum() else ()
+        return record_of(rows[0]) if rows else None
+
+    def latest(self, selection: Selection, limit: int) -> list[SessionRecord]:
+        """Newest first."""
+        query = _numbers(selection).order_by(sessions.c.number.desc()).limit(limit)
+        return list(self.numbered([row.number for row in self.database.rows(query)]))[::-1]
+
+    def each(self, selection: Selection) -> Iterator[SessionRecord]:
+        """Oldest first."""
+        return self.numbered(self.numbers(selection))
+
+    def numbers(self, selection: Selection) -> list[int]:
+        # They come from an index alone, which spares the database a sort of whole rows.
+        return sorted(row.number for row in self.database.rows(_numbers(selection)))
+
+    def numbered(self, numbers: Sequence[int]) -> Iterator[SessionRecord]:
+        """The sessions with these numbers that still exist, oldest first."""
+        number, numbers = sessions.c.number, sorted(numbers)
+        for first in range(0, len(numbers), _BATCH):
+            batch = sa.select(sessions).where(number.in_(numbers[first : first + _BATCH]))
+            yield from map(record_of, self.database.rows(batch.order_by(number)))
+
+    def overdue(self, now: float) -> list[str]:
+        query = sa.select(sessions.c.id).where(sessions.c.deadline <= now)
+        return [row.id for row in self.database.rows(query)]
+
+    def counts(self, selection: Selection | None = None) -> list[SessionCount]:
+        kinds = [sessions.c[name] for name in SessionCount._fields[:4]]
+        query = sa.select(*kinds, sa.func.count(), sa.func.min(sessions.c.number)).group_by(*kinds)
+        query = query.where(*selection.conditions()) if selection else query
+        return [SessionCount(*row) for row in self.database.rows(query)]
+
+    def states_of(self, design: str, examinees: Sequence[str]) -> dict[str, set[State]]:
+        """The states of these people's sessions."""
+        found: dict[str, set[State]] = {}
+        query = sa.select(sessions.c.examinee, sessions.c.state).where(sessions.c.design == design)
+        for first in range(0, len(examinees), _BATCH):
+            wanted = sessions.c.examinee.in_(examinees[first : first + _BATCH])
+            for examinee, state in self.database.rows(query.where(wanted)):
+                found.setdefault(examinee, set()).add(state)
+        return found
+
+    def rescores(self, session_ids: Sequence[str]) -> dict[str, list[Rescore]]:
+        """Each session's rescores, oldest first."""
+        history = rescore_history.c
+        found: dict[str, list[Rescore]] = {session_id: [] for session_id in session_ids}
+        query = sa.select(rescore_history).where(history.session.in_(session_ids))
+        for row in self.database.rows(query.order_by(history.number)):
+            structures = map(from_json, (row.estimate, row.left_out, row.responses))
+            found[row.session].append(_rescore(row.version, row.scored_at, *structures))
+        return found
+
+
+def _numbers(selection: Selection) -> sa.Select[int]:
+    return sa.select(sessions.c.number).where(*selection.conditions())
+
+
+def record_of(row: sa.Row[*tuple[Any, ...]]) -> SessionRecord:
+    values = row._asdict()
+    estimate, rescore = (from_json(values[name] or "null") for name in ("estimate", "rescore"))
+    lines = values["log"][:-1].replace("\n", ",")
+    values |= {
+        "seen": tuple(from_json(values["seen"])),
+        "attributes": from_json(values["attributes"]),
+        "estimate": estimate and Estimate(*estimate),
+        "rescore": rescore and _rescore(*rescore),
+        "log": tuple(map(_entry, from_json(f"[{lines}]"))),
+    }
+    return SessionRecord(**values)
+
+
+def _entry(fields: list[Any]) -> LogEntry:
+    fields[6] = Estimate(*fields[6])
+    return LogEntry(*fields)
+
+
+def _rescore(version: str, scored_at: float, estimate: Any, *rest: Any) -> Rescore:
+    return Rescore(version, scored_at, Estimate(*estimate), *rest)
