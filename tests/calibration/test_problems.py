@@ -146,7 +146,7 @@ EVERY = ["1", "2", "3", "4"]
         (BINARY, {"refit": ["1"]}, "there are no anchors"),
         (BINARY, {"group": ["a"]}, "1 groups for 50 people"),
         (BINARY[:1], {}, "at least two people"),
-        (BINARY[0], {}, "a row a person"),
+        (BINARY[0], {}, "one row per person"),
         (BINARY - 0.5, {}, "is not a category"),
         (pl.DataFrame({"q": [0, 1]}), {"group": "sex"}, "no column 'sex'"),
         (pl.DataFrame({"q": [0, 1]}), {"anchors": ogive.Bank([1], [0], ids=["m"])}, "ids match"),

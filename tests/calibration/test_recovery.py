@@ -169,6 +169,7 @@ def test_errors_with_guessing_in_two_traits_hold_on_a_finer_rule(monkeypatch):
     truth = Items.draw("3pl", 12, rng, 2)
     answers = truth.answers(rng.multivariate_normal([0, 0], correlated(2, 0.5), 200), rng)
     usual = ogive.calibrate(answers, "3pl", traits=simple_structure(12, 2)).bank
+    monkeypatch.setattr("ogive.calibration.em.shared_grid._GRIDS", {})
     monkeypatch.setattr("ogive.quadrature.fixed._POINTS_PER_AXIS", {2: (24,) * 5})
     finer = ogive.calibrate(answers, "3pl", traits=simple_structure(12, 2)).bank
     np.testing.assert_allclose(error_table(usual), error_table(finer), rtol=0.05)
@@ -177,7 +178,7 @@ def test_errors_with_guessing_in_two_traits_hold_on_a_finer_rule(monkeypatch):
 def test_a_test_too_sharp_for_a_shared_grid_gets_the_same_answer(monkeypatch):
     _, _, answers = pilot("graded", 300, 30)
     shared = ogive.calibrate(answers, "graded", standard_errors=False)
-    monkeypatch.setattr("ogive.calibration.em.maximization._LARGEST_GRID", 0)
+    monkeypatch.setattr("ogive.calibration.em.shared_grid._GRIDS", {})
     own = ogive.calibrate(answers, "graded", standard_errors=False)
     assert own.log_likelihood == pytest.approx(shared.log_likelihood, abs=0.01)
     np.testing.assert_allclose(own.bank.slopes, shared.bank.slopes, atol=0.005)

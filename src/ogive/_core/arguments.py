@@ -55,7 +55,7 @@ def checked(function: F) -> F:
 def check_exports(module: dict[str, Any]) -> None:
     """Make every function in a module's `__all__` a `checked` one. Pass it `globals()`."""
     for name in module["__all__"]:
-        if isfunction(module[name]):
+        if isfunction(module.get(name)):
             module[name] = checked(module[name])
             module[name].__module__ = module["__name__"]  # where pickle must look for it
 

@@ -1,5 +1,7 @@
 """Everything that `import ogive` offers. Here, files and frames meet the engine."""
 
+from typing import TYPE_CHECKING, Any
+
 from ogive._core.arguments import check_exports
 from ogive._core.errors import InputError
 from ogive._core.stored import reopening
@@ -27,14 +29,20 @@ from ogive.simulation.statistics.pairs import Difference
 from ogive.simulation.statistics.summary import Summary
 from ogive.simulation.study import Study, summarize
 
+if TYPE_CHECKING:
+    from ogive.calibration.result import Calibration, Flag, Group
+
 __all__ = [
     "Answer",
     "Bank",
+    "Calibration",
     "Cohort",
     "Comparison",
     "Criterion",
     "Design",
     "Difference",
+    "Flag",
+    "Group",
     "InputError",
     "Item",
     "Jeffreys",
@@ -71,3 +79,12 @@ __all__ = [
 ]
 
 check_exports(globals())
+
+
+def __getattr__(name: str) -> Any:
+    """Calibration's result types, which load on first use so that scoring starts without them."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ogive' has no attribute {name!r}")
+    from ogive.calibration import result
+
+    return getattr(result, name)

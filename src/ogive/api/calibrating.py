@@ -16,38 +16,82 @@ from ogive.io.banks.reading import read_bank
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.reading import read_responses
 from ogive.irt import Bank
+from ogive.irt.bank import listed_ids
 from ogive.irt.coding import Coding
 from ogive.irt.priors import Normal
 
 if TYPE_CHECKING:
-    from ogive.calibration.fit import Calibration
+    from ogive.calibration.result import Calibration
 
 
 def calibrate(
     responses: Any,
-    model: str | Mapping[str, str] = "2pl",
+    model: str | Mapping[str, str] = "auto",
     *,
     traits: Mapping[str, Sequence[str]] | None = None,
     items: Any = None,
     anchors: Any = None,
     refit: str | Iterable[str] = (),
+    admit: str | Iterable[str] = (),
     group: str | Sequence[Any] | None = None,
     coding: Table = None,
-    **method: Any,
+    priors: str = "auto",
+    standard_errors: bool = True,
+    max_cycles: int = 2000,
 ) -> "Calibration":
-    """Estimate items' parameters from a file, table or (people, items) array of answers.
+    """Estimate item parameters from people's answers.
 
-    `model` is one for all, or one an item; `traits` lists the items that measure each trait; the
-    table `items` can give both, and attributes. The scored items of `anchors`, a bank or design,
-    keep their parameters unless named in `refit`. `group`, a column or a label a person, asks for
-    a check of DIF. `coding` is [responses]. Further keywords are `priors`, `standard_errors` and
-    `max_cycles`.
+    Parameters
+    ----------
+    responses : path, table or array
+        In any layout that `read_responses` reads, or (people, items) with NaN for gaps.
+    model : str or dict
+        "rasch", "1pl", "2pl", "3pl", "4pl", "graded" or "partial_credit": one for all the items,
+        or one for each id. "auto" is the anchors' model, or else "2pl".
+    traits : dict, optional
+        For each trait, the ids of the items that measure it.
+    items : path or table, optional
+        One row per item: `id`, and any of `model`, `trait`, parameters to fix, and attributes.
+    anchors : path, Bank or Design, optional
+        Its scored items keep their parameters, and fix the scale. A design keeps its tables.
+    refit : str or list of str
+        Anchors to estimate again.
+    admit : str or list of str
+        New items that are to join the anchors whatever their estimates, or "all".
+    group : str or sequence, optional
+        A column of the responses, or one label per person. Each group gets its own distribution
+        of ability, and the items are checked for DIF.
+    coding : dict, optional
+        How the answers are coded: the settings of [responses].
+    priors : {"auto", "needed", "always", "never"}
+        "auto" learns a prior from the bank, and allows for the error in each item's parameters.
+        "never" is plain maximum likelihood. The others add weak priors to that: where the answers
+        give no stable estimate, or to every item.
+    standard_errors : bool
+        Whether to work them out.
+    max_cycles : int
+        The most passes over the answers.
+
+    Returns
+    -------
+    Calibration
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> ability, difficulty = rng.normal(size=(2000, 1)), np.linspace(-1, 1, 5)
+    >>> answers = rng.logistic(size=(2000, 5)) < ability - difficulty
+    >>> fit = ogive.calibrate(answers, "rasch")
+    >>> fit.converged, bool(np.abs(fit.bank.difficulty - difficulty).max() < 0.15)
+    (True, True)
     """
-    from ogive.calibration import fit, result
+    from ogive.calibration import banks, fit
+    from ogive.calibration.model.specification import AUTO, common_slope, models_of
     from ogive.io.pilots import groups_in, read_item_list, read_pilot
 
-    refit = list(map(str, [refit] if isinstance(refit, str) else refit))
-    how, (known, declared) = fit.Method(**method), _bank_and_coding(anchors, coding)
+    method = fit.Method(priors=priors, standard_errors=standard_errors, max_cycles=max_cycles)  # type: ignore[arg-type]
+    refit, admit = (list(map(str, listed_ids(ids))) for ids in (refit, admit))
+    known, declared, tables = _bank_and_tables(anchors, coding)
     measured = {name: list(map(str, members)) for name, members in (traits or {}).items()}
     models = {} if isinstance(model, str) else {str(item): name for item, name in model.items()}
     if refit:
@@ -56,29 +100,55 @@ def calibrate(
         for name, slopes in zip(known.traits, known.select(refit).slopes.T, strict=True):
             if len(known.traits) > 1:
                 measured.setdefault(name, []).extend(compress(refit, slopes))
-        if model not in ("rasch", "1pl"):  # which a bank does not tell from 2PL
-            models = result.models_of(known.select(refit)) | models
-        known = result.released(known, refit)
-    anchored = known
+        # A bank does not tell these from 2PL, but for the slope that its items share.
+        if model not in ("rasch", "1pl") and not (model == AUTO and common_slope(known, 0)):
+            models = models_of(known.select(refit)) | models
+        known = banks.released(known, refit)
+    anchored, fixed = known, {}
     if items is not None:
         listed = read_item_list(items, declared)
-        models = models | listed.models
+        models, fixed = models | listed.models, listed.fixed
         for name, members in listed.traits.items():
             measured.setdefault(name, []).extend(members)
-        described = result.as_trials(listed.bank, known.traits if known else None)
-        known = result.overlaid(known, described) if known else described
+        described = banks.as_trials(listed.bank, known.traits if known else None)
+        known = banks.overlaid(known, described) if known else described
     if anchored and known:
-        known = result.without_keys(known, declared.keys.keys() & set(refit))
-        result.check_anchor_keys(anchored, known, declared)
+        known = banks.without_keys(known, declared.keys.keys() & set(refit))
+        banks.check_anchor_keys(anchored, known, declared)
     answers = read_pilot(responses, known, declared, group if isinstance(group, str) else None)
-    if isinstance(model, str):
-        models = dict.fromkeys(answers.item_ids, model) | models
-    groups = groups_in(answers, group) if isinstance(group, str) else group
-    return fit.calibrate(answers, models, measured, known, groups, declared, how)
+    plan = fit.Plan(
+        model=dict.fromkeys(answers.item_ids, model) | models if isinstance(model, str) else models,
+        traits=measured,
+        fixed=fixed,
+        known=known,
+        admitted=answers.item_ids if admit == ["all"] else refit + admit,
+        groups=groups_in(answers, group) if isinstance(group, str) else group,
+        coding=declared,
+        tables=tables,
+    )
+    return fit.calibrate(answers, plan, method)
 
 
 def write_calibration(fit: "Calibration", folder: str | os.PathLike[str]) -> None:
-    """Write the folder that `ogive calibrate` writes."""
+    """Write bank.csv, design.toml, problems.csv and summary.json: all of them, or none.
+
+    Parameters
+    ----------
+    fit : Calibration
+    folder : path
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> fit = ogive.calibrate(rng.logistic(size=(500, 10)) < rng.normal(size=(500, 1)))
+    >>> ogive.write_calibration(fit, "fit")
+    >>> len(ogive.read_design("fit/design.toml").bank)
+    10
+    """
     from ogive.io import calibrations
 
     calibrations.write_calibration(fit, folder)
@@ -87,11 +157,29 @@ def write_calibration(fit: "Calibration", folder: str | os.PathLike[str]) -> Non
 def estimate_prior(
     bank: Any = None, responses: Any = None, *, estimates: Any = None, coding: Table = None
 ) -> Normal:
-    """A population's mean and covariance.
+    """Estimate a population's mean and covariance.
 
-    Either by marginal likelihood, from `responses` to a `bank` or design, or as the moments of past
-    `estimates`: scores, a table of them, or an (n, traits) array. Moments take in the estimates'
-    errors: those of MLEs overstate the variance, and those of EAPs understate it.
+    Give either `bank` and `responses`, for marginal maximum likelihood, or past `estimates`, for
+    their moments. Prefer the first: the variance of MLEs overstates the population's, and that of
+    EAPs understates it.
+
+    Parameters
+    ----------
+    bank : path, Bank or Design, optional
+    responses : path, table or array, optional
+    estimates : Scores, path, table or array, optional
+        A table has the columns `theta` or `theta_<trait>`, and an array is (people, traits).
+    coding : dict, optional
+        How the answers are coded: the settings of [responses].
+
+    Returns
+    -------
+    Normal
+
+    Examples
+    --------
+    >>> ogive.estimate_prior(estimates=[-1.0, 1.0, 3.0])
+    Normal(mean=[1.0], covariance=[[4.0]])
     """
     from ogive.calibration import population
     from ogive.io.pilots import read_estimates
@@ -100,26 +188,27 @@ def estimate_prior(
         given = estimates.theta if isinstance(estimates, Scores) else estimates
         is_array = isinstance(given, np.ndarray | list | tuple)
         return population.from_estimates(given if is_array else read_estimates(given))
-    known, declared = _bank_and_coding(bank, coding)
+    known, declared, _ = _bank_and_tables(bank, coding)
     if known is None or responses is None or estimates is not None:
         raise InputError("estimate_prior takes either a bank and responses, or estimates.")
     return population.from_responses(known, read_responses(responses, known, declared))
 
 
-def _bank_and_coding(source: Any, coding: Table) -> tuple[Bank | None, Coding]:
-    """The bank of a file, table or design, and the design's coding with `coding` laid over it."""
-    from ogive.calibration.result import keys_moved
+def _bank_and_tables(source: Any, coding: Table) -> tuple[Bank | None, Coding, dict[str, Any]]:
+    """The bank of a file, table or design; its coding with `coding` over it; and its tables."""
+    from ogive.calibration.banks import keys_moved
     from ogive.io.designs import read_design_or_bank
 
     if isinstance(source, str | os.PathLike):
         source = read_design_or_bank(Path(source), {})
-    given, lent = load_key(Coding.of(coding, "responses")), Coding()
+    tables = source.settings() if isinstance(source, Design) else {}
+    given, inherited = load_key(Coding.of(coding, "responses")), Coding()
     if isinstance(source, Design):
-        source, lent = keys_moved(source.bank, source.responses)
-    settings = lent.given() | given.given()
+        source, inherited = keys_moved(source.bank, source.responses)
+    settings = inherited.given() | given.given()
     if given.keys:
         # A key says that this file holds choices, whatever the anchors' files held.
-        recorded = given.recorded or ("texts" if lent.recorded == "texts" else "choices")
-        settings |= {"key": lent.keys | given.keys, "recorded": recorded}
+        recorded = given.recorded or ("texts" if inherited.recorded == "texts" else "choices")
+        settings |= {"key": inherited.keys | given.keys, "recorded": recorded}
     bank = source if isinstance(source, Bank | None) else read_bank(source)
-    return bank, Coding.of(settings, "responses")
+    return bank, Coding.of(settings, "responses"), tables

@@ -1,27 +1,17 @@
 """A calibration from start to finish."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, compress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveInt
 
 from ogive._core.errors import InputError, suggestion
-from ogive._core.lazy import lazy
 from ogive._core.settings import Settings
-from ogive.calibration.diagnostics import flags
-from ogive.calibration.diagnostics.flags import Flag
-from ogive.calibration.diagnostics.model_checks import diagnose
-from ogive.calibration.em.maximization import MAX_CYCLES, Ascent
-from ogive.calibration.em.standard_errors import standard_errors
-from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.penalties import Policy
-from ogive.calibration.model.specification import Models, NewItems, Traits, unknowns_for
-from ogive.calibration.population import answered_part, fit_population
-from ogive.calibration.result import (
+from ogive.calibration.banks import (
     as_trials,
     keys_moved,
     overlaid,
@@ -29,8 +19,19 @@ from ogive.calibration.result import (
     trial_bank,
     with_errors,
 )
+from ogive.calibration.diagnostics import flags, forms
+from ogive.calibration.diagnostics.model_checks import diagnose
+from ogive.calibration.em.algorithm import EM, MAX_CYCLES
+from ogive.calibration.em.standard_errors import covariance
+from ogive.calibration.estimates import Estimates
+from ogive.calibration.model.answers import Answers
+from ogive.calibration.model.constraints import parameters_for
+from ogive.calibration.model.groups import Groups
+from ogive.calibration.model.parameters import Parameters
+from ogive.calibration.model.specification import Declared, Fixed, Models, NewItems, Traits
+from ogive.calibration.population import answered_part, fit_population, population_parameters
+from ogive.calibration.result import Calibration
 from ogive.content.marking import Marking
-from ogive.engine.design import Design
 from ogive.irt import Bank, Responses
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.coding import Coding
@@ -40,131 +41,138 @@ from ogive.irt.priors import Normal
 class Method(Settings):
     """How the parameters are found."""
 
-    priors: Policy = "auto"
+    priors: Literal["auto", "needed", "always", "never"] = "auto"
     standard_errors: bool = True
     max_cycles: PositiveInt = MAX_CYCLES
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
-    """A bank and the population that answered it.
+class Plan:
+    """What to estimate: every answered item for which `known` has no parameters.
 
-    `log_likelihood` is the marginal one, without the priors. `parameters` counts those that were
-    estimated, and `cycles` the passes over the answers that it took to find them.
+    Its scored items are anchors. Beside those, new items are `admitted` whatever their estimates
+    only if named. `coding` is the one by which the responses were read, `groups` has one label per
+    person, and `tables` are those of the anchors' design.
     """
 
-    bank: Bank
-    prior: Normal
-    coding: Coding = field(repr=False)
-    log_likelihood: float
-    converged: bool
-    cycles: int
-    parameters: int
-    people: int
-    answers: int
-    _flags: tuple[Flag, ...] = field(repr=False)
-    _diagnose: Callable[[], Iterable[Flag]] = field(repr=False)
-
-    @lazy
-    def problems(self) -> tuple[Flag, ...]:
-        """What to look at before using the bank, gravest first. The checks run on first use."""
-        found = [*self._flags, *self._diagnose()]
-        return tuple(sorted(found, key=lambda flag: flags.KINDS.index(flag.kind)))
-
-    @lazy
-    def design(self) -> Design:
-        """The default adaptive test on this bank, under the fitted prior and coding."""
-        return Design(self.bank, prior=self.prior, responses=self.coding.given() or None)
-
-    @property
-    def aic(self) -> float:
-        return 2 * self.parameters - 2 * self.log_likelihood
-
-    @property
-    def bic(self) -> float:
-        return float(np.log(self.people)) * self.parameters - 2 * self.log_likelihood
+    model: Models
+    traits: Traits | None = None
+    fixed: Fixed = field(default_factory=dict)
+    known: Bank | None = None
+    admitted: Collection[str] = ()
+    groups: Sequence[Any] | None = None
+    coding: Coding = field(default_factory=Coding)
+    tables: Mapping[str, Any] = field(default_factory=dict)
 
 
-def calibrate(
-    responses: Responses,
-    model: Models,
-    traits: Traits | None = None,
-    known: Bank | None = None,
-    groups: Sequence[Any] | None = None,
-    coding: Coding | None = None,
-    method: Method | None = None,
-) -> Calibration:
-    """Estimate every answered item that `known` has no parameters for; the others are anchors.
-
-    `coding` is the one by which the responses were read. `groups` has a label a person.
-    """
-    coding, method, recorded = coding or Coding(), method or Method(), Answers.of(responses)
+def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
+    recorded, known = Answers.of(responses), plan.known
     if recorded.respondents < 2:
         raise InputError("calibration needs the answers of at least two people.")
-    if groups is not None and len(groups) != len(recorded):
-        raise InputError(f"there are {len(groups):,} groups for {len(recorded):,} people.")
     bank = trial_bank(responses.item_ids, known.traits if known else None)
     bank = overlaid(known, bank) if known else bank
-    _check_names(model, traits, bank.ids)
+    _check_names(plan, bank)
     anchors = answered_part(bank, recorded) if bank.scored.any() else None
     answered = recorded.on(bank.ids).counts.any(axis=1)
     ids = list(compress(bank.ids, answered & ~bank.scored))
     recorded = recorded.on([*ids, *(anchors.ids if anchors else ())])
-    marking = Marking(bank, coding)
-    declared = {item: _declared_categories(marking, item) for item in ids}
-    new = NewItems.of(ids, recorded.counts[: len(ids)], model, traits, declared, anchors)
+    marking, counts = Marking(bank, plan.coding), recorded.counts[: len(ids)]
+    declared = {item: _declared(marking, item) for item in ids}
+    new = NewItems.of(ids, counts, plan.model, plan.traits, declared, anchors, plan.fixed)
     answers = recorded.recoded(new.categories)
+    groups = Groups.of(plan.groups, answers)
 
-    ascent, errors = _search(new, anchors, answers, method), None
-    if ids:
-        fitted = ascent.bank
-        if method.standard_errors and ascent.converged:
-            errors = standard_errors(ascent.coarser, ascent.point.x)
-            fitted = with_errors(fitted, errors)
-        bank = overlaid(bank if anchors else as_trials(bank, new.traits), fitted.select(ids))
-    bank, kept = keys_moved(bank, recoded(coding, new))
+    parameters = _parameters(new, anchors, answers, groups)
+    unlinked = forms.unlinked(parameters, answers, groups)
+    em, estimates = _estimate(parameters, answers, groups, method)
+
+    fitted_ids = estimates.bank.ids
+    candidates = parameters.estimated & ~np.isin(fitted_ids, list(plan.admitted)) & bool(anchors)
+    held_back = list(flags.admission_flags(estimates, candidates, unlinked))
+    joining = dict.fromkeys(ids).keys() - {flag.item for flag in held_back}
+    if joining:
+        fitted = with_errors(estimates.bank, estimates.errors).select(sorted(joining))
+        bank = overlaid(bank if anchors else as_trials(bank, new.traits), fitted)
+    bank, coding = keys_moved(bank, recoded(plan.coding, new, joining))
     return Calibration(
         bank=bank,
-        prior=ascent.prior,
-        coding=kept,
-        log_likelihood=ascent.point.log_likelihood,
-        converged=ascent.converged and ascent.integrated,
-        cycles=ascent.cycles,
-        parameters=ascent.objective.unknowns.count,
+        prior=estimates.prior,
+        coding=coding,
+        log_likelihood=estimates.log_likelihood,
+        converged=em.converged and em.integrated,
+        cycles=em.cycles,
+        parameters=parameters.count,
         people=answers.respondents,
         answers=len(answers.values),
+        estimates=estimates,
+        _tables=plan.tables,
         _flags=(
-            *flags.search_flags(ascent, answers.respondents),
-            *flags.estimate_flags(ascent, new, errors),
-            *flags.count_flags(new, recorded.counts[: len(ids)], coding),
-            *flags.trial_flags(bank),
-            *flags.prior_flags(ascent),
+            *flags.convergence_flags(em, answers.respondents),
+            *flags.item_flags(fitted_ids, unlinked, "unlinked", _UNLINKED),
+            *flags.estimate_flags(estimates, ids),
+            *held_back,
+            *flags.count_flags(new, counts, plan.coding),
+            *flags.item_flags(bank.ids, ~answered & ~bank.scored, "no_answers", _UNANSWERED),
+            *flags.prior_flags(em),
+            *flags.group_flags(estimates),
         ),
-        _diagnose=partial(diagnose, ascent.bank, ascent.prior, answers, len(ids), groups),
+        _checks=(
+            partial(diagnose, estimates, plan.groups),
+            *[partial(forms.unequal_forms, estimates)] * (not unlinked.any()),
+        ),
     )
 
 
-def _check_names(model: Models, traits: Traits | None, ids: Sequence[str]) -> None:
-    named = {"model": () if isinstance(model, str) else model}
-    named["traits"] = dict.fromkeys(chain.from_iterable((traits or {}).values()), "")
+_UNLINKED = (
+    "No shared person or item links it to the rest of the scale, so its parameters hold only if "
+    "its takers are as able as the others. Give the forms some items in common."
+)
+_UNANSWERED = "Nobody answered it, so it stays in the bank as a trial."
+
+
+def _check_names(plan: Plan, bank: Bank) -> None:
+    named = {
+        "model": () if isinstance(plan.model, str) else plan.model,
+        "traits": chain.from_iterable((plan.traits or {}).values()),
+        "admit": plan.admitted,
+    }
     for setting, items in named.items():
-        for item in sorted(set(items).difference(ids)):
-            raise InputError(f"{setting} names the unknown item {item!r}.{suggestion(item, ids)}")
+        for item in sorted(set(items).difference(bank.ids)):
+            hint = suggestion(item, bank.ids)
+            raise InputError(f"{setting} names the unknown item {item!r}.{hint}")
+    for item in compress(bank.ids, bank.scored):
+        if item in plan.fixed:
+            raise InputError(
+                f"item {item} is an anchor, so all its parameters are fixed already. To hold only "
+                "those in the table of items, name it in refit."
+            )
 
 
-def _declared_categories(marking: Marking, item: str) -> int:
-    """How many categories the item's options or its coding give it; 0 if they leave that open."""
+def _declared(marking: Marking, item: str) -> Declared:
     offered = [option.category for option in marking.options(item)]
     categories = offered or marking.codes(item).values()
-    return (max(categories) + 1) % MAX_CATEGORIES
+    return Declared((max(categories) + 1) % MAX_CATEGORIES, item in marking.questions.self_scoring)
 
 
-def _search(new: NewItems, anchors: Bank | None, answers: Answers, method: Method) -> Ascent:
+def _parameters(
+    new: NewItems, anchors: Bank | None, answers: Answers, groups: Groups
+) -> Parameters:
+    sizes = tuple(part.size for part in groups.split(answers))
+    if anchors and not new.ids:
+        parameters = population_parameters(anchors)
+        return replace(parameters, populations=replace(parameters.populations, sizes=sizes))
     start = Normal.standard(len(new.traits))
     if anchors:
-        population = fit_population(anchors, answers.on(anchors.ids), rough=bool(new.ids))
-        if not new.ids:
-            return population
-        start = population.prior
-    unknowns = unknowns_for(new, anchors, answers, start)
-    return Ascent.run(unknowns, answers, method.priors, method.max_cycles)
+        start = fit_population(anchors, answers.on(anchors.ids), rough=True).prior
+    return parameters_for(new, anchors, answers, start, sizes)
+
+
+def _estimate(
+    parameters: Parameters, answers: Answers, groups: Groups, method: Method
+) -> tuple[EM, Estimates]:
+    policy = "needed" if method.priors == "auto" else method.priors
+    em, uncertainty = EM.run(parameters, groups.split(answers), policy, method.max_cycles), None
+    if method.standard_errors and em.converged and parameters.estimated.any():
+        uncertainty = covariance(em.coarser, em.coarser.at(em.point.x, observed=True))
+    point = em.point
+    return em, Estimates(parameters, point.x, point.log_likelihood, uncertainty, answers, groups)

@@ -1,16 +1,16 @@
 """A population's mean and covariance, from answers to known items or from past estimates."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive._core.errors import InputError
-from ogive.calibration.em.maximization import Ascent
+from ogive.calibration.em.algorithm import EM, EXACT, ROUGH
 from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.penalties import POPULATION_PRIOR, reach
-from ogive.calibration.model.specification import held_fixed
+from ogive.calibration.model.parameters import Parameters
+from ogive.calibration.model.penalties import POPULATION_PRIOR, item_scale
+from ogive.calibration.model.populations import Populations
 from ogive.irt import Bank, Responses
 from ogive.irt.priors import Normal
 
@@ -22,16 +22,16 @@ def from_responses(bank: Bank, responses: Responses) -> Normal:
     answers = answers.on(bank.ids)
     if np.linalg.matrix_rank(bank.slopes) < len(bank.traits):
         raise InputError("the answered items do not measure every trait, so no prior follows.")
-    ascent = fit_population(bank, answers)
-    if not (ascent.converged and ascent.integrated):
-        raise InputError("the population's estimate did not settle. It needs more answers.")
-    if ascent.objective.penalties.population:
+    em = fit_population(bank, answers)
+    if not (em.converged and em.integrated):
+        raise InputError("the population's estimate did not converge. It needs more answers.")
+    if em.objective.penalties.groups.any():
         warnings.warn(
             "these answers do not pin the population down, so its estimate rests in part on "
             f"{POPULATION_PRIOR}. Use more people, or items that suit them better.",
             stacklevel=3,
         )
-    return ascent.prior
+    return em.prior
 
 
 def from_estimates(estimates: ArrayLike) -> Normal:
@@ -39,10 +39,10 @@ def from_estimates(estimates: ArrayLike) -> Normal:
     try:
         table = np.array(estimates, dtype=float, ndmin=1)
     except (TypeError, ValueError):
-        raise InputError("estimates must be numbers, with a row a person.") from None
+        raise InputError("estimates must be numbers, with one row per person.") from None
     table = table[:, None] if table.ndim == 1 else table
     if table.ndim != 2 or np.isinf(table).any():
-        raise InputError("estimates must be finite, with a row a person and a column a trait.")
+        raise InputError("estimates must be finite, with a row per person and a column per trait.")
     table = table[~np.isnan(table).any(axis=1)]
     people, traits = table.shape
     if people <= traits or np.linalg.matrix_rank(table - table.mean(axis=0)) < traits:
@@ -68,13 +68,17 @@ def answered_part(bank: Bank, answers: Answers) -> Bank:
     return bank.select(bank.ids[item] for item in used)
 
 
-def fit_population(
-    bank: Bank, answers: Answers, start: Normal | None = None, rough: bool = False
-) -> Ascent:
+def population_parameters(bank: Bank, start: Normal | None = None) -> Parameters:
     """With the items fixed. A trait that none of them measures keeps mean 0 and variance 1."""
     measured = (bank.slopes != 0).any(axis=0)
     if start is None:
-        centre, units = reach(bank, bank.scored)
-        start = Normal(centre * measured, np.diag(np.where(measured, 1.5 * units, 1) ** 2))
-    unknowns = replace(held_fixed(bank, start), free_means=measured, free_variances=measured)
-    return Ascent.run(unknowns, answers, rough=rough)
+        centre, units = item_scale(bank, bank.scored)
+        start = Normal(centre * measured, sd=np.where(measured, 1.5 * units, 1))
+    return Parameters.all_fixed(bank, Populations(start, measured, measured))
+
+
+def fit_population(
+    bank: Bank, answers: Answers, start: Normal | None = None, rough: bool = False
+) -> EM:
+    parameters = population_parameters(bank, start)
+    return EM.run(parameters, [answers], tolerance=ROUGH if rough else EXACT)

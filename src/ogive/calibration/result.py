@@ -1,125 +1,189 @@
-"""Putting the result together: the whole bank with its standard errors, and the coding."""
+"""What a calibration gives back."""
 
-from collections.abc import Collection, Mapping, Sequence
-from itertools import compress
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats
 from ogive._core.errors import InputError
-from ogive.calibration.model.specification import NewItems, joined
-from ogive.content.keys import Keys
-from ogive.content.row import OR
+from ogive._core.lazy import lazy
+from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag, some_of
+from ogive.calibration.estimates import Estimates
+from ogive.engine.design import Design
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
+from ogive.irt.priors import Normal
+
+__all__ = ["Calibration", "Flag", "Group"]
+
+_MOST_IN_FULL = 3
 
 
-def trial_bank(
-    ids: Sequence[str],
-    traits: Sequence[str] | None = None,
-    attributes: Mapping[str, Sequence[Any]] | None = None,
-) -> Bank:
-    """Items with no parameters yet."""
-    slopes, blank = np.zeros((len(ids), len(traits or [""]))), np.full(len(ids), np.nan)
-    return Bank(slopes, blank, ids=ids, traits=traits, models="trial", attributes=attributes)
+class Group(NamedTuple):
+    """One group's part in a calibration.
+
+    Attributes
+    ----------
+    people : int
+    prior : Normal
+        Its distribution of ability, on the bank's scale.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> ability = rng.normal(np.repeat([0, 1], 300))[:, None]
+    >>> answers = rng.logistic(size=(600, 10)) < ability
+    >>> groups = ogive.calibrate(answers, group=["a"] * 300 + ["b"] * 300).groups
+    >>> groups["a"].people, bool(groups["a"].prior.mean < groups["b"].prior.mean)
+    (300, True)
+    """
+
+    people: int
+    prior: Normal
 
 
-def as_trials(bank: Bank, traits: Sequence[str] | None) -> Bank:
-    return trial_bank(bank.ids, traits, bank.attributes)
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A calibrated bank, the population that answered it, and what to look at before using it.
+
+    Printing it gives the verdict and the problems.
+
+    Attributes
+    ----------
+    bank : Bank
+        With standard errors in its `se_…` attributes.
+    design : Design
+        An adaptive test on the bank: the default one, or that of the anchors' design.
+    prior : Normal
+        The distribution of everyone's ability.
+    groups : dict of Group
+        Each group's size and distribution, if `group` was given.
+    verdict : str
+        Whether the bank is fit to use, in a sentence.
+    problems : tuple of Flag
+        Gravest first. The checks run on first use.
+    converged : bool
+    cycles : int
+        How many passes over the answers it took.
+    log_likelihood, aic, bic : float
+        Marginal, at the estimates, and without the priors.
+    parameters, people, answers : int
+        How many were estimated, how many answered, and how many answers they gave.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> answers = rng.logistic(size=(500, 10)) < rng.normal(size=(500, 1))
+    >>> fit = ogive.calibrate(answers)
+    >>> fit.verdict
+    'The bank is ready to use.'
+    >>> fit.people, fit.parameters
+    (500, 20)
+    """
+
+    bank: Bank
+    prior: Normal
+    coding: Coding = field(repr=False)
+    log_likelihood: float
+    converged: bool
+    cycles: int
+    parameters: int
+    people: int
+    answers: int
+    estimates: Estimates = field(repr=False)
+    _tables: Mapping[str, Any] = field(repr=False)
+    _flags: tuple[Flag, ...] = field(repr=False)
+    _checks: tuple[Callable[[], Iterable[Flag]], ...] = field(repr=False)
+
+    def __str__(self) -> str:
+        outcome = "Converged" if self.converged else "Did NOT converge"
+        lines = [self.verdict]
+        for title, urgent in (("To act on:", True), ("Also noted:", False)):
+            if found := list(_by_kind(f for f in self.problems if (f.kind in TO_ACT_ON) == urgent)):
+                lines += [title, *(f"  {line}" for line in found)]
+        lines.append(
+            f"{self.people:,} people gave {self.answers:,} answers. {outcome} in {self.cycles} "
+            f"cycles: log-likelihood {self.log_likelihood:,.2f}, "
+            f"with {self.parameters:,} parameters."
+        )
+        for name, (people, prior) in list(self.groups.items())[:10]:
+            means, sds = (", ".join(f"{x:.2f}" for x in row) for row in (prior.mean, prior.sd))
+            lines.append(f"  Group {name}: {people:,} people, mean {means}, SD {sds}")
+        return "\n".join(lines + [f"  And {len(self.groups) - 10} more."] * (len(self.groups) > 10))
+
+    @lazy
+    def problems(self) -> tuple[Flag, ...]:
+        found = [*self._flags, *self._design[1], *(f for check in self._checks for f in check())]
+        order = {kind: position for position, kind in enumerate(KINDS)}
+        return tuple(sorted(found, key=lambda flag: order[flag.kind]))
+
+    @lazy
+    def verdict(self) -> str:
+        if not self.converged:
+            return "Do not use this bank: the calibration did not converge."
+        urgent = [flag for flag in self.problems if flag.kind in TO_ACT_ON]
+        if kinds := dict.fromkeys(KINDS[flag.kind] for flag in urgent):
+            count = f"{len(urgent):,} problem" + "s" * (len(urgent) > 1)
+            return f"Deal with {count} before using this bank: {'; '.join(kinds)}."
+        if any(flag.kind == "small_sample" for flag in self.problems):
+            return "The bank can be used, but it rests on few people."
+        return "The bank is ready to use."
+
+    @lazy
+    def groups(self) -> dict[str, Group]:
+        (names, membership), priors = self.estimates.groups, self.estimates.group_priors
+        sizes = np.bincount(membership[np.diff(self.estimates.answers.offsets) > 0]).tolist()
+        found = dict(zip(names, map(Group, sizes, priors), strict=True))
+        return dict(sorted(found.items())) if names[1:] else {}
+
+    @property
+    def design(self) -> Design:
+        return self._design[0]
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.parameters - 2 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        return float(np.log(self.people)) * self.parameters - 2 * self.log_likelihood
+
+    @lazy
+    def _design(self) -> tuple[Design, list[Flag]]:
+        """With the anchors' design's tables, but for any that the new bank cannot have."""
+        tables, flags = dict(self._tables), list[Flag]()
+        by_group = {k: v for k, v in tables.get("prior", {}).items() if k in ("by", "groups")}
+        tables |= {
+            "prior": self.prior.settings() | by_group,
+            "responses": self.coding.given() or None,
+        }
+        trials = int((~self.bank.scored).sum())
+        if (tables.get("trial", {}).get("count") or 0) > trials:
+            tables["trial"] = tables["trial"] | {"count": trials}
+        if "exposure" in tables and self.estimates.parameters.estimated.any():
+            # Sympson-Hetter chances hold for one bank. Without them, a design finds its own.
+            tables["exposure"] = {k: v for k, v in tables["exposure"].items() if k != "acceptance"}
+        while True:
+            try:
+                return Design(self.bank, **tables), flags
+            except InputError as error:
+                name = str(error).partition("]")[0].removeprefix("[")
+                if name in ("prior", "responses") or tables.pop(name, None) is None:
+                    raise
+                cause = f"The anchors' [{name}] does not suit the new bank, and was left out"
+                flags.append(Flag(None, "design", f"{cause}. Correct it and copy it in: {error}"))
 
 
-def released(bank: Bank, items: Sequence[str]) -> Bank:
-    """The bank with these items' parameters taken away."""
-    trials = as_trials(bank.select(dict.fromkeys(items)), bank.traits)
-    kept = [item for item in bank.ids if item not in trials.ids]
-    return (overlaid(bank.select(kept), trials) if kept else trials).select(bank.ids)
-
-
-def models_of(bank: Bank) -> dict[str, str]:
-    """The model under which each scored item would be estimated again."""
-    logistic = np.select([bank.upper < 1, bank.lower > 0], ["4pl", "3pl"], "2pl")
-    names = np.where(np.array(bank.models) == "logistic", logistic, bank.models).tolist()
-    return {item: name for item, name in zip(bank.ids, names, strict=True) if name != "trial"}
-
-
-def overlaid(under: Bank, over: Bank) -> Bank:
-    """`under` and then the rest of `over`, whose parameters and filled attributes prevail."""
-    ids = list(dict.fromkeys([*under.ids, *over.ids]))
-    scored = {item for item, has in zip(over.ids, over.scored, strict=True) if has}
-    kept = [item for item in under.ids if item not in scored]
-    added = sorted(set(over.ids).difference(kept))
-    columns: dict[str, dict[str, Any]] = {}
-    for bank in (under, over):
-        for name, values in bank.attributes.items():
-            stale = scored if bank is under and name.startswith("se_") else ()
-            pairs = zip(bank.ids, values, strict=True)
-            filled = {item: v for item, v in pairs if v is not None and item not in stale}
-            columns.setdefault(name, {}).update(filled)
-    parts = [bank.select(items) for bank, items in ((under, kept), (over, added)) if items]
-    order = kept + added
-    attributes = {name: [column.get(item) for item in order] for name, column in columns.items()}
-    return joined(*parts, attributes=attributes).select(ids)
-
-
-def with_errors(bank: Bank, errors: Floats) -> Bank:
-    """`errors` (items, slots) as `se_…` attributes, blank where a parameter has none."""
-    steps = range(1, bank.intercepts.shape[1] + 1)
-    intercepts = [f"intercept{step}" for step in steps] if len(steps) > 1 else ["intercept"]
-    names = [*bank.per_trait("a"), *intercepts, "lower", "upper"]
-    attributes = {
-        f"se_{name}": [error if np.isfinite(error) else None for error in column.tolist()]
-        for name, column in zip(names, errors.T, strict=True)
-        if np.isfinite(column).any()
-    }
-    return joined(bank, attributes=attributes)
-
-
-def keys_moved(bank: Bank, coding: Coding) -> tuple[Bank, Coding]:
-    """With the coding's keys in the bank's `key` column, so that they go wherever the items go."""
-    if not coding.keys:
-        return bank, coding
-    keys, moved, left = Keys(bank, coding), {}, {}
-    for item in filter(coding.keys.__contains__, keys.stated):
-        right = sorted(keys.for_options(item).right) if keys.questions[item].options else None
-        if right or not any(OR in choice for choice in keys.stated[item]):
-            moved[item] = OR.join(right or keys.stated[item])
-        else:
-            left[item] = keys.stated[item]
-    before = bank.attributes.get("key", [None] * len(bank))
-    column = list(map(moved.get, bank.ids, before))
-    settings = {"recorded": "choices"} | coding.given() | {"key": left or None}
-    bank = joined(bank, attributes=bank.attributes | {"key": column})
-    return bank, Coding.of(settings, "responses")
-
-
-def without_keys(bank: Bank, items: Collection[str]) -> Bank:
-    if not items or "key" not in bank.attributes:
-        return bank
-    pairs = zip(bank.ids, bank.attributes["key"], strict=True)
-    column = [None if item in items else key for item, key in pairs]
-    return joined(bank, attributes=bank.attributes | {"key": column})
-
-
-def check_anchor_keys(anchors: Bank, bank: Bank, coding: Coding) -> None:
-    """An anchor's parameters hold only under the key with which they were estimated."""
-    old = Keys(anchors, Coding.of(coding.given() | {"key": None}, "responses"))
-    new = Keys(bank, coding)
-    for item in compress(anchors.ids, anchors.scored):
-        was, now = old.stated.get(item), new.stated.get(item)
-        if was and now and old.for_answers(item).right != new.for_answers(item).right:
-            raise InputError(
-                f"anchor {item} has the key {OR.join(was)}, but is now given {OR.join(now)}. "
-                "If its key was wrong, name it in refit. If its options are in another order, "
-                "change its key in the anchors' bank."
-            )
-
-
-def recoded(coding: Coding, new: NewItems) -> Coding:
-    """The coding, followed by the merging of empty categories."""
-    recode = dict(coding.recode)
-    for item, merged in zip(new.ids, new.categories.tolist(), strict=True):
-        size = len(merged) - merged.count(-1)
-        if max(merged) + 1 < size:
-            recode[item] = {code: merged[at] for code, at in coding.codes(item, size).items()}
-    return Coding.of(coding.given() | {"recode": recode}, "responses") if recode else coding
+def _by_kind(problems: Iterable[Flag]) -> Iterator[str]:
+    """The first few of each kind in full where they call for action, and else a count."""
+    for kind, found in groupby(problems, lambda flag: flag.kind):
+        flags = list(found)
+        items = [flag for flag in flags if flag.item]
+        yield from (str(flag) for flag in flags if not flag.item)
+        shown = _MOST_IN_FULL * (kind in TO_ACT_ON or len(items) <= _MOST_IN_FULL)
+        yield from map(str, items[:shown])
+        if rest := list(dict.fromkeys(str(flag.item) for flag in items[shown:])):
+            count = f"{len(rest):,}{' more' * bool(shown)} item{'s' * (len(rest) > 1)}"
+            yield f"{KINDS[kind].capitalize()}, {count}: {some_of(rest)}."

@@ -1,18 +1,14 @@
 """`ogive calibrate`."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 from ogive.cli import options, studies
 from ogive.cli.terminal import show
 
-if TYPE_CHECKING:
-    from ogive.calibration.fit import Calibration
-
-_SHOWN_OF_A_KIND = 5
+NOT_CONVERGED = 1
 
 
 def calibrate(
@@ -20,17 +16,29 @@ def calibrate(
     responses: Annotated[Path, Argument(metavar="RESPONSES", help="Answers, wide or long.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder for the bank and its design.")],
     model: Annotated[
-        str, Option(help="rasch, 1pl, 2pl, 3pl, 4pl, graded or partial_credit.")
-    ] = "2pl",
+        str,
+        Option(
+            help="rasch, 1pl, 2pl, 3pl, 4pl, graded or partial_credit. auto is the anchors', or 2pl."
+        ),
+    ] = "auto",
     items: Annotated[
-        Path | None, Option(help="A table of the items: id, and any of model, trait, text, ….")
+        Path | None,
+        Option(help="A table of the items: id, and any of model, trait, lower, text, …."),
     ] = None,
     anchors: Annotated[
         Path | None, Option(help="A design or bank whose scored items fix the scale.")
     ] = None,
     refit: Annotated[list[str] | None, Option(help="Anchors to estimate again: M01,M07.")] = None,
-    group: Annotated[str | None, Option(help="The column of groups to check for DIF.")] = None,
-    priors: Annotated[str, Option(help="auto (only where needed), always or never.")] = "auto",
+    admit: Annotated[
+        list[str] | None,
+        Option(help="New items to score whatever their estimates: T01,T07 or all."),
+    ] = None,
+    group: Annotated[
+        str | None, Option(help="A column of groups. Each gets its own population and a DIF check.")
+    ] = None,
+    priors: Annotated[
+        str, Option(help="auto (learned from the bank), needed, always or never.")
+    ] = "auto",
     standard_errors: Annotated[bool, Option(help="Work out the parameters' SEs.")] = True,
     max_cycles: Annotated[int | None, Option(help="The most passes over the answers.")] = None,
     report: studies.Report = None,
@@ -72,28 +80,14 @@ def calibrate(
             coding=coding,
             priors=priors,
             standard_errors=standard_errors,
-            **options.given(refit=refit, max_cycles=max_cycles),
+            **options.given(refit=refit, admit=admit, max_cycles=max_cycles),
         )
         write_files(fit, folder)
         if report:
             studies.write_report(fit, context, folder)
-    show(_account(fit, out))
-
-
-def _account(fit: "Calibration", out: Path) -> str:
-    outcome = "Converged" if fit.converged else "Did NOT converge"
-    lines = [
-        f"{fit.people:,} people gave {fit.answers:,} answers. {outcome} in {fit.cycles} cycles: "
-        f"log-likelihood {fit.log_likelihood:,.2f}, with {fit.parameters:,} parameters.",
-        f"Problems: {len(fit.problems) or 'none found'}.",
-    ]
-    seen: Counter[str] = Counter()
-    for problem in fit.problems:
-        seen[problem.kind] += 1
-        if seen[problem.kind] <= _SHOWN_OF_A_KIND:
-            lines.append(f"  {problem}")
-    for kind, count in seen.items():
-        if count > _SHOWN_OF_A_KIND:
-            lines.append(f"  And {count - _SHOWN_OF_A_KIND:,} more of the kind {kind}.")
-    lines.append(f"Wrote {len(fit.bank):,} items to {out}. Next: ogive simulate {out}/design.toml")
-    return "\n".join(lines)
+    show(str(fit))
+    if fit.converged:
+        show(f"Wrote {len(fit.bank):,} items to {out}. Next: ogive simulate {out}/design.toml")
+        return
+    show(f"Wrote the unfinished estimates to {out}.")
+    raise Exit(NOT_CONVERGED)

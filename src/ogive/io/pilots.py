@@ -9,7 +9,8 @@ import polars as pl
 
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
-from ogive.calibration.result import overlaid, trial_bank
+from ogive.calibration.banks import overlaid, trial_bank
+from ogive.calibration.model.constraints import FIXABLE
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
 from ogive.io.problems import listing, within
@@ -77,10 +78,12 @@ class ItemList(NamedTuple):
     bank: Bank
     models: dict[str, str]
     traits: dict[str, list[str]]
+    fixed: dict[str, dict[str, float]]
 
 
 def read_item_list(source: Source, coding: Coding) -> ItemList:
-    """Columns `id`, and perhaps `model` and either `trait` or a 0 or 1 under each `a_<trait>`.
+    """Columns `id`, and perhaps `model`, parameters to fix, and either `trait` or a 0 or 1 under
+    each `a_<trait>`.
 
     What the coding lists in `extras` is left out: a row, or a column that looks like a parameter.
     """
@@ -92,7 +95,19 @@ def read_item_list(source: Source, coding: Coding) -> ItemList:
     frame = frame.drop(*map(headers.pop, extras))
     frame = frame.filter([not is_declared_extra(id or "", coding) for id in frame[headers["id"]]])
     ids, marks = frame[headers["id"]], [name for name in headers if name.startswith("a_")]
-    taken = [ROW, *(headers[name] for name in ("model", "trait", *marks) if name in headers)]
+    held = list(filter(FIXABLE.fullmatch, headers))
+    for name in parameter_headers(table):
+        if name in headers and name not in (*held, *marks):
+            raise InputError(
+                f"{table.name}: the column {headers[name]} looks like a parameter. To fix it, call "
+                "it a, b, b1, intercept, intercept1, lower or upper. To ignore it, list it in extras."
+            )
+    fixed: dict[str, dict[str, float]] = {}
+    for name in held:
+        for item, value in zip(ids, _numbers(table, frame, headers[name]), strict=True):
+            if value is not None:
+                fixed.setdefault(item, {})[name] = value
+    taken = [ROW, *(headers[name] for name in ("model", "trait", *marks, *held) if name in headers)]
     with within(table.name):
         bank = read_bank(frame.drop(taken).with_columns(model=pl.lit("trial")))
     models = frame[headers["model"]] if "model" in headers else [None] * len(ids)
@@ -102,7 +117,7 @@ def read_item_list(source: Source, coding: Coding) -> ItemList:
             for name in filter(None, map(str.strip, re.split("[,;+]", names or ""))):
                 traits.setdefault(name, []).append(item)
     stated = {item: model for item, model in zip(ids, models, strict=True) if model}
-    return ItemList(bank, stated, traits)
+    return ItemList(bank, stated, traits, fixed)
 
 
 def _marked(table: Table, frame: pl.DataFrame, column: str, ids: pl.Series) -> list[str]:
@@ -119,9 +134,13 @@ def read_estimates(source: Source) -> Floats:
     frame, people = table.read(), person_columns(table, table.columns, Coding())
     columns = [name for name in table.columns if name.lower().split("_")[0] == "theta"]
     columns = columns or [name for name in table.columns if name not in people]
-    numbers = frame.select(cells.number(pl.col(name)).alias(name) for name in columns)
-    for name in columns:
-        wrong = frame.filter(numbers[name].is_null() & frame[name].is_not_null())
-        for row, value in wrong[ROW, name].rows():
-            raise InputError(f"{table.name}, row {row}: {name} is {value!r}, but must be a number.")
-    return numbers.to_numpy()
+    return pl.DataFrame([_numbers(table, frame, name) for name in columns]).to_numpy()
+
+
+def _numbers(table: Table, frame: pl.DataFrame, column: str) -> pl.Series:
+    numbers = frame.select(cells.number(pl.col(column)).alias(column)).to_series()
+    for row, value in frame.filter(numbers.is_null() & frame[column].is_not_null())[
+        ROW, column
+    ].rows():
+        raise InputError(f"{table.name}, row {row}: {column} is {value!r}, but must be a number.")
+    return numbers

@@ -1,30 +1,66 @@
-"""What a calibration owns up to: how the search ended, where priors acted, and odd estimates."""
+"""The problems that a calibration reports: how EM ended, where priors acted, and odd estimates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
-from ogive.calibration.em.maximization import Ascent
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive.calibration.em.algorithm import EM
+from ogive.calibration.estimates import Estimates
 from ogive.calibration.model import penalties
+from ogive.calibration.model.groups import MOST_GROUPS, OTHERS, SMALLEST_GROUP
 from ogive.calibration.model.penalties import FEW_ANSWERS
 from ogive.calibration.model.specification import NewItems
-from ogive.irt import Bank
 from ogive.irt.coding import Coding
+from ogive.irt.families import WEIGHTED
 
-#: Gravest first.
-KINDS = (
-    *("not_converged", "unidentified", "small_sample", "negative_slope", "drift", "dif"),
-    *("local_dependence", "poor_fit", "constant", "low_slope", "empty_category", "few_answers"),
-    *("no_answers", "prior", "unchecked"),
-)
-_FLAT_SLOPE = 0.25  # logits for each SD of ability
+#: The kinds that call for action before the bank is used, and then the rest. Gravest first.
+TO_ACT_ON = {
+    "not_converged": "did not converge",
+    "unidentified": "not determined by the answers",
+    "unlinked": "not linked to the scale",
+    "unequal_groups": "forms taken by unequal groups",
+    "design": "left out of the design",
+    "negative_slope": "negative slope",
+    "drift": "anchor has drifted",
+    "dif": "functions differently between groups",
+    "not_admitted": "still a trial item",
+}
+KINDS = TO_ACT_ON | {
+    "small_sample": "few people",
+    "local_dependence": "depends on another item",
+    "poor_fit": "poor fit",
+    "constant": "same answer from everyone",
+    "low_slope": "low slope",
+    "empty_category": "unused category",
+    "few_answers": f"under {FEW_ANSWERS} answers",
+    "no_answers": "no answers",
+    "prior": "rests on a prior",
+    "unchecked": "check skipped",
+}
+_LOW_SLOPE, _USEFUL_SLOPE = 0.25, 0.5  # logits for each SD of ability
+_SURE = 1.645  # SEs, for 95% on one side
 
 
 class Flag(NamedTuple):
-    """A problem with one item, or with the whole calibration if `item` is None."""
+    """One entry of `Calibration.problems`.
+
+    Attributes
+    ----------
+    item : str or None
+        The item's id, or None if the problem is with the whole calibration.
+    kind : str
+        Such as "negative_slope" or "drift".
+    message : str
+        What was found, and what to do about it.
+
+    Examples
+    --------
+    >>> print(ogive.Flag("Q7", "few_answers", "It has only 12 answers. Collect more."))
+    Q7: It has only 12 answers. Collect more.
+    """
 
     item: str | None
     kind: str
@@ -34,19 +70,24 @@ class Flag(NamedTuple):
         return f"{self.item}: {self.message}" if self.item else self.message
 
 
-def search_flags(ascent: Ascent, people: int) -> Iterator[Flag]:
-    for item in np.flatnonzero(ascent.lost):
+def some_of(items: Sequence[str], most: int = 4) -> str:
+    rest = len(items) - most
+    return ", ".join(items[:most]) + f" and {rest:,} more" * (rest > 0)
+
+
+def convergence_flags(em: EM, people: int) -> Iterator[Flag]:
+    for item in np.flatnonzero(em.diverged):
         message = "Its parameters grow without limit, which ended the search. Allow priors."
-        yield Flag(ascent.objective.unknowns.bank.ids[item], "not_converged", message)
-    if not ascent.converged:
+        yield Flag(em.parameters.bank.ids[item], "not_converged", message)
+    if not em.converged:
         yield Flag(
             None,
             "not_converged",
-            f"The search stopped short of the maximum after {ascent.cycles} cycles, so do not "
+            f"The search stopped short of the maximum after {em.cycles} cycles, so do not "
             "rely on these parameters. Raise max_cycles, set priors to always, or use a simpler "
             "model.",
         )
-    elif not ascent.integrated:
+    elif not em.integrated:
         cause = "Even the finest rule of integration was too coarse for these items"
         yield Flag(
             None, "not_converged", f"{cause}, so the estimates are less exact than their SEs say."
@@ -56,23 +97,23 @@ def search_flags(ascent: Ascent, people: int) -> Iterator[Flag]:
         yield Flag(None, "small_sample", f"{cause}. Most models need several hundred.")
 
 
-def prior_flags(ascent: Ascent) -> Iterator[Flag]:
-    used, unknowns = ascent.objective.penalties, ascent.objective.unknowns
+def prior_flags(em: EM) -> Iterator[Flag]:
+    used, parameters = em.objective.penalties, em.parameters
     for slot, name, prior in (
         (-2, "lower", penalties.LOWER_PRIOR),
         (-1, "upper", penalties.UPPER_PRIOR),
     ):
-        if used.policy != "never" and unknowns.free[:, slot].any():
+        if used.policy != "never" and parameters.free[:, slot].any():
             yield Flag(None, "prior", f"Every {name} asymptote has the prior {prior}.")
-    if used.population:
-        cause = "The population's estimate was running off, or its traits were merging"
+    if used.groups.any():
+        cause = "A population has few people, or its estimate was diverging"
         yield Flag(None, "prior", f"{cause}, so it has a prior: {penalties.POPULATION_PRIOR}.")
     if used.policy == "always":
         yield Flag(None, "prior", f"Every new item has priors: {penalties.ITEM_PRIOR}.")
         return
     for item in np.flatnonzero(used.items):
         message = f"Its answers alone give no stable estimate. Priors: {penalties.ITEM_PRIOR}."
-        yield Flag(unknowns.bank.ids[item], "prior", message)
+        yield Flag(parameters.bank.ids[item], "prior", message)
 
 
 def count_flags(new: NewItems, counts: Ints, coding: Coding) -> Iterator[Flag]:
@@ -86,31 +127,78 @@ def count_flags(new: NewItems, counts: Ints, coding: Coding) -> Iterator[Flag]:
         if merged.max() + 1 < size:
             codes = {category: code for code, category in coding.codes(item, size).items()}
             for category in empty:
-                fellows = np.flatnonzero((merged[: len(row)] == merged[category]) & (row > 0))
-                fate = f"is scored as {codes[int(fellows[0])]} is" if len(fellows) else "is merged"
+                partners = np.flatnonzero((merged[: len(row)] == merged[category]) & (row > 0))
+                fate = (
+                    f"is scored as {codes[int(partners[0])]} is" if len(partners) else "is merged"
+                )
                 cause = f"Nobody gave the answer {codes.get(category, category)}, so it {fate}"
                 yield Flag(item, "empty_category", f"{cause}. The design's recode holds this.")
         if row.sum() < FEW_ANSWERS:
             yield Flag(item, "few_answers", f"It has only {row.sum()} answers. Collect more.")
 
 
-def trial_flags(bank: Bank) -> Iterator[Flag]:
-    for item in compress(bank.ids, ~bank.scored):
-        yield Flag(item, "no_answers", "Nobody answered it, so it stays in the bank as a trial.")
+def group_flags(estimates: Estimates) -> Iterator[Flag]:
+    names, membership = estimates.groups
+    if names[1:] and names[-1] == OTHERS:
+        people = np.count_nonzero(membership == len(names) - 1)
+        cause = f"no group, one of under {SMALLEST_GROUP}, or one past the {MOST_GROUPS} largest"
+        yield Flag(None, "unchecked", f"{people:,} people have {cause}. They form {OTHERS}.")
 
 
-def estimate_flags(ascent: Ascent, new: NewItems, errors: Floats | None) -> Iterator[Flag]:
-    bank, count = ascent.bank, len(new.ids)
-    standard = bank.slopes[:count] * np.sqrt(ascent.prior.covariance.diagonal())
-    for position, (item, slopes) in enumerate(zip(new.ids, standard, strict=True)):
-        main = np.abs(slopes).argmax()
-        slope = f"Its slope is {bank.slopes[position, main]:.2f}"
-        if slopes[main] < 0:
-            cause = "abler people do worse on it. Is its key wrong, or should it be reversed?"
-            yield Flag(item, "negative_slope", f"{slope}: {cause}")
-        elif slopes[main] < _FLAT_SLOPE:
+def item_flags(ids: Sequence[str], chosen: Mask, kind: str, message: str) -> Iterator[Flag]:
+    return (Flag(item, kind, message) for item in compress(ids, chosen))
+
+
+class MainSlopes(NamedTuple):
+    """Each item's largest slope and its SE (0 if it has none), and the SD of that trait.
+
+    An item's other slopes may well be small or negative.
+    """
+
+    values: Floats
+    errors: Floats
+    sds: Floats
+
+    @classmethod
+    def of(cls, estimates: Estimates) -> "MainSlopes":
+        bank, sds = estimates.bank, estimates.prior.sd
+        main = np.arange(len(bank)), np.abs(bank.slopes * sds).argmax(axis=1)
+        # A nominal item's direction is in its weights, and is no sign of a fault.
+        values = np.where(np.isin(bank.models, WEIGHTED["own"]), np.nan, bank.slopes[main])
+        return cls(values, np.nan_to_num(estimates.errors[main], posinf=np.inf), sds[main[1]])
+
+    def text(self, item: int) -> str:
+        error = f" (SE {self.errors[item]:.2f})" * bool(0 < self.errors[item] < np.inf)
+        return f"Its slope is {self.values[item]:.2f}{error}"
+
+
+def estimate_flags(estimates: Estimates, ids: Sequence[str]) -> Iterator[Flag]:
+    """A slope is flagged only if its SE leaves little doubt."""
+    slopes = MainSlopes.of(estimates)
+    highest = (slopes.values + _SURE * slopes.errors) * slopes.sds
+    for at, item in enumerate(ids):
+        if highest[at] < 0:
+            cause = "it runs against the other items. Is its key wrong, or should it be reversed?"
+            yield Flag(item, "negative_slope", f"{slopes.text(at)}: {cause}")
+        elif slopes.values[at] * slopes.sds[at] < _LOW_SLOPE and highest[at] < _USEFUL_SLOPE:
             cause = "it hardly tells people apart. Check its key and its wording."
-            yield Flag(item, "low_slope", f"{slope}: {cause}")
-        if errors is not None and np.isinf(errors[position]).any():
-            cause = "Other parameters would fit as well, so it has no standard errors"
-            yield Flag(item, "unidentified", f"{cause}. Add items, or set priors to always.")
+            yield Flag(item, "low_slope", f"{slopes.text(at)}: {cause}")
+    cause = "Other parameters would fit as well, so it has no standard errors"
+    advice = f"{cause}. Add items, or set priors to always."
+    yield from item_flags(ids, np.isinf(estimates.errors).sum(axis=1) > 0, "unidentified", advice)
+
+
+def admission_flags(estimates: Estimates, candidates: Mask, unlinked: Mask) -> Iterator[Flag]:
+    """The `candidates` for a live bank that must not join it until the user admits them."""
+    slopes, counts = MainSlopes.of(estimates), estimates.answers.counts
+    for at in np.flatnonzero(candidates):
+        causes = {
+            "nothing links it to the anchors": unlinked[at],
+            "its slope is negative": slopes.values[at] < 0,
+            f"it has only {counts[at].sum()} answers": counts[at].sum() < FEW_ANSWERS,
+            "everyone gave it the same answer": np.count_nonzero(counts[at]) == 1,
+            "its parameters are not determined": np.isinf(estimates.errors[at]).any(),
+        }
+        if cause := " and ".join(text for text, holds in causes.items() if holds):
+            message = f"It stays a trial item, as {cause}. To score it anyway, name it in --admit."
+            yield Flag(estimates.bank.ids[at], "not_admitted", message)

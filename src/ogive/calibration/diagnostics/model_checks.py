@@ -12,6 +12,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Mask
 from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.diagnostics.residuals import Trends, closest_pairs, residuals
+from ogive.calibration.estimates import Estimates
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.penalties import FEW_ANSWERS
 from ogive.calibration.population import fit_population
@@ -25,12 +26,10 @@ _SMALL_GROUP = 50
 _MOST_PRODUCTS = 2 * 10**9
 
 
-def diagnose(
-    bank: Bank, prior: Normal, answers: Answers, new_items: int, groups: Sequence[Any] | None
-) -> Iterator[Flag]:
-    """The bank's items after the first `new_items` are anchors."""
-    anchored = np.arange(len(bank)) >= new_items
-    values, trends = residuals(bank, answers, prior)
+def diagnose(estimates: Estimates, groups: Sequence[Any] | None) -> Iterator[Flag]:
+    bank, prior, answers = estimates.bank, estimates.prior, estimates.answers
+    anchored = ~estimates.parameters.estimated
+    values, trends = residuals(bank, answers, estimates.person_priors, prior)
     # The statistics are chi-square only in large samples.
     enough = answers.counts.sum(axis=1) >= FEW_ANSWERS
     yield from _drift(bank, prior, answers, anchored, enough, trends)

@@ -12,9 +12,8 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
-from ogive.calibration.em.maximization import quadratures
+from ogive.calibration.em.algorithm import plausible_values
 from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.specification import held_fixed
 from ogive.irt import Bank
 from ogive.irt.families import project, terms, weight, widened
 from ogive.irt.priors import Normal
@@ -80,8 +79,7 @@ def residuals(
     bank: Bank, answers: Answers, prior: Normal, scale: Normal | None = None
 ) -> tuple[Floats, Trends]:
     """(answers, draws) residuals, and their trends in ability as standardised by `scale`."""
-    rules, scale = quadratures(held_fixed(bank, prior), answers), scale or prior
-    draws = rules[min(1, len(rules) - 1)].draw(bank, prior, _DRAWS, seed=0)
+    draws, scale = plausible_values(bank, prior, answers, _DRAWS), scale or prior
     centres = bank.slopes @ scale.mean
     spreads = np.sqrt(((bank.slopes @ scale.covariance) * bank.slopes).sum(axis=1)) + 1e-100
     given = answers.offsets, answers.items, answers.values

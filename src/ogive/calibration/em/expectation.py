@@ -11,7 +11,7 @@ from ogive._core.arrays import Floats, Mask
 from ogive._core.compiled import kernel
 from ogive._core.workers import in_order, spans
 from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.derivatives import add_answer, add_moments, tilt, workspace
+from ogive.calibration.model.derivatives import Slots, add_answer, add_moments, tilt, workspace
 from ogive.cohort import Patterns
 from ogive.estimation.modes import posterior_mode, posterior_peaks
 from ogive.irt import Bank
@@ -26,7 +26,10 @@ _BLOCK = 256
 
 class Expectation(NamedTuple):
     """Each person's log-likelihood; each item's gradient (items, slots) and the lower triangle of
-    its information (items, slots, slots); and that of the sum of vvᵀ for v = (θ, 1)."""
+    its information (items, slots, slots); and that of the sum of vvᵀ for v = (θ, 1).
+
+    The sums have the case weights in them, and the log-likelihoods do not.
+    """
 
     log_likelihoods: Floats
     gradient: Floats
@@ -35,8 +38,7 @@ class Expectation(NamedTuple):
 
     @classmethod
     def blank(cls, people: int, bank: Bank) -> "Expectation":
-        k = len(bank.traits)
-        shape = len(bank), k + bank.intercepts.shape[1] + 2
+        k, shape = len(bank.traits), (len(bank), Slots.of(bank).count)
         information, moments = np.zeros((*shape, shape[1])), np.zeros((k + 1, k + 1))
         return cls(np.zeros(people), np.zeros(shape), information, moments)
 
@@ -65,8 +67,9 @@ class EStep(ABC):
         def share(people: range) -> tuple[Floats, ...]:
             sums = Expectation.blank(0, bank)[1:]
             for block, rule in self.rules(bank, prior, people):
-                out = total.log_likelihoods[block.start : block.stop]
-                _sum_up(*rule.arrays, self.measures, observed, out, *sums)
+                rows = slice(block.start, block.stop)
+                cases, out = self.answers.case_weights[rows], total.log_likelihoods[rows]
+                _sum_up(*rule.arrays, self.measures, observed, cases, out, *sums)
             return sums
 
         for sums in in_order(share, self.answers.shares(work=300)):
@@ -123,6 +126,7 @@ def _sum_up(
     placement: Placement,
     measures: Mask,
     observed: bool,
+    cases: Floats,
     log_likelihoods: Floats,
     gradient: Floats,
     information: Floats,
@@ -138,6 +142,8 @@ def _sum_up(
             wanted[item] |= measures[item, trait]
     for person in range(len(log_likelihoods)):
         nodes, weights, log_likelihoods[person] = fixed_quadrature(densities, placement, person)
+        for g in range(size):
+            weights[g] *= cases[person]
         tilt(weights, nodes, tilted)
         add_moments(nodes, tilted, moments)
         for at in range(length):
@@ -149,6 +155,8 @@ def _sum_up(
                 )  # fmt: skip
                 for slot in range(len(score)):
                     gradient[item, slot] += score[slot]
+                    for other in range((slot + 1) * (observed and cases[person] > 0)):
+                        information[item, slot, other] += score[slot] * score[other] / cases[person]
 
 
 @kernel

@@ -1,145 +1,150 @@
-"""One trait: a grid that everyone shares, on which an answer costs one product and one sum."""
+"""The E-step of Bock and Aitkin (1981): one grid for everyone, and a table of its probabilities.
+
+An answer then costs one product and one sum. That holds for two or three traits too, if each item
+measures one of them: a person's likelihood is a product of one curve per trait.
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints, Mask, aligned
-from ogive._core.compiled import inlined, kernel, leaf, summing
+from ogive._core.arrays import Floats, Ints, aligned
+from ogive._core.compiled import leaf
 from ogive._core.lazy import lazy
 from ogive._core.workers import in_order
-from ogive.calibration.em.expectation import EStep, Expectation
+from ogive.calibration.em.bundles import Bundles
+from ogive.calibration.em.expectation import AdaptiveEStep, EStep, Expectation
+from ogive.calibration.em.expected_counts import Scores, add_counts, count, scores_at
 from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.derivatives import add_answer, add_moments, tilt, workspace
+from ogive.calibration.model.derivatives import Slots
 from ogive.irt import Bank
-from ogive.irt.families import CURVATURE, STEEPNESS
 from ogive.irt.priors import Normal
-from ogive.quadrature.fixed import FixedRule, trapezoid
+from ogive.quadrature.fixed import FixedRule
 from ogive.quadrature.trapezoid import spacing_needed
 
-_REACH = 7.0  # population SDs
-_MOST_NODES = 2048
-_BUNDLE_ROWS = 64
-_NO_MASS = 1e-14
-
-
-def grid_size(bank: Bank, prior: Normal, answers: Answers) -> int:
-    """How many nodes it takes to integrate the sharpest pattern."""
-    slopes = np.abs(bank.slopes[:, 0]) * prior.widest
-    curvatures, complete = bank.curves[:, CURVATURE] * slopes**2, answers.longest == len(bank)
-    curvature = 1 + (
-        curvatures.sum() if complete else _largest_sum(answers.offsets, answers.items, curvatures)
-    )
-    spacing = spacing_needed(curvature, (slopes * bank.curves[:, STEEPNESS]).max())
-    return 16 * math.ceil(2 * _REACH / spacing / 16)
-
-
-def _span(prior: Normal) -> tuple[float, float]:
-    return prior.mean[0] - _REACH * prior.widest, prior.mean[0] + _REACH * prior.widest
-
-
-class Bundles(NamedTuple):
-    """Answers as rows of a table. Where most people answer most items, a row stands for a pattern
-    on several items at once; `members` says which (item, category) pairs each row multiplies."""
-
-    offsets: Ints
-    rows: Ints
-    members: Any  # a sparse matrix
-
-    @classmethod
-    def of(cls, answers: Answers) -> "Bundles":
-        from scipy.sparse import csr_array
-
-        counts, people = answers.counts, len(answers)
-        count, width = counts.shape
-        dense = people > 32 * _BUNDLE_ROWS and 2 * len(answers.values) > people * count
-        # An item that some left out has a digit for that, before those of its categories.
-        gaps = dense & (counts.sum(axis=1) < people)
-        radices = (width - np.argmax(counts[:, ::-1] > 0, axis=1) + gaps).tolist()
-        bundles, strides, sizes = np.empty(count, np.int64), np.empty(count, np.int64), [1]
-        for item, radix in enumerate(radices):
-            if item and not (dense and sizes[-1] * radix <= _BUNDLE_ROWS):
-                sizes.append(1)
-            bundles[item], strides[item] = len(sizes) - 1, sizes[-1]
-            sizes[-1] *= radix
-        firsts, spread = np.cumsum([0, *sizes]), np.array(sizes)[bundles]
-        item_of = np.repeat(np.arange(count), spread)
-        code = np.arange(spread.sum()) - (np.cumsum(spread) - spread)[item_of]
-        category = code // strides[item_of] % np.array(radices)[item_of] - gaps[item_of]
-        cells = np.array([firsts[bundles[item_of]] + code, item_of * width + category])
-        cells = cells[:, category >= 0]
-        members = csr_array((np.ones(cells.shape[1]), cells), shape=(firsts[-1], count * width))
-        if not dense:
-            rows = firsts.astype(np.int32)[answers.items] + answers.values
-            return cls(answers.offsets, rows, members)
-        table = np.tile(firsts[:-1].astype(np.int32), (people, 1))
-        _encode(answers.offsets, answers.items, answers.values, bundles, strides, gaps, table)
-        return cls(np.arange(people + 1) * len(sizes), table.ravel(), members)
+#: By the number of traits: the nodes per axis up to which a grid is chosen; the most that it may
+#: grow to; its half-width in population SDs; and its spacing, where 1 is good to 1e-7.
+_GRIDS = {1: (640, 2048, 7.0, 1.0), 2: (128, 256, 7.0, 1.0), 3: (56, 96, 5.5, 1.35)}
+_NO_SCORES: Scores = np.zeros(1, np.int64), np.zeros(0, np.int64), np.zeros((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
 class GridEStep(EStep):
-    """The trapezoid rule, laid out afresh to suit the parameters at each use."""
+    """The trapezoid rule, laid out afresh to suit the parameters at each use.
 
+    `trait_of` holds each item's trait.
+    """
+
+    trait_of: Ints
     noise = 1e-7
 
+    def suits(self, bank: Bank, prior: Normal) -> bool:
+        simple = prior.traits in _GRIDS and np.count_nonzero(bank.slopes, axis=1).max() <= 1
+        return bool(simple and self._needed(bank, prior) <= _GRIDS[prior.traits][0])
+
+    def suffices(self, bank: Bank, prior: Normal) -> bool:
+        return self._needed(bank, prior) <= _GRIDS[prior.traits][1]
+
     def cost(self, bank: Bank, prior: Normal) -> int:
-        rows = len(self._bundles.rows) + 200 * len(bank)
-        return 1 + rows * self._size(bank, prior) // 2000
+        size, rows = self._size(bank, prior), len(self._bundles.rows) + 200 * len(bank)
+        return 1000 + (rows * size + len(self.answers) * size**prior.traits) // 2000  # type: ignore[no-any-return]
+
+    def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
+        if prior.traits > 1:
+            yield from AdaptiveEStep(self.answers, self.measures, 1).rules(bank, prior, people)
+            return
+        axis = self._grid(bank, prior)[0][0]
+        for block, integrand in self.integrands(bank, prior, people):
+            yield block, FixedRule.trapezoid(integrand, len(axis), (axis[0], axis[-1]))
+
+    def expect(self, bank: Bank, prior: Normal, observed: bool = False) -> Expectation:
+        k, runs, (offsets, rows, members) = prior.traits, self._runs, self._bundles
+        (nodes, weights), width = self._grid(bank, prior), self.answers.counts.shape[1]
+        size, items = nodes.shape[1], (bank.curves, bank.slopes, self.measures, bank.categories)
+        logs = bank.log_probabilities(nodes.T)[:, :, :width].reshape(size, -1)
+        table = np.exp(members @ logs.T, out=aligned(members.shape[0], size))
+        found, slots, scores = (
+            Expectation.blank(len(self.answers), bank),
+            Slots.of(bank),
+            _NO_SCORES,
+        )
+        if observed:
+            room = int((bank.categories * (2 * bank.categories))[self.measures.any(axis=1)].sum())
+            scores = scores_at(*items, nodes, slots.count, width, room)
+
+        def share(people: range) -> tuple[Floats, Floats, Floats]:
+            own, span = (
+                slice(people.start, people.stop),
+                slice(k * people.start, k * people.stop + 1),
+            )
+            sums = Expectation.blank(0, bank)[2:]
+            given = (offsets[span], rows), (runs.offsets[span], runs.items, runs.values)
+            persons = self.answers.case_weights[own], found.log_likelihoods[own]
+            return count(*given, table, nodes, weights, scores, *persons, *sums), *sums
+
+        work = 1 + 1000 * self.cost(bank, prior) // len(self.answers.values) + 20 * observed
+        counts = np.zeros((len(table) + k, size))
+        for sums in in_order(share, self.answers.shares(work)):
+            for whole, part in zip((counts, *found[2:]), sums, strict=True):
+                whole += part
+        by_answer = (members.T @ counts[:-k]).reshape(len(bank), width, -1)
+        add_counts(*items, nodes, by_answer, observed, found.gradient, found.information)
+        found.moments[range(k), range(k)] = (counts[-k:] * nodes**2).sum(axis=1)
+        found.moments[k] = *(counts[-k:] * nodes).sum(axis=1), counts[-1].sum()
+        return found
+
+    @lazy
+    def _runs(self) -> Answers:
+        """The answers with an offset for each trait of each person."""
+        k, answers = self.measures.shape[1], self.answers
+        if k == 1:
+            return answers
+        runs = answers.people.astype(np.int64) * k + self.trait_of[answers.items]
+        order, lengths = np.argsort(runs, kind="stable"), np.bincount(runs, None, len(answers) * k)
+        return Answers(
+            item_ids=answers.item_ids,
+            offsets=np.append(0, lengths.cumsum()),
+            items=answers.items[order],
+            values=answers.values[order],
+        )
 
     @lazy
     def _bundles(self) -> Bundles:
-        return Bundles.of(self.answers)
+        return Bundles.of(self._runs)
+
+    def _needed(self, bank: Bank, prior: Normal) -> int:
+        """How many nodes per axis it takes to integrate the sharpest pattern."""
+        runs, sds, (_, _, reach, spacing) = (
+            self._runs,
+            prior.sd[self.trait_of],
+            _GRIDS[prior.traits],
+        )
+        curvatures, steepness = bank.sharpness[:, 0] * sds**2, bank.sharpness[:, 1] * sds
+        complete = runs.longest == len(bank)
+        likelihood = (
+            curvatures.sum() if complete else _largest_sum(runs.offsets, runs.items, curvatures)
+        )
+        correlations = prior.covariance / np.outer(prior.sd, prior.sd)
+        spacing *= spacing_needed(likelihood + np.linalg.inv(correlations).max(), steepness.max())
+        multiple = 8 if prior.traits == 3 else 16
+        return multiple * math.ceil(2 * reach / spacing / multiple)
 
     def _size(self, bank: Bank, prior: Normal) -> int:
-        return min(grid_size(bank, prior, self.answers), _MOST_NODES)
+        return min(self._needed(bank, prior), _GRIDS[prior.traits][1])
 
-    def suffices(self, bank: Bank, prior: Normal) -> bool:
-        return grid_size(bank, prior, self.answers) <= _MOST_NODES
-
-    def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
-        size = self._size(bank, prior)
-        for block, integrand in self.integrands(bank, prior, people):
-            yield block, FixedRule.trapezoid(integrand, size, _span(prior))
-
-    def expect(self, bank: Bank, prior: Normal, observed: bool = False) -> Expectation:
-        if observed:
-            return super().expect(bank, prior, observed)
-        offsets, rows, members = self._bundles
-        axis, weights = trapezoid(self._size(bank, prior), *_span(prior))
-        nodes, weights = (
-            axis[None],
-            weights * np.exp(-(((axis - prior.mean) / prior.widest) ** 2) / 2),
-        )
-        weights /= weights.sum()
-        width = self.answers.counts.shape[1]
-        logs = bank.log_probabilities(nodes.T)[:, :, :width].reshape(len(weights), -1)
-        table = np.exp(members @ logs.T, out=aligned(members.shape[0], len(weights)))
-        found = Expectation.blank(len(self.answers), bank)
-
-        def share(people: range) -> Floats:
-            out = found.log_likelihoods[people.start : people.stop]
-            return _count(offsets[people.start : people.stop + 1], rows, table, weights, out)
-
-        work = 1 + len(weights) * len(rows) // (2 * len(self.answers.values))
-        counts = sum(in_order(share, self.answers.shares(work)), np.zeros(1))
-        by_answer = (members.T @ counts[:-1]).reshape(len(bank), width, -1)
-        items = bank.curves, bank.slopes, self.measures, bank.categories
-        _sum_up(*items, nodes, by_answer, counts[-1], observed, *found[1:])
-        return found
-
-
-@kernel
-def _encode(
-    offsets: Ints, items: Ints, values: Ints, bundles: Ints, strides: Ints, gaps: Mask, rows: Ints
-) -> None:
-    for person in range(len(rows)):
-        for at in range(offsets[person], offsets[person + 1]):
-            item = np.uint32(items[at])
-            rows[person, np.uint64(bundles[item])] += (values[at] + gaps[item]) * strides[item]
+    def _grid(self, bank: Bank, prior: Normal) -> tuple[Floats, Floats]:
+        """Each trait's nodes, and the prior's weights with the traits after the first flattened."""
+        k, size = prior.traits, self._size(bank, prior)
+        offsets = prior.sd[:, None] * np.linspace(-1, 1, size) * _GRIDS[k][2]
+        axes, precision = np.ix_(*offsets), prior.precisions[0]
+        exponent = sum(precision[p, q] * axes[p] * axes[q] for p, q in np.ndindex(k, k))
+        # The floor keeps the products clear of subnormal numbers, which are slow.
+        weights = np.exp(-np.minimum(exponent / 2, 200))
+        return prior.mean[:, None] + offsets, weights.reshape(
+            size if k > 1 else 1, -1
+        ) / weights.sum()
 
 
 @leaf
@@ -151,87 +156,3 @@ def _largest_sum(offsets: Ints, items: Ints, values: Floats) -> float:
             total += values[items[at]]
         largest = max(largest, total)
     return largest
-
-
-@inlined
-def _support(mass: Floats) -> tuple[int, int]:
-    """The run of nodes that holds all but a negligible part. No peak is so narrow as to hide
-    between every eighth node."""
-    low, high = 0, len(mass)
-    while low + 8 < high and mass[low + 7] + mass[low] < _NO_MASS:
-        low += 8
-    while high - 8 > low and mass[high - 8] + mass[high - 1] < _NO_MASS:
-        high -= 8
-    return low, high
-
-
-@summing
-def _rescale(mass: Floats) -> float:
-    """Make `mass` sum to one, and give the log of what it summed to."""
-    total = 0.0
-    for g in range(len(mass)):
-        total += mass[g]
-    factor = 1 / total
-    for g in range(len(mass)):
-        mass[g] *= factor
-    return math.log(total)
-
-
-@kernel
-def _count(
-    offsets: Ints, rows: Ints, table: Floats, weights: Floats, log_likelihoods: Floats
-) -> Floats:
-    """The expected number of people at each node: for each row of `table`, and last in all."""
-    size, unsigned = len(weights), rows.view(np.uint32)  # which spares loops a check
-    counts, mass = np.zeros((len(table) + 1, size)), np.empty(size)
-    for person in range(len(log_likelihoods)):
-        first, stop, log = offsets[person], offsets[person + 1], 0.0
-        own = unsigned[first:stop]
-        for g in range(size):
-            mass[g] = weights[g]
-        for at in range(0, len(own) - 4, 5):
-            p, q, r, s, t = own[at], own[at + 1], own[at + 2], own[at + 3], own[at + 4]
-            for g in range(size):
-                mass[g] *= table[p, g] * table[q, g] * table[r, g] * table[s, g] * table[t, g]
-            if at % 15 == 10:  # long before the product can underflow
-                log += _rescale(mass)
-        for at in range(len(own) - len(own) % 5, len(own)):
-            p = own[at]
-            for g in range(size):
-                mass[g] *= table[p, g]
-        log_likelihoods[person] = log + _rescale(mass)
-        low, high = _support(mass)
-        for at in range(len(own) + 1):
-            into = np.uint64(own[at] if at < len(own) else len(table))
-            for g in range(np.uint64(low), np.uint64(high)):
-                counts[into, g] += mass[g]
-    return counts
-
-
-@kernel
-def _sum_up(
-    curves: Floats,
-    slopes: Floats,
-    measures: Mask,
-    categories: Ints,
-    nodes: Floats,
-    counts: Floats,
-    everyone: Floats,
-    observed: bool,
-    gradient: Floats,
-    information: Floats,
-    moments: Floats,
-) -> None:
-    work, tilted = workspace(curves, len(everyone)), np.empty((2, len(everyone)))
-    score = np.empty(gradient.shape[1])
-    tilt(everyone, nodes, tilted)
-    add_moments(nodes, tilted, moments)
-    for item in range(len(curves)):
-        for category in range(min(categories[item], counts.shape[1]) * measures[item, 0]):
-            tilt(counts[item, category], nodes, tilted)
-            add_answer(
-                curves, slopes, measures, item, category, nodes, tilted,
-                observed, work, score, information[item],
-            )  # fmt: skip
-            for slot in range(len(score)):
-                gradient[item, slot] += score[slot]

@@ -10,8 +10,8 @@ import polars as pl
 from ogive._core.arrays import Mask
 from ogive._core.errors import InputError, suggestion
 from ogive._core.lazy import lazy
+from ogive.calibration.banks import overlaid
 from ogive.calibration.linking.constants import METHODS, CommonItems, Line
-from ogive.calibration.result import overlaid
 from ogive.irt import Bank
 from ogive.irt.priors import Prior
 

@@ -1,11 +1,11 @@
-"""Answers as calibration holds them: one entry an answer, however many items there are."""
+"""Answers as calibration holds them: one entry per answer, however many items there are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ogive._core.arrays import Ints, Mask
+from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel
 from ogive._core.lazy import lazy
 from ogive._core.workers import spans
@@ -18,7 +18,12 @@ _LEAST_SHARE = 2**22  # nanoseconds
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Answers(SparseResponses):
-    """Without gaps, and in the types that the kernels take: int64, int32 and int8."""
+    """Without gaps, and in the types that the kernels take: int64, int32 and int8.
+
+    `weights` are case weights: how many people each person counts as.
+    """
+
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, responses: Responses) -> "Answers":
@@ -49,11 +54,20 @@ class Answers(SparseResponses):
         return super().longest
 
     @lazy
+    def case_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @lazy
+    def size(self) -> float:
+        """The total weight of those who answered."""
+        return float(self.case_weights[np.diff(self.offsets) > 0].sum())
+
+    @lazy
     def respondents(self) -> int:
         return int(np.count_nonzero(np.diff(self.offsets)))
 
     def shares(self, work: int) -> list[range]:
-        """The people in a few runs for threads. `work` is roughly the nanoseconds an answer."""
+        """The people in a few runs for threads. `work` is roughly the nanoseconds per answer."""
         count = min(_SHARES, 1 + len(self.values) * int(work) // _LEAST_SHARE)
         count = 1 << (count.bit_length() - 1)  # A power of two divides evenly among cores.
         return list(spans(0, len(self), -(-len(self) // count)))
@@ -64,8 +78,7 @@ class Answers(SparseResponses):
             return self
         positions = {name: position for position, name in enumerate(item_ids)}
         items = np.array([positions.get(name, -1) for name in self.item_ids], np.int32)[self.items]
-        moved = Answers(item_ids=item_ids, offsets=self.offsets, items=items, values=self.values)
-        return moved._where(items >= 0)
+        return replace(self, item_ids=item_ids, items=items)._where(items >= 0)
 
     def by(self, chosen: Mask) -> "Answers":
         """The answers of just these people."""
@@ -75,6 +88,7 @@ class Answers(SparseResponses):
             offsets=np.append(0, np.cumsum(np.diff(self.offsets)[chosen])),
             items=self.items[kept],
             values=self.values[kept],
+            weights=self.case_weights[chosen],
         )
 
     def recoded(self, categories: Ints) -> "Answers":
@@ -84,16 +98,13 @@ class Answers(SparseResponses):
         table[: len(categories)] = categories[:, :width]
         if ((table == np.arange(width)) | (self.counts == 0)).all():
             return self
-        values = table[self.items, self.values]
-        return Answers(
-            item_ids=self.item_ids, offsets=self.offsets, items=self.items, values=values
-        )
+        return replace(self, values=table[self.items, self.values])
 
     def _where(self, kept: Mask) -> "Answers":
         if kept.all():
             return self
-        return Answers(
-            item_ids=self.item_ids,
+        return replace(
+            self,
             offsets=np.append(0, np.cumsum(kept))[self.offsets],
             items=self.items[kept],
             values=self.values[kept],

@@ -4,12 +4,30 @@ An item's parameters sit in slots: its slopes, and then those that its family di
 The slopes' derivatives follow from those in z.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ogive._core.arrays import Floats, Mask
 from ogive._core.compiled import kernel, leaf, summing
-from ogive.irt.families import FIRST_INTERCEPT, differentiate
+from ogive.irt import Bank
+from ogive.irt.families import FIRST_INTERCEPT, WEIGHTED, differentiate
 from ogive.irt.families.base import Derivatives, add_row, pair
+
+
+class Slots(NamedTuple):
+    """Where each kind of parameter sits. The last two of the `count` slots are the asymptotes."""
+
+    slopes: slice
+    intercepts: slice
+    weights: slice
+    count: int  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, bank: Bank) -> "Slots":
+        k, top = len(bank.traits), bank.intercepts.shape[1]
+        end = k + top * (1 if set(bank.models).isdisjoint(WEIGHTED["own"]) else 2)
+        return cls(slice(0, k), slice(k, k + top), slice(k + top, end), end + 2)
 
 
 @kernel
@@ -62,8 +80,8 @@ def add_answer(
 ) -> None:
     """Write the weighted sum of the gradient to `score`, and add that of -Hessian to `information`.
 
-    If `observed`, the weights are one person's posterior, and the variance of the gradient, which
-    is the information lost by not knowing the ability, is taken off (Louis, 1982).
+    The observed information is less by the gradient's variance over each person's posterior (Louis,
+    1982). If `observed`, the mean square is taken off, and the caller adds back the squared mean.
     """
     first, second, slots = work
     k, last = len(nodes), len(first) - 1
@@ -94,10 +112,6 @@ def add_answer(
             for q in range(p + 1):
                 if measures[item, q]:
                     information[p, q] -= _dot3(tilted, p, nodes, q, second, 0)
-    if observed:
-        for p in range(len(score)):
-            for q in range(p + 1):
-                information[p, q] += score[p] * score[q]
 
 
 @leaf

@@ -43,7 +43,7 @@ def page_of(found: Any, run: Run | None = None) -> str:
 
 
 def _calibration_page(fit: Any, run: Run) -> str:
-    from ogive.calibration.fit import Calibration
+    from ogive.calibration.result import Calibration
     from ogive.reports.findings.calibration import calibration_view, flagged_items
 
     if not isinstance(fit, Calibration):

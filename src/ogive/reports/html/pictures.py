@@ -19,7 +19,7 @@ from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.summary import Summary
 
 if TYPE_CHECKING:
-    from ogive.calibration.fit import Calibration
+    from ogive.calibration.result import Calibration
 
 # Text stays text, for the browser to draw in any script; a fixed salt makes the image repeatable.
 _SETTINGS = {

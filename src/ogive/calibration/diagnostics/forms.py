@@ -1,0 +1,112 @@
+"""Checks on who took which items: that the forms are linked, and that their takers are alike."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from ogive._core.arrays import Ints, Mask
+from ogive._core.errors import InputError
+from ogive.calibration.diagnostics.flags import Flag, some_of
+from ogive.calibration.em.algorithm import EM
+from ogive.calibration.estimates import Estimates
+from ogive.calibration.model.answers import Answers
+from ogive.calibration.model.groups import Groups
+from ogive.calibration.model.parameters import Parameters
+
+_FEWEST_TAKERS, _MOST_BLOCKS, _MOST_TRIES, _MOST_CYCLES = 30, 12, 30, 100
+_LEVEL, _GAP = 0.001, 0.25  # the latter in SDs of ability
+
+
+def unlinked(parameters: Parameters, answers: Answers, groups: Groups) -> Mask:
+    """The items that no chain of shared people ties to their trait's anchors, or to its largest
+    set of linked items. Only the assumption of equal populations puts them on its scale."""
+    count, anchors = len(parameters.bank), np.flatnonzero(~parameters.estimated)
+    if answers.longest == count:
+        return np.zeros(count, bool)
+    same_person = answers.people[1:] == answers.people[:-1]
+    links = np.array([answers.items[:-1][same_person], answers.items[1:][same_person]])
+    links = np.hstack([links, [anchors[:-1], anchors[1:]]])
+    parts = _components(links, count)
+    found, sizes = np.zeros(count, bool), answers.counts.sum(axis=1)
+    for measuring in parameters.bank.slopes.T != 0:
+        votes = np.where(parameters.estimated, sizes, len(answers.values) + 1) * measuring
+        found |= measuring & (parts != np.bincount(parts, votes).argmax())
+    if found.any() and groups.names[1:]:
+        memberships = [parts[answers.items], count + groups.membership[answers.people]]
+        joined = _components(np.array(memberships), count + len(groups.names))[parts]
+        if len(apart := np.flatnonzero(~np.isin(joined, joined[~found]))):
+            items = some_of([parameters.bank.ids[item] for item in apart])
+            raise InputError(
+                f"the groups that took {items} share no item with the other groups or the anchors, "
+                "so nothing says how they compare. Give the forms some items in common."
+            )
+    return found
+
+
+def unequal_forms(estimates: Estimates) -> Iterator[Flag]:
+    """Fit a population for each form, and say so if they plainly differ."""
+    from scipy.special import chdtri
+
+    answers, parameters = estimates.answers, estimates.parameters
+    if estimates.groups.names[1:] or not parameters.estimated.any():
+        return
+    blocks, forms = _forms(answers)
+    if not blocks or not (groups := Groups.of(forms.tolist(), answers)).names[1:]:
+        return
+    parts, prior = groups.split(answers), estimates.prior
+    sizes = tuple(part.size for part in parts)
+    populations = replace(parameters.populations, start=prior, sizes=sizes)
+    start = replace(parameters, bank=estimates.bank, populations=populations)
+    alike = replace(start, populations=replace(populations, sizes=(answers.size,)))
+    apart, together = (
+        EM.run(each, split, "always", _MOST_CYCLES, tolerance=1e-3)
+        for each, split in ((start, parts), (alike, [answers]))
+    )
+    large = np.array([part.respondents >= _FEWEST_TAKERS for part in parts])
+    means = np.array([each.mean / apart.prior.sd for each in apart.group_priors])[large]
+    gap, gain = np.ptp(means, axis=0).max(), apart.point.value - together.point.value
+    if gap > _GAP and 2 * gain > chdtri(start.count - alike.count, _LEVEL):
+        ids = parameters.bank.ids
+        named = " and on ".join(some_of(list(compress(ids, block))) for block in blocks[:2])
+        yield Flag(
+            None,
+            "unequal_groups",
+            f"The people who took different forms (which differ on {named}) are up to {gap:.1f} "
+            "SDs apart in ability. Treating them as one population biases the items that only some "
+            "took. Give --group a column that says who took which form, unless their own earlier "
+            "answers chose it, as in a multistage test.",
+        )
+
+
+def _components(links: Ints, count: int) -> Ints:
+    from scipy.sparse import coo_array, csgraph
+
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(count, count))
+    return csgraph.connected_components(graph, directed=False)[1]
+
+
+def _forms(answers: Answers) -> tuple[list[Mask], Ints]:
+    """Blocks of items that the same people took and others did not; and for each person a number
+    whose bits say which blocks they took. A few omitted answers do not hide a block."""
+    takers, blocks = answers.counts.sum(axis=1), list[Mask]()
+    forms = np.zeros(len(answers), np.int64)
+    untried = np.minimum(takers, answers.respondents - takers) >= _FEWEST_TAKERS
+    for _ in range(_MOST_TRIES):
+        if not untried.any() or len(blocks) == _MOST_BLOCKS:
+            break
+        item = np.argmax(takers * untried)
+        took = np.zeros(len(answers), bool)
+        took[answers.people[answers.items == item]] = True
+        both = np.bincount(answers.items[took[answers.people]], minlength=len(takers))
+        # The phi coefficient between taking that item and taking each other one.
+        shares, own = takers / answers.respondents, takers[item] / answers.respondents
+        spread = np.sqrt(shares * (1 - shares) * own * (1 - own))
+        block = untried & (both / answers.respondents - shares * own > 0.7 * spread)
+        untried &= ~block
+        if block.sum() > 1:
+            taken = np.bincount(answers.people[block[answers.items]], minlength=len(answers))
+            forms += (2 * taken >= block.sum()) << len(blocks)
+            blocks.append(block)
+    return blocks, forms

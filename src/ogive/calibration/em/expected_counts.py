@@ -1,0 +1,228 @@
+"""The kernels of the E-step on a shared grid: each person's posterior, summed into counts."""
+
+import math
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import inlined, kernel, leaf, summing
+from ogive.calibration.model.derivatives import add_answer, tilt, workspace
+from ogive.irt.families import differentiate
+
+_NO_MASS = 1e-14
+
+#: Derivatives of log P at the nodes. Those of category c of item i are in the rows from
+#: `starts[i * categories + c]` to the next start: (starts, each row's slot, rows).
+Scores = tuple[Ints, Ints, Floats]
+
+
+@inlined
+def _support(mass: Floats) -> tuple[int, int]:
+    """The run of nodes that holds all but a negligible part. No peak is so narrow as to hide
+    between every eighth node."""
+    low, high = 0, len(mass)
+    while low + 8 < high and mass[low + 7] + mass[low] < _NO_MASS:
+        low += 8
+    while high - 8 > low and mass[high - 8] + mass[high - 1] < _NO_MASS:
+        high -= 8
+    return low, high
+
+
+@summing
+def _rescale(mass: Floats) -> float:
+    """Make `mass` sum to one, and give the log of what it summed to."""
+    total = 0.0
+    for g in range(len(mass)):
+        total += mass[g]
+    factor = 1 / total
+    for g in range(len(mass)):
+        mass[g] *= factor
+    return math.log(total)
+
+
+@inlined
+def _multiply(mass: Floats, table: Floats, rows: Ints) -> float:
+    """Multiply by these rows and rescale. Gives the log of the factor that was taken out."""
+    log = 0.0
+    for at in range(0, len(rows) - 4, 5):
+        p, q, r, s, t = rows[at], rows[at + 1], rows[at + 2], rows[at + 3], rows[at + 4]
+        for g in range(len(mass)):
+            mass[g] *= table[p, g] * table[q, g] * table[r, g] * table[s, g] * table[t, g]
+        if at % 15 == 10:  # long before the product can underflow
+            log += _rescale(mass)
+    for at in range(len(rows) - len(rows) % 5, len(rows)):
+        p = rows[at]
+        for g in range(len(mass)):
+            mass[g] *= table[p, g]
+    return log + _rescale(mass)
+
+
+@summing
+def _dot(u: Floats, p: int, v: Floats, q: int, low: int, high: int) -> float:
+    total = 0.0
+    for g in range(np.uint64(low), np.uint64(high)):
+        total += u[p, g] * v[q, g]
+    return total
+
+
+@leaf
+def _join_traits(
+    masses: Floats, prior: Floats, nodes: Floats, work: Floats, case: float, moments: Floats
+) -> float:
+    """Turn two or three traits' likelihoods into their marginal posteriors, and add to the sums of
+    products of different traits. Gives the log of the integral.
+
+    `prior` has a row for each node of the first trait, and the other traits' grid along it.
+    """
+    (k, size), cells = masses.shape, prior.shape[1]
+    first, second, last = masses[0], masses[1], masses[k - 1]
+    others, joint, tilted = work[0], work[1], work[2]
+    for row in range(cells // size):
+        factor, into = (second[row] if k == 3 else 1.0), others[row * size :]
+        for g in range(size):
+            into[g] = factor * last[g]
+    joint.fill(0.0)
+    tilted.fill(0.0)
+    total = 0.0
+    for g in range(size):
+        likelihood = first[g]
+        first[g] *= _dot(prior, g, work, 0, 0, cells)
+        total += first[g]
+        if first[g] > _NO_MASS * total:
+            moment = likelihood * nodes[0, g]
+            for cell in range(cells):
+                joint[cell] += likelihood * prior[g, cell]
+                tilted[cell] += moment * prior[g, cell]
+    scale = 1 / total
+    for cell in range(cells):
+        joint[cell] *= others[cell] * scale
+        tilted[cell] *= others[cell] * scale
+    for g in range(size):
+        first[g], last[g] = first[g] * scale, 0.0
+    for row in range(cells // size):
+        part, mass, with_first, with_last, across = row * size, 0.0, 0.0, 0.0, 0.0
+        for g in range(size):
+            last[g] += joint[part + g]
+            mass, with_last = mass + joint[part + g], with_last + joint[part + g] * nodes[k - 1, g]
+            with_first += tilted[part + g]
+            across += tilted[part + g] * nodes[k - 1, g]
+        moments[k - 1, 0] += case * across
+        if k == 3:
+            second[row] = mass
+            moments[1, 0] += case * with_first * nodes[1, row]
+            moments[2, 1] += case * with_last * nodes[1, row]
+    return math.log(total)
+
+
+@inlined
+def _add_squared_scores(
+    scores: Scores, cell: int, masses: Floats, trait: int, span: tuple[int, int],
+    case: float, means: Floats, item: int, information: Floats,
+) -> None:  # fmt: skip
+    starts, slots, rows = scores
+    first = starts[cell]
+    for r in range(starts[cell + 1] - first):
+        means[r] = _dot(masses, trait, rows, first + r, span[0], span[1])
+        for s in range(r + 1):
+            information[item, slots[first + r], slots[first + s]] += case * means[r] * means[s]
+
+
+@kernel
+def count(
+    bundles: tuple[Ints, Ints],
+    answers: tuple[Ints, Ints, Ints],
+    table: Floats,
+    nodes: Floats,
+    prior: Floats,
+    scores: Scores,
+    cases: Floats,
+    log_likelihoods: Floats,
+    information: Floats,
+    moments: Floats,
+) -> Floats:
+    """The expected number of people at each node: for each row of `table`, and last for each trait.
+
+    `bundles` and `answers` have an offset for each trait of each person. Given any `scores`, the
+    square of each answer's posterior mean score is added to `information`.
+    """
+    (k, size), offsets, unsigned = nodes.shape, bundles[0], bundles[1].view(np.uint32)
+    given, items, values = answers
+    counts, masses = np.zeros((len(table) + k, size)), np.empty((k, size))
+    work, means = np.empty((3, prior.shape[1])), np.empty(information.shape[1])
+    width = (len(scores[0]) - 1) // len(information)
+    for person in range(len(log_likelihoods)):
+        log, case = 0.0, cases[person]
+        for trait in range(k):
+            for g in range(size):
+                masses[trait, g] = prior[0, g] if k == 1 else 1.0
+            own = unsigned[offsets[person * k + trait] : offsets[person * k + trait + 1]]
+            log += _multiply(masses[trait], table, own)
+        if k > 1:
+            log += _join_traits(masses, prior, nodes, work, case, moments)
+        log_likelihoods[person] = log
+        for trait in range(k):
+            run, (low, high) = person * k + trait, _support(masses[trait])
+            for at in range(offsets[run], offsets[run + 1] + 1):
+                into = np.uint64(unsigned[at] if at < offsets[run + 1] else len(table) + trait)
+                for g in range(np.uint64(low), np.uint64(high)):
+                    counts[into, g] += case * masses[trait, g]
+            for at in range(given[run], given[run + 1] if width else 0):
+                item = items[at]
+                cell = item * width + values[at]
+                _add_squared_scores(
+                    scores, cell, masses, trait, (low, high), case, means, item, information
+                )
+    return counts
+
+
+@kernel
+def scores_at(
+    curves: Floats, slopes: Floats, measures: Mask, categories: Ints, nodes: Floats, slots: int,
+    width: int, room: int,
+) -> Scores:  # fmt: skip
+    """For items that each measure one trait. There must be `room` for all the rows."""
+    (k, size), starts = nodes.shape, np.zeros(len(curves) * width + 1, np.int64)
+    work, places, rows = workspace(curves, size), np.empty(room, np.int64), np.empty((room, size))
+    first, z, at = work[0], np.empty(size), 0
+    for cell in range(len(curves) * width):
+        item, category = cell // width, cell % width
+        for trait in range(k):
+            if measures[item, trait] and category < categories[item]:
+                for g in range(size):
+                    z[g] = slopes[item, trait] * nodes[trait, g]
+                for r in range(1 + differentiate(curves, item, category, z, work, slots - k)):
+                    places[at] = k + work[2][r] if r else trait
+                    for g in range(size):
+                        rows[at, g] = first[r, g] * (1.0 if r else nodes[trait, g])
+                    at += 1
+        starts[cell + 1] = at
+    return starts, places, rows
+
+
+@kernel
+def add_counts(
+    curves: Floats,
+    slopes: Floats,
+    measures: Mask,
+    categories: Ints,
+    nodes: Floats,
+    counts: Floats,
+    observed: bool,
+    gradient: Floats,
+    information: Floats,
+) -> None:
+    """Add the derivatives that follow from (items, categories, nodes) expected counts."""
+    work, tilted = workspace(curves, nodes.shape[1]), np.empty((len(nodes) + 1, nodes.shape[1]))
+    score = np.empty(gradient.shape[1])
+    for item in range(len(curves)):
+        wanted = False
+        for trait in range(len(nodes)):
+            wanted |= measures[item, trait]
+        for category in range(min(categories[item], counts.shape[1]) * wanted):
+            tilt(counts[item, category], nodes, tilted)
+            add_answer(
+                curves, slopes, measures, item, category, nodes, tilted,
+                observed, work, score, information[item],
+            )  # fmt: skip
+            for slot in range(len(score)):
+                gradient[item, slot] += score[slot]

@@ -1,0 +1,29 @@
+"""Several banks as one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive._core.arrays import Floats
+from ogive.irt import Bank
+
+
+def joined(*banks: Bank, attributes: Mapping[str, Sequence[Any]] | None = None) -> Bank:
+    """The items of several banks on the same traits, one after another."""
+    width = max(bank.intercepts.shape[1] for bank in banks)
+
+    def padded(table: Floats) -> Floats:
+        return np.pad(table, ((0, 0), (0, width - table.shape[1])), constant_values=np.nan)
+
+    return Bank(
+        np.vstack([bank.slopes for bank in banks]),
+        np.vstack([padded(bank.intercepts) for bank in banks]),
+        ids=[item for bank in banks for item in bank.ids],
+        traits=banks[0].traits,
+        models=[model for bank in banks for model in bank.models],
+        weights=np.vstack([padded(bank.weights) for bank in banks]),
+        lower=np.concatenate([bank.lower for bank in banks]),
+        upper=np.concatenate([bank.upper for bank in banks]),
+        attributes=attributes,
+    )
