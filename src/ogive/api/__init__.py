@@ -9,7 +9,6 @@ from ogive.api.calibrating import calibrate, estimate_prior, write_calibration
 from ogive.api.scales import link, sum_scores
 from ogive.api.scoring import posterior, score
 from ogive.api.studies import compare, simulate, simulate_blocks, write_report
-from ogive.calibration.linking.link import Link
 from ogive.cohort import Cohort
 from ogive.engine.design import Design
 from ogive.engine.explain import explain
@@ -30,6 +29,7 @@ from ogive.simulation.statistics.summary import Summary
 from ogive.simulation.study import Study, summarize
 
 if TYPE_CHECKING:
+    from ogive.calibration.linking.link import Link
     from ogive.calibration.result import Calibration, Flag, Group
 
 __all__ = [
@@ -86,5 +86,6 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'ogive' has no attribute {name!r}")
     from ogive.calibration import result
+    from ogive.calibration.linking import link
 
-    return getattr(result, name)
+    return getattr(link if name in vars(link) else result, name)

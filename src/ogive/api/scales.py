@@ -4,14 +4,13 @@ import os
 from collections.abc import Iterable
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from ogive._core.arrays import Ints
 from ogive._core.errors import InputError
-from ogive.calibration.linking.link import Link, link_banks
 from ogive.engine.design import Design
 from ogive.estimation.sum_scores import sum_score_moments
 from ogive.io.designs import read_design_or_bank
@@ -19,6 +18,9 @@ from ogive.io.problems import listing, warn
 from ogive.irt import Bank
 from ogive.irt.bank import listed_ids
 from ogive.irt.priors import Normal, Prior, Uniform
+
+if TYPE_CHECKING:
+    from ogive.calibration.linking.link import Link
 
 DesignSource = Design | Bank | str | os.PathLike[str]
 
@@ -77,7 +79,7 @@ def link(
     *,
     exclude: str | Iterable[str] = (),
     keep_drifting: bool = False,
-) -> Link:
+) -> "Link":
     """Put a separately calibrated bank on the scale of another, through the items that they share.
 
     Parameters
@@ -105,6 +107,8 @@ def link(
     >>> ogive.link(later, reference, "haebara")
     <Link by haebara on 2 common items: 2.0000·θ +1.0000>
     """
+    from ogive.calibration.linking.link import link_banks
+
     target = _design_of(reference)
     own = bank if isinstance(bank, Bank) else _design_of(bank).bank
     left_out = list(map(str, listed_ids(exclude)))

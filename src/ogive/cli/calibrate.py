@@ -17,9 +17,7 @@ def calibrate(
     out: Annotated[Path, Option("--out", "-o", help="The folder for the bank and its design.")],
     model: Annotated[
         str,
-        Option(
-            help="rasch, 1pl, 2pl, 3pl, 4pl, graded or partial_credit. auto is the anchors', or 2pl."
-        ),
+        Option(help="rasch, 1pl to 4pl, graded or partial_credit. auto is the anchors', or 2pl."),
     ] = "auto",
     items: Annotated[
         Path | None,

@@ -100,7 +100,8 @@ def read_item_list(source: Source, coding: Coding) -> ItemList:
         if name in headers and name not in (*held, *marks):
             raise InputError(
                 f"{table.name}: the column {headers[name]} looks like a parameter. To fix it, call "
-                "it a, b, b1, intercept, intercept1, lower or upper. To ignore it, list it in extras."
+                "it a, b, b1, intercept, intercept1, lower or upper. If it is none, list it in "
+                "extras."
             )
     fixed: dict[str, dict[str, float]] = {}
     for name in held:

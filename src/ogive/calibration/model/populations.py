@@ -111,7 +111,7 @@ class Populations:
 
     @lazy
     def _shares(self) -> Floats:
-        return np.array(self.sizes, float) / float(sum(self.sizes))
+        return np.array([size / sum(self.sizes) for size in self.sizes])
 
     def _unpacked(self, x: Floats) -> tuple[Floats, Floats]:
         k, table = self.start.traits, x.reshape(len(self.sizes), -1)
