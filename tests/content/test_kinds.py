@@ -61,7 +61,6 @@ def test_answers_earn_their_points(cells, points):
     asked = question(cells)
     assert {answer: asked.points(asked.read(answer)) for answer in points} == points
     assert set(points.values()) <= set(asked.scores)
-    assert all(asked.describe_key())
 
 
 @pytest.mark.parametrize("scoring", ["all", "partial", "adjacent", "pairs"])

@@ -17,6 +17,7 @@ from ogive.service.storage.database import Database
 from tests.service.servers import KEY
 
 EXAMPLE = Path(ogive.__file__).with_name("example") / "design.toml"
+QUIZ = EXAMPLE.parent / "questions" / "design.toml"
 
 on_both_databases = pytest.mark.parametrize("address", ["sqlite", "postgresql"], indirect=True)
 

@@ -28,7 +28,7 @@ def trial_bank(
 
 
 def as_trials(bank: Bank, traits: Sequence[str] | None) -> Bank:
-    return trial_bank(bank.ids, traits, bank.attributes)
+    return trial_bank(bank.ids, traits, bank.attributes).with_media(bank.media)
 
 
 def released(bank: Bank, items: Sequence[str]) -> Bank:
@@ -54,7 +54,9 @@ def overlaid(under: Bank, over: Bank) -> Bank:
     parts = [bank.select(items) for bank, items in ((under, kept), (over, added)) if items]
     order = kept + added
     attributes = {name: [column.get(item) for item in order] for name, column in columns.items()}
-    return joined(*parts, attributes=attributes).select(ids)
+    return (
+        joined(*parts, attributes=attributes).select(ids).with_media({**under.media, **over.media})
+    )
 
 
 def with_errors(bank: Bank, errors: Floats) -> Bank:

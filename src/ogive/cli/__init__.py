@@ -22,6 +22,7 @@ COMMANDS = [
     "simulate",
     "compare",
     "score",
+    "preview",
     "serve",
     "take",
     "explain",

@@ -44,7 +44,7 @@ def serve(
         from ogive.service import server
     except ModuleNotFoundError as error:
         raise InputError(advice("server", f"{error.name} is missing. Serving")) from None
-    from ogive.io.designs import read_design
+    from ogive.io.designs import read_design_or_bank
 
     files = _by_name(designs)
     options = server.ServerOptions(
@@ -57,7 +57,7 @@ def serve(
         new_key=new_key,
         links=link or (),
     )
-    read = {name: read_design(file) for name, file in files.items()}
+    read = {name: read_design_or_bank(file, {}) for name, file in files.items()}
     server.serve(read, options, lambda line: print(plain(line), flush=True))
 
 

@@ -3,14 +3,14 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
 from urllib.parse import unquote
 
 import nh3
 
 from ogive._core.errors import InputError
+from ogive.content.html_summary import HtmlSummary, MediaUse
 from ogive.content.markdown import to_html
-from ogive.content.outline import MediaUse, Outline
+from ogive.content.wording import Rendered
 from ogive.irt.media import MEDIA_TYPES, MediaFile, media_type
 
 MAX_CHARACTERS = 100_000
@@ -33,7 +33,7 @@ _STYLES = """
     padding-bottom padding-left padding-right padding-top text-align text-decoration"""
 
 _BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)(?=[ \t]*[\r\n])")
-_TAGS = {*_HTML.split(), *_MATHML.split()}
+TAGS = {*_HTML.split(), *_MATHML.split()}
 _ATTRIBUTES = {
     "*": {"dir", "lang", "style"},
     "img": {"src", "alt", "width", "height"},
@@ -45,26 +45,17 @@ _ATTRIBUTES = {
 }
 
 
-class Rendered(NamedTuple):
-    """`media` gives each file's type by its digest. `warnings` are for the author."""
-
-    html: str
-    text: str
-    media: Mapping[str, str]
-    warnings: tuple[str, ...]
-
-
 def render(source: str, files: Mapping[str, MediaFile]) -> Rendered:
     """Markdown as safe HTML, in which a picture or a sound has the address `media/<digest>`."""
     if len(source) > MAX_CHARACTERS:
         raise InputError(f"it has {len(source):,} characters, but the limit is {MAX_CHARACTERS:,}.")
     html = to_html(source)
-    given = Outline(html)
+    given = HtmlSummary(html)
     if "mfenced" in given.tags:
         raise InputError(
             "browsers do not draw <mfenced>. Write its brackets as <mo>, or use LaTeX."
         )
-    warnings = [f"the tag <{tag}> is left out." for tag in sorted(given.tags - _TAGS)]
+    warnings = [f"the tag <{tag}> is left out." for tag in sorted(given.tags - TAGS)]
     addresses, media = {}, {}
     for use in given.media:
         if use.address.startswith("data:image/"):
@@ -79,14 +70,14 @@ def render(source: str, files: Mapping[str, MediaFile]) -> Rendered:
             media[files[name].digest] = media_type(name)
         if not use.label and not use.is_sound:
             warnings.append(f"the picture {use.address[:60]} has no alternative text.")
-    text = Outline(_cleaned(html, lambda address: address)).text
-    return Rendered(_cleaned(html, addresses.get), text, media, tuple(warnings))
+    text = HtmlSummary(_cleaned(html, lambda address: address)).text
+    return Rendered(text, _cleaned(html, addresses.get), media, tuple(warnings))
 
 
 def media_names(source: str) -> Iterator[str]:
     """The files that this Markdown uses. One with a fault, which `render` reports, uses none."""
     try:
-        uses = Outline(to_html(source[:MAX_CHARACTERS])).media
+        uses = HtmlSummary(to_html(source[:MAX_CHARACTERS])).media
     except InputError:
         return
     yield from filter(None, (_file_name(use.address) for use in uses))
@@ -101,7 +92,7 @@ def from_html(html: str) -> str:
 def _cleaned(html: str, address_of: Callable[[str], str | None]) -> str:
     return nh3.clean(
         html,
-        tags=_TAGS,
+        tags=TAGS,
         clean_content_tags={"script", "style", "svg", "annotation-xml"},
         attributes=_ATTRIBUTES,
         attribute_filter=lambda tag, name, value: address_of(value) if name == "src" else value,

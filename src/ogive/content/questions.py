@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.content.kinds import KINDS, Question
-from ogive.content.kinds.base import FORMATS
-from ogive.content.row import Row, numbered_columns
+from ogive.content.row import QuestionRow, numbered_columns
+from ogive.content.wording import FORMATS, SourceText
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
 
@@ -21,13 +21,6 @@ _COLUMNS = (
     *("credit", "scoring", "min_credit", "max_credit", "max_choices"),
     *("shuffle", "fixed_options"),
 )
-
-
-class Wording(NamedTuple):
-    """Text to show, and its format."""
-
-    source: str
-    format: str = "plain"
 
 
 class Questions:
@@ -45,12 +38,7 @@ class Questions:
 
     def __getitem__(self, item: str) -> Question:
         if item not in self._parsed:
-            row = self._row(item)
-            question = KINDS[row.word("kind", list(KINDS), "choice")](row)
-            if question.scores and not 2 <= len(question.scores) < MAX_CATEGORIES:
-                cause = f"must allow from 2 to {MAX_CATEGORIES - 1} different scores"
-                row.refuse("credit" if "credit" in row.cells else "scoring", cause)
-            self._parsed[item] = question
+            self._parsed[item] = parse_question(self._row(item))
         return self._parsed[item]
 
     @lazy
@@ -68,30 +56,38 @@ class Questions:
             if _word(format) == "markdown":
                 yield from (str(row[at]) for row in shown if row[at] is not None)
 
-    def passage(self, item: str) -> Wording | None:
+    def passage(self, item: str) -> SourceText | None:
         """The `passage_text` of this item, or of another that names the same `passage`."""
         return self._passages.get(item)
 
     @lazy
-    def _passages(self) -> dict[str, Wording]:
+    def _passages(self) -> dict[str, SourceText]:
         if not self._bank or "passage_text" not in self._columns:
             return {}
         rows = list(map(self._row, self._bank.ids))
         names = {row.item: row.cells.get("passage", (row.item,)) for row in rows}
-        texts: dict[object, Wording] = {}
+        texts: dict[object, SourceText] = {}
         for row in (row for row in rows if "passage_text" in row.cells):
-            text = Wording(row.cells["passage_text"], row.word("format", FORMATS, "plain"))
+            text = SourceText(row.cells["passage_text"], row.word("format", FORMATS, "plain"))
             if texts.setdefault(names[row.item], text).source != text.source:
                 cause = f"another item gives the passage {names[row.item]!r} a different text"
                 raise InputError(f"item {row.item}: {cause}. Give it on one item only.")
         return {item: texts[name] for item, name in names.items() if name in texts}
 
-    def _row(self, item: str) -> Row:
+    def _row(self, item: str) -> QuestionRow:
         if self._bank is None:
-            return Row(item, {})
+            return QuestionRow(item, {})
         at = self._bank.position(item)
         cells = {name: str(row[at]) for name, row in self._columns.items() if row[at] is not None}
-        return Row(item, cells, 2 < self._bank.categories[at] < MAX_CATEGORIES)
+        return QuestionRow(item, cells, 2 < self._bank.categories[at] < MAX_CATEGORIES)
+
+
+def parse_question(row: QuestionRow) -> Question:
+    question = KINDS[row.word("kind", list(KINDS), "choice")](row)
+    if question.scores and not 2 <= len(question.scores) < MAX_CATEGORIES:
+        cause = f"must allow from 2 to {MAX_CATEGORIES - 1} different scores"
+        row.refuse("credit" if "credit" in row.cells else "scoring", cause)
+    return question
 
 
 def names_kinds(attributes: Attributes) -> bool:

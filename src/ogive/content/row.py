@@ -22,7 +22,7 @@ _LETTERS = {letter: number for number, letter in enumerate(string.ascii_lowercas
 _LONGEST_NUMBER = 200
 
 
-class Row:
+class QuestionRow:
     """`cells` leaves out blank ones. `polytomous` is whether the item's parameters make it so."""
 
     def __init__(self, item: str, cells: Mapping[str, str], polytomous: bool = False) -> None:

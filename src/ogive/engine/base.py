@@ -25,6 +25,7 @@ from ogive.rules.base import Criterion, StoppingRule
 from ogive.rules.constraints.base import Constraints, Outline
 from ogive.rules.constraints.content import Content
 from ogive.rules.constraints.exposure import ExposureCounts, ExposureSettings
+from ogive.rules.constraints.pilot import Pilot
 from ogive.rules.constraints.registry import CONSTRAINTS
 from ogive.rules.constraints.trials import Trial, TrialItems
 from ogive.rules.selection.selector import Selector
@@ -63,9 +64,31 @@ class BaseDesign(Frozen):
             with prefixed(f"[{name}]"):
                 in_effect[name].check(bank, self.prior)
         self.responses.check_items(bank.ids)
-        self.constraints = _constraints(bank, in_effect)
+        self.pilot = Pilot.of(self.trial, bank)
+        self.constraints = (
+            self._pilot_only(self.pilot) if self.pilot else _constraints(bank, in_effect)
+        )
         self._build_rules()
         self._freeze()
+
+    def _pilot_only(self, pilot: Pilot) -> Constraints:
+        stated = {
+            "[content] constraints": self.content.constraints,
+            "[content] proportions": self.content.proportions,
+            "[exposure]": self.exposure.given(),
+            "[select] opening": self.select.opening,
+            "[stop] cuts": self.stop.cuts,
+        }
+        for name in filter(stated.get, stated):
+            raise InputError(f"{name} needs item parameters. Leave it out of a pilot.")
+        return Constraints([pilot])
+
+    def check_calibrated(self) -> None:
+        if self.pilot:
+            raise InputError(
+                "the bank has no item parameters, so there is no scored item. Serve it as a pilot, "
+                "and calibrate it from the answers."
+            )
 
     def _build_rules(self) -> None:
         bank, constraints = self.bank, self.constraints
@@ -80,7 +103,7 @@ class BaseDesign(Frozen):
         limits = filter(None, (stop.max_items, *(each.max_items for each in constraints)))
         with prefixed("[select]"):
             self.selector = Selector(self.select, bank, stop, min(limits, default=None))
-            self.pool: Mask = self.criterion.pool(bank)
+            self.pool: Mask = ~bank.scored if self.pilot else self.criterion.pool(bank)
             for pool in (each.pool for each in constraints if each.pool is not None):
                 self.pool = self.pool & pool
             if not self.pool.any():

@@ -72,6 +72,7 @@ class Examinees:
         groups: Sequence[Any] | None = None,
         seen: Sequence[Iterable[str]] | None = None,
     ) -> "Examinees":
+        design.check_calibrated()
         if design.stop.seconds and design.durations is None:
             raise InputError(
                 "[stop] seconds cannot be simulated without seconds_per_item. Set that to a number "

@@ -136,6 +136,7 @@ def scores_under(
 
 
 def score_responses(design: BaseDesign, responses: Responses, prior: Prior | None) -> Scores:
+    design.check_calibrated()
     if tuple(responses.item_ids) != design.bank.ids:
         raise InputError("the responses were read for another bank.")
     prior = design.prior_for(len(responses), prior, None if prior else design.groups_in(responses))

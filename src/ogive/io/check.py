@@ -63,7 +63,7 @@ class FileCheck:
                 tables["responses"] = coding
                 design = read_design(path, overrides) if is_design else Design(bank, **tables)
                 coding = design.file_coding
-                self.lines += _reach_summary(design, target)
+                self.lines += () if design.pilot else _reach_summary(design, target)
                 # A bank that is only used to score a file needs keys for that file's items alone.
                 faults = design.marking_faults if is_design or not responses else ()
                 faults = tuple(dict.fromkeys([*faults, *question_faults(design)]))

@@ -13,7 +13,9 @@ from ogive._core.errors import InputError
 from ogive._core.settings import Settings
 from ogive._core.stored import is_reopening
 from ogive.engine.design import Design
+from ogive.engine.settings.delivery import Delivery
 from ogive.io import toml_text
+from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.constraints import load_content
 from ogive.io.output import Destination, write_text
@@ -21,6 +23,7 @@ from ogive.io.problems import within
 from ogive.io.responses.keys import load_key
 from ogive.io.tables.files import read_text
 from ogive.irt.coding import Coding
+from ogive.rules.constraints.content import Content
 
 VERSION = 1
 
@@ -67,8 +70,17 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
             tables["responses"] = load_key(Coding.of(tables["responses"], "responses"), folder)
         if isinstance(tables.get("content"), dict):
             bank, tables["content"] = load_content(bank, tables["content"], folder)
+        if not is_reopening():
+            bank = with_media(bank, (folder / source.file).parent, _wording(tables))
         design = Design(bank, **tables).changed(**later)
     return design.came_from(partial(read_design, Path(path).absolute(), dict(overrides or {})))
+
+
+def _wording(tables: Tables) -> list[str]:
+    """The design's own texts, which may use media as its questions do."""
+    passages = Content.of(tables.get("content"), "content").passages.values()
+    texts = [str(cell) for row in passages for name, cell in row.items() if name.lower() == "text"]
+    return [*texts, Delivery.of(tables.get("delivery"), "delivery").instructions]
 
 
 def read_tables(

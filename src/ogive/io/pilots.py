@@ -1,7 +1,9 @@
 """A calibration's inputs: pilot responses, the table that describes the items, past estimates."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
 from ogive.calibration.banks import overlaid, trial_bank
 from ogive.calibration.model.constraints import FIXABLE
+from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
 from ogive.io.problems import listing, within
@@ -111,13 +114,17 @@ def read_item_list(source: Source, coding: Coding) -> ItemList:
     taken = [ROW, *(headers[name] for name in ("model", "trait", *marks, *held) if name in headers)]
     with within(table.name):
         bank = read_bank(frame.drop(taken).with_columns(model=pl.lit("trial")))
+    if isinstance(source, str | os.PathLike):
+        bank = with_media(bank, Path(source).parent)
     models = frame[headers["model"]] if "model" in headers else [None] * len(ids)
     traits = {headers[name][2:]: _marked(table, frame, headers[name], ids) for name in marks}
     if "trait" in headers:
         for item, names in zip(ids, frame[headers["trait"]], strict=True):
             for name in filter(None, map(str.strip, re.split("[,;+]", names or ""))):
                 traits.setdefault(name, []).append(item)
-    stated = {item: model for item, model in zip(ids, models, strict=True) if model}
+    stated = {
+        item: model for item, model in zip(ids, models, strict=True) if model not in (None, "trial")
+    }
     return ItemList(bank, stated, traits, fixed)
 
 

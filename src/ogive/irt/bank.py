@@ -18,6 +18,7 @@ from ogive._core.views import Viewable
 from ogive.irt.checks import check_items, check_size
 from ogive.irt.families import CODES, category_weights, pack
 from ogive.irt.item_functions import ItemFunctions
+from ogive.irt.media import MediaFile
 
 T = TypeVar("T")
 
@@ -90,6 +91,8 @@ class Bank(ItemFunctions, Viewable):
         A record of the constant that was multiplied in.
     population : dict, optional
         The [prior] for a design that has none.
+    media : dict, optional
+        Another bank's `media`: the pictures and sounds that `read_bank` found beside its file.
 
     Attributes
     ----------
@@ -124,6 +127,7 @@ class Bank(ItemFunctions, Viewable):
         attributes: Mapping[str, str | Sequence[Any]] | None = None,
         D: float = 1.0,
         population: Mapping[str, Any] | None = None,
+        media: Mapping[str, Any] | None = None,
     ) -> None:
         self.slopes, self.intercepts = _columns(slopes), _columns(intercepts)
         count, k = self.slopes.shape
@@ -137,6 +141,7 @@ class Bank(ItemFunctions, Viewable):
             str(name).lower(): tuple(row) for name, row in (attributes or {}).items()
         }
         self.D, self.population = float(D), population
+        self.media: Mapping[str, MediaFile] = dict(sorted((media or {}).items()))
         per_item = (self.intercepts, self.ids, self.models, *self.attributes.values())
         if any(len(values) != count for values in per_item) or len(set(self.traits)) != k:
             raise InputError(f"every column must hold {count} items, and {k} traits need names.")
@@ -196,6 +201,7 @@ class Bank(ItemFunctions, Viewable):
     def fingerprint(self) -> str:
         """A hash of everything in the bank."""
         words = json.dumps([self.ids, self.traits, self.models, self.attributes], default=str)
+        words += "".join(f"{name}={file.digest}" for name, file in self.media.items())
         numbers = np.hstack([self.slopes, self.intercepts, self.weights])
         numbers = np.column_stack([np.nan_to_num(numbers, nan=np.inf), self.lower, self.upper])
         return hashlib.sha256(words.encode() + (numbers + 0.0).astype("<f8").tobytes()).hexdigest()
@@ -291,7 +297,16 @@ class Bank(ItemFunctions, Viewable):
             raise InputError(f"every attribute must hold {len(self)} items.")
         return self._taken(np.arange(len(self)), {**self.attributes, **attributes})
 
-    def _taken(self, at: Ints, attributes: Mapping[str, Sequence[Any]]) -> "Bank":
+    def with_media(self, media: Mapping[str, MediaFile]) -> "Bank":
+        """This bank with further pictures and sounds, by their paths from its folder."""
+        return self._taken(np.arange(len(self)), self.attributes, media) if media else self
+
+    def _taken(
+        self,
+        at: Ints,
+        attributes: Mapping[str, Sequence[Any]],
+        media: Mapping[str, MediaFile] | None = None,
+    ) -> "Bank":
         return Bank(
             self.slopes[at],
             self.intercepts[at],
@@ -304,6 +319,7 @@ class Bank(ItemFunctions, Viewable):
             attributes={name: [row[i] for i in at] for name, row in attributes.items()},
             D=self.D,
             population=self.population,
+            media={**self.media, **(media or {})},
         )
 
     def derived(self, key: Hashable, build: Callable[[], T]) -> T:

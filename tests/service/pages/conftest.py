@@ -38,7 +38,7 @@ def api(server):
 @pytest.fixture
 def page(browser, server):
     """A phone's page, which must raise no error and ask nothing of any other host."""
-    context, faults = browser.new_context(viewport=PHONE, base_url=server.url), []
+    context, faults = browser.new_context(viewport=PHONE, has_touch=True, base_url=server.url), []
     context.set_default_timeout(60_000)
     page = context.new_page()
     own = (server.url, "data:", "blob:")

@@ -3,7 +3,8 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.service.support import accepted, three_items
+import ogive
+from tests.service.support import QUIZ, accepted, three_items
 
 PHONE = {"width": 360, "height": 720}
 
@@ -11,15 +12,39 @@ PHONE = {"width": 360, "height": 720}
 MARKUP = "<img src=x onerror=\"document.title='run'\"> & <b>bold</b>"
 
 
-ARABIC = {"title": "اختبار", "language": "ar", "wording": {"next": "التالي", "start": "ابدأ"}}
+ARABIC = {
+    "title": "اختبار",
+    "language": "ar",
+    "show_result": True,
+    "wording": {"next": "التالي", "start": "ابدأ"},
+}
+
+
+def _one_of_each_kind():
+    quiz = ogive.read_design(QUIZ)
+    items = ["Q02", "Q05", "Q06", "Q09", "Q11", "Q13", "Q16", "Q17", "Q18"]
+    return ogive.Design(quiz.bank.select(items), delivery=quiz.delivery)
+
+
+def _typed_under_a_passage():
+    passage = "\n".join(f"Line   {number}" for number in range(1, 60))
+    columns = {"id": ["n1", "n2"], "b": 0, "text": "1 + 1?", "kind": "number", "key": "2"}
+    bank = ogive.read_bank(columns | {"passage": "p", "passage_text": [passage, None]})
+    return ogive.Design(bank, stop={"max_items": 2, "seconds": 3600})
 
 
 DESIGNS = {
+    "kinds": _one_of_each_kind(),
+    "typed": _typed_under_a_passage(),
     "plain": three_items(),
     "markup": three_items(options=(MARKUP, "no"), delivery={"title": MARKUP, "allow_skip": True}),
-    "arabic": three_items(options=("نعم", "لا"), delivery=ARABIC),
+    "arabic": three_items(options=("نعم", "DNA هو حمض"), delivery=ARABIC),
     "timed": three_items(stop={"max_items": 3, "seconds": 3600}),
     "exam": three_items(stop={"cuts": [0], "min_items": 3}, delivery={"show_result": True}),
+    "passed": three_items(
+        stop={"cuts": [-0.5], "min_items": 3}, report={"scale": "t"}, delivery={"show_result": True}
+    ),
+    "brisk": three_items(delivery={"item_seconds": 2}),
     "hurried": three_items(stop={"max_items": 3, "seconds": 1}),
 }
 
@@ -44,5 +69,6 @@ def expect_question(page, text):
 
 
 def check_accessible(page):
-    assert [fault["id"] for fault in Axe().run(page).response["violations"]] == []
+    faults = Axe().run(page).response["violations"]
+    assert not faults, [(fault["id"], fault["nodes"][0]["html"]) for fault in faults]
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

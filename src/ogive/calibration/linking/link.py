@@ -159,4 +159,5 @@ def _transformed(bank: Bank, line: Line, reference: Bank) -> Bank:
         lower=bank.lower,
         upper=bank.upper,
         attributes={k: v for k, v in bank.attributes.items() if not k.startswith("se_")},
+        media=bank.media,
     )

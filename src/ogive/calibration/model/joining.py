@@ -26,4 +26,5 @@ def joined(*banks: Bank, attributes: Mapping[str, Sequence[Any]] | None = None) 
         lower=np.concatenate([bank.lower for bank in banks]),
         upper=np.concatenate([bank.upper for bank in banks]),
         attributes=attributes,
+        media={name: file for bank in banks for name, file in bank.media.items()},
     )

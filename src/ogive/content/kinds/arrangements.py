@@ -7,7 +7,7 @@ from operator import eq
 
 from ogive._core.errors import InputError
 from ogive.content.kinds.base import Action, Question, ShownOrder, joined, scoring_of
-from ogive.content.row import Row
+from ogive.content.row import QuestionRow
 
 _POINT_FOR = {
     "all": "All or nothing",
@@ -17,12 +17,12 @@ _POINT_FOR = {
 }
 
 
-class Ordering(Question):
+class OrderQuestion(Question):
     """An answer lists every option, first to last."""
 
     kind = "order"
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         super().__init__(row)
         self._require_options(row)
         size = len(self.options)
@@ -50,8 +50,9 @@ class Ordering(Question):
             return len(set(combinations(response, 2)) & set(combinations(self._key, 2)))
         return int(tuple(response) == self._key)
 
-    def describe_key(self) -> list[str]:
-        return [f"The order {', '.join(map(str, self._key))}", _POINT_FOR[self._scoring]]
+    def describe_key(self, options: Sequence[str], matches: Sequence[str]) -> list[str]:
+        order = ", ".join(options[number - 1] for number in self._key)
+        return [f"In this order: {order}", _POINT_FOR[self._scoring]]
 
     def shown_order(self, seed: int, shuffle: bool = False) -> ShownOrder:
         """Never the right order, unless avoiding it would give it away."""
@@ -61,12 +62,12 @@ class Ordering(Question):
         return ShownOrder(next(order for order in orders if few or order != self._key))
 
 
-class Matching(Question):
+class MatchQuestion(Question):
     """An answer gives each option's match, or 0 for none."""
 
     kind = "match"
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         super().__init__(row)
         self.matches, self.max_choices = row.series("match"), row.limit("max_choices")
         size = len(self.options)
@@ -90,8 +91,8 @@ class Matching(Question):
         right: int = sum(map(eq, response, self._key))
         return right if self._scoring == "partial" else int(right == len(self._key))
 
-    def describe_key(self) -> list[str]:
-        pairs = [f"Option {n} goes with match {match}" for n, match in enumerate(self._key, 1)]
+    def describe_key(self, options: Sequence[str], matches: Sequence[str]) -> list[str]:
+        pairs = [f"{options[at]} goes with {matches[n - 1]}" for at, n in enumerate(self._key)]
         return [*pairs, _POINT_FOR[self._scoring]]
 
     def shown_order(self, seed: int, shuffle: bool = False) -> ShownOrder:

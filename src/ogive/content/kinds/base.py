@@ -7,9 +7,8 @@ from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple
 
 from ogive._core.errors import InputError
-from ogive.content.row import OR, Row, option_numbers
-
-FORMATS = ("plain", "markdown")
+from ogive.content.row import OR, QuestionRow, option_numbers
+from ogive.content.wording import FORMATS
 
 Points = Fraction | int
 #: What a taker does: types a text, or names options by the positions in which they are shown.
@@ -38,7 +37,7 @@ class Question(ABC):
     matches: tuple[str, ...] = ()
     max_choices: int | None = None
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         self.item, self.text = row.item, row.cells.get("text")
         self.format = row.word("format", FORMATS, "plain")
         self.options = row.series("option")
@@ -53,8 +52,8 @@ class Question(ABC):
     def points(self, response: Any) -> Points: ...
 
     @abstractmethod
-    def describe_key(self) -> list[str]:
-        """The key in words, for the author to check."""
+    def describe_key(self, options: Sequence[str], matches: Sequence[str]) -> list[str]:
+        """The key in words, for the author to check, with options and matches by these names."""
 
     def shown_order(self, seed: int, shuffle: bool = False) -> ShownOrder:
         """The same for the same seed. `shuffle` applies where the bank does not say."""
@@ -112,7 +111,7 @@ class Question(ABC):
         cause = f"was answered as kind {earlier.kind}, but is now {self.kind}"
         return InputError(f"item {self.item} {cause}. Change it back, or give it a new id.")
 
-    def _require_options(self, row: Row) -> None:
+    def _require_options(self, row: QuestionRow) -> None:
         if len(self.options) < 2:
             row.refuse("option2", f"a question of kind {self.kind} needs two options at least")
 
@@ -121,7 +120,7 @@ def joined(numbers: Iterable[int]) -> str:
     return OR.join(map(str, numbers))
 
 
-def scoring_of(row: Row, *further: str) -> str:
+def scoring_of(row: QuestionRow, *further: str) -> str:
     """All or nothing by default, unless the item's parameters have categories for part of it."""
     return row.word("scoring", ("all", "partial", *further), "partial" if row.polytomous else "all")
 

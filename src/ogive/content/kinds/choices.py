@@ -1,7 +1,6 @@
 """Questions that are answered by choosing one option, or several."""
 
-from collections.abc import Collection
-from fractions import Fraction
+from collections.abc import Collection, Sequence
 
 from ogive._core.errors import InputError
 from ogive.content.kinds.base import (
@@ -13,7 +12,7 @@ from ogive.content.kinds.base import (
     joined,
     scoring_of,
 )
-from ogive.content.row import Row
+from ogive.content.row import QuestionRow
 
 _MOST_SUMS = 10_000
 
@@ -21,7 +20,7 @@ _MOST_SUMS = 10_000
 class SingleChoice(Question):
     kind = "choice"
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         super().__init__(row)
         self._credit = _credit(row, len(self.options)) if self.options else []
         self.scores = tuple(sorted(set(self._credit)))
@@ -35,8 +34,8 @@ class SingleChoice(Question):
     def points(self, response: int) -> Points:
         return self._credit[response - 1]
 
-    def describe_key(self) -> list[str]:
-        return _describe_credit(self._credit)
+    def describe_key(self, options: Sequence[str], matches: Sequence[str]) -> list[str]:
+        return _describe_credit(options, self._credit)
 
 
 class MultipleChoice(Question):
@@ -44,7 +43,7 @@ class MultipleChoice(Question):
 
     kind = "multiple"
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         super().__init__(row)
         self._require_options(row)
         count, self.max_choices = len(self.options), row.limit("max_choices")
@@ -71,11 +70,13 @@ class MultipleChoice(Question):
             return int(set(response) == self._key)
         return self._bounded(sum(self._credit[number - 1] for number in response))
 
-    def describe_key(self) -> list[str]:
+    def describe_key(self, options: Sequence[str], matches: Sequence[str]) -> list[str]:
         if not self._credit:
-            return [f"Exactly the options {', '.join(map(str, sorted(self._key)))}"]
+            return [
+                f"Exactly these: {', '.join(options[number - 1] for number in sorted(self._key))}"
+            ]
         span = f"The sum counts, from {float(self.scores[0]):g} to {in_words(self.scores[-1])}"
-        return [*_describe_credit(self._credit), span]
+        return [*_describe_credit(options, self._credit), span]
 
     def answer_for(self, action: Action, order: ShownOrder) -> str:
         return joined(sorted(self._unshuffled(self._numbers(action), order.options)))
@@ -83,7 +84,7 @@ class MultipleChoice(Question):
     def _bounded(self, points: Points) -> Points:
         return max(self._least, points if self._most is None else min(points, self._most))
 
-    def _sums(self, row: Row) -> Collection[Points]:
+    def _sums(self, row: QuestionRow) -> Collection[Points]:
         fewest: dict[Points, int] = {0: 0}  # the fewest choices that reach each sum
         for credit in self._credit:
             for total, choices in list(fewest.items()):
@@ -94,12 +95,12 @@ class MultipleChoice(Question):
         return fewest
 
 
-def _credit(row: Row, options: int) -> list[Fraction | int]:
+def _credit(row: QuestionRow, options: int) -> list[Points]:
     entries = row.entries("credit")
     if len(entries) not in (0, options):
         row.refuse("credit", f"must give the points of each of the {options} options, as in 2|1|0")
     return [row.number("credit", entry) for entry in entries]
 
 
-def _describe_credit(credit: list[Fraction | int]) -> list[str]:
-    return [f"Option {number}: {in_words(points)}" for number, points in enumerate(credit, 1)]
+def _describe_credit(options: Sequence[str], credit: list[Points]) -> list[str]:
+    return [f"{name}: {in_words(points)}" for name, points in zip(options, credit, strict=True)]

@@ -3,6 +3,7 @@
 import glob
 import re
 import unicodedata
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from ogive._core.errors import InputError
 from ogive.content.kinds.base import Action, Points, Question, ShownOrder, in_words
 from ogive.content.numbers import readings
-from ogive.content.row import Row
+from ogive.content.row import QuestionRow
 
 MAX_TYPED = 200  # characters
 
@@ -23,7 +24,7 @@ _PLAIN = str.maketrans("‘’“”", "''\"\"", "\u200b\u200e\u200f\ufeff")
 class TypedEntry(Question):
     """The key lists accepted answers. The first that fits earns its credit, even if that is 0."""
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         super().__init__(row)
         self.accepted = row.entries("key")
         if not self.accepted or not all(self.accepted):
@@ -87,7 +88,7 @@ class NumberRange(NamedTuple):
 class NumberEntry(TypedEntry):
     kind = "number"
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         super().__init__(row)
         tolerances = row.one_each("tolerance", len(self.accepted), "0")
         self._ranges = [_range(row, *pair) for pair in zip(self.accepted, tolerances, strict=True)]
@@ -101,7 +102,7 @@ class NumberEntry(TypedEntry):
         """An entry such as 1,500 earns the better of its two meanings."""
         return max(self._credit_of_first(self._ranges, number) for number in response)
 
-    def describe_key(self) -> list[str]:
+    def describe_key(self, options: Sequence[str], matches: Sequence[str]) -> list[str]:
         return self._describe(self._ranges)
 
 
@@ -124,7 +125,7 @@ class TextPattern(NamedTuple):
 class TextEntry(TypedEntry):
     kind = "text"
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: QuestionRow) -> None:
         super().__init__(row)
         cases, wild = (
             row.one_each("case_sensitive", len(self.accepted), "no"),
@@ -141,11 +142,11 @@ class TextEntry(TypedEntry):
     def points(self, response: str) -> Points:
         return self._credit_of_first(self._patterns, response)
 
-    def describe_key(self) -> list[str]:
+    def describe_key(self, options: Sequence[str], matches: Sequence[str]) -> list[str]:
         return self._describe(self._patterns)
 
 
-def _range(row: Row, answer: str, tolerance: str) -> NumberRange:
+def _range(row: QuestionRow, answer: str, tolerance: str) -> NumberRange:
     if ends := _RANGE.fullmatch(answer):
         low, high = (row.number("key", end) if end.strip() else None for end in (ends[1], ends[4]))
         if low is not None and high is not None and low > high:

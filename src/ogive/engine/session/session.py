@@ -119,6 +119,8 @@ class Session(SessionState):
         prior = design.prior_for(1, prior, None if group is None else [group])
         keys = examinee_keys(seed, check_seed(examinee), 1)
         cohort = step.begin(design, keys, prior, allowed)
+        if design.pilot:
+            design.pilot.assign(cohort, seed + examinee, allowed)
         if chances is not None:
             design.exposure.draw(cohort, chances)
         return cls(design, seed, examinee, seen, cohort)

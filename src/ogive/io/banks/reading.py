@@ -1,8 +1,10 @@
 """Reading an item bank from any layout and container."""
 
 import math
+import os
 import re
 from itertools import compress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +17,12 @@ from ogive.io.banks.answer_options import with_numbered_keys
 from ogive.io.banks.building import build_bank
 from ogive.io.banks.layouts import LAYOUTS, named_layouts
 from ogive.io.banks.layouts.layout import Layout
+from ogive.io.banks.media import with_media
 from ogive.io.banks.models import MODEL_NAMES, OTHER_MODELS, model_name, unknown_model
 from ogive.io.banks.parameters import ParameterTable
 from ogive.io.banks.recognition import (
     MODEL_HEADERS,
+    has_only_questions,
     id_column,
     is_bank_header,
     open_items,
@@ -89,6 +93,8 @@ def inspect_bank(
         raise InputError(f"model {unknown_model(model)}")
     named_layouts(layout)
     table, population = open_items(open_grid(source, is_bank_header, "the bank"), layout, model)
+    if not (model or layout) and has_only_questions(table):
+        model = "trial"
     found = recognise(table, layout)
     if model and model not in MODEL_NAMES and model not in found.own_models:
         raise InputError(f"model {unknown_model(model)}")
@@ -114,6 +120,8 @@ def inspect_bank(
         bank = build_bank(
             parameters, with_numbered_keys(parameters, attributes), model, float(D), population
         )
+    if isinstance(source, str | os.PathLike) and not is_reopening():
+        bank = with_media(bank, Path(source).parent)
     assumed = _assumptions(bank, found, unstated, parameters)
     return BankReading(bank, found, table.description, assumed)
 

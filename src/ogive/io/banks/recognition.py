@@ -122,7 +122,7 @@ def recognise(table: Table, name: str | None) -> Layout:
     candidates = named_layouts(name)
     unclaimed = {each.name: [h for h in parameters if not each.claim(h)] for each in candidates}
     fitting = [each for each in candidates if not unclaimed[each.name]]
-    if not parameters and not set(MODEL_HEADERS) & set(headers):
+    if not parameters and not {*MODEL_HEADERS, "text"} & set(headers):
         raise InputError(
             f"{table.name}: no column holds item parameters; the header is "
             f"{listing(table.columns)}. A bank needs a header such as id, a, b. "
@@ -146,6 +146,11 @@ def recognise(table: Table, name: str | None) -> Layout:
         f"{table.name}: column {headers[stray]!r} looks like a parameter, but has no place beside "
         f"the others in {where}. {_advice(stray, nearest, parameters)}"
     )
+
+
+def has_only_questions(table: Table) -> bool:
+    """Whether its items have wording, and no parameters yet."""
+    return "text" in table.lower_case() and not parameter_headers(table)
 
 
 def parameter_headers(table: Table) -> list[str]:

@@ -1,5 +1,6 @@
 """Writing a bank in Ogive's layout or another program's."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from ogive._core.errors import InputError, suggestion
 from ogive.io.banks.answer_options import key_header
 from ogive.io.banks.layouts import LAYOUTS
+from ogive.io.banks.media import write_media
 from ogive.io.output import Destination, write_table
 from ogive.io.problems import listing, warn
 from ogive.irt import Bank
@@ -38,7 +40,10 @@ def write_bank(bank: Bank, path: Destination | None, layout: str = "ogive") -> N
     >>> ogive.read_bank("mirt.csv").intercepts.tolist()
     [[-1.0]]
     """
-    write_table(bank_table(bank, layout), path)
+    table = bank_table(bank, layout)
+    if path is not None and "text" in table.columns:
+        write_media(bank, Path(path).parent)
+    write_table(table, path)
 
 
 def bank_table(bank: Bank, layout: str = "ogive") -> pl.DataFrame:

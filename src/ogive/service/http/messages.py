@@ -1,9 +1,9 @@
 """The bodies of requests and replies, as the OpenAPI document describes them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import Path, Response
-from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 from pydantic_core import to_json
 
 from ogive.engine.session import Outcome
@@ -85,7 +85,22 @@ class ResponsePattern(ForDesign):
 
 class TakerAnswer(RequestBody):
     number: StrictInt = Field(ge=1, description="The question's, counted from 1.")
-    option: StrictInt | None = Field(ge=1, description="Counted from 1. Null skips.")
+    option: StrictInt | None = Field(None, ge=1, description="Counted from 1. Null skips.")
+    answer: str | list[StrictInt] | None = Field(
+        None,
+        description="In place of option: the typed text; the chosen options; every option, in "
+        "order; or each option's match. Options and matches count from 1, as they are shown.",
+    )
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if len(self.model_fields_set & {"option", "answer"}) != 1:
+            raise ValueError("give either option or answer.")
+        return self
+
+    @property
+    def action(self) -> str | list[int] | None:
+        return [self.option] if self.option else self.answer
 
 
 class ErrorReply(BaseModel):

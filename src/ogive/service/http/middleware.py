@@ -20,13 +20,17 @@ from ogive.service.storage.database import DATABASE_ERRORS, cause_of
 
 Audience = Literal["anyone", "taker", "operator"]
 
-MAX_BYTES: dict[Audience, int] = {"anyone": 2**10, "taker": 2**10, "operator": 2**20}
+MAX_BYTES: dict[Audience, int] = {"anyone": 2**10, "taker": 2**12, "operator": 2**20}
 _MAX_SPREADSHEET_BYTES = 2**24
 
 _log = logging.getLogger("ogive.service")
 
 _PUBLIC = {"/", "/take", "/join", "/operator", "/docs", "/health", "/openapi.json", "/favicon.ico"}
-_POLICY = b"default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+# MathML lays out its tables with style attributes.
+_POLICY = (
+    b"default-src 'self'; img-src 'self' data:; media-src blob:; style-src-attr 'unsafe-inline'; "
+    b"base-uri 'none'; frame-ancestors 'none'"
+)
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"referrer-policy", b"no-referrer"),
@@ -38,7 +42,7 @@ _DOCS_POLICY = _POLICY + b"; style-src 'self' 'unsafe-inline'"
 
 def audience(path: str) -> Audience:
     """Any path that is not named here needs a key, so a new route cannot be left open."""
-    if path in _PUBLIC or path.startswith(("/assets/", "/docs/")):
+    if path in _PUBLIC or path.startswith(("/assets/", "/docs/", "/take#", "/join#")):
         return "anyone"
     return "taker" if f"{path}/".startswith("/v1/taker/") else "operator"
 

@@ -1,192 +1,149 @@
-// The taker's page. It keeps nothing: the server says what to show, and keeps the time.
+// The taker's page: it shows what the server says, and sends back what the taker does.
 
-import { byId, cell, element, request } from "./common.js";
+import { byId } from "./common.js";
+import { ignoreCarriedClicks } from "./take/clicks.js";
+import { drawClocks, setClocks } from "./take/clocks.js";
+import { deliver, fetchMedia } from "./take/connection.js";
+import { keepInTab, keepOnServer, keptInTab } from "./take/drafts.js";
+import { announce, notify } from "./take/notices.js";
+import { loadMediaWith } from "./take/prose.js";
+import { drawPassage, drawQuestion } from "./take/question.js";
+import { drawEnd } from "./take/result.js";
+import { drawStart, useLanguage } from "./take/start.js";
+import { phrase } from "./take/wording.js";
 
 const STATES = ["waiting", "running", "finished"];
-const WARNING_SECONDS = [10, 60];
-const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
-
-// Mail programs and people add punctuation to the end of a link.
-const token = location.hash.match(/[0-9a-f]+/)?.[0] ?? "";
+const [TOO_LATE, UNREADABLE] = [409, 422];
 
 let view;
-let receivedAt;
+let control;
 let busy = false;
-let refused = false;
-
-const directionOf = (text) => (RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr");
-const chosenOption = () => Number(new FormData(byId("question")).get("option")) || null;
-
-function phrase(name, values = {}) {
-  return view.test.wording[name].replace(/\{(\w+)\}/g, (whole, key) => values[key] ?? whole);
-}
-
-function clock(seconds) {
-  const whole = Math.ceil(Math.max(seconds, 0));
-  const parts = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, whole % 60];
-  const padded = parts.slice(whole < 3600 ? 1 : 0).map((part) => String(part).padStart(2, "0"));
-  return padded.join(":").replace(/^0/, "");
-}
-
-function notify(text) {
-  if (byId("notice").textContent !== text) byId("notice").textContent = text;
-  if (text) byId("notice").scrollIntoView({ block: "nearest" });
-}
-
-/** Sends until the server replies. That is safe, because a resent answer changes nothing. */
-async function deliver(path, body) {
-  for (let pause = 250; ; pause = Math.min(2 * pause, 4000)) {
-    try {
-      const response = await request(token, path, body, 15000);
-      if (response.status < 500 && ![408, 429].includes(response.status)) {
-        return { status: response.status, content: await response.json() };
-      }
-    } catch {
-      // The connection is down, or something on the way answered in the server's place.
-    }
-    notify(view ? phrase("offline") : "No connection. Trying again.");
-    await new Promise((resume) => setTimeout(resume, pause));
-  }
-}
+// Whether the taker has done something to this question that the server has not refused.
+let touched = false;
+let lockedOut = false;
 
 function setBusy(now) {
   busy = now;
-  for (const state of STATES) byId(state).setAttribute("aria-busy", now);
+  for (const state of STATES) byId(state).ariaBusy = now;
+  byId("asked").classList.toggle("frozen", now);
 }
 
 async function send(path, body) {
   if (busy) return;
   setBusy(true);
   let { status, content } = await deliver(path, body);
-  const tooLate = status === 409;
-  if (tooLate) ({ status, content } = await deliver("taker"));
+  const wasLate = status === TOO_LATE;
+  if (wasLate) ({ status, content } = await deliver("taker"));
   setBusy(false);
-  refused = status !== 200;
-  if (refused) return notify(content.detail);
+  if (status === UNREADABLE && control) return sendBack();
+  lockedOut = status !== 200;
+  if (lockedOut) return notify(refusal(content));
   const replaced = !body && view?.question && view.question.number !== content.question?.number;
-  show(content);
-  notify((tooLate || replaced) && !view.time_up ? phrase("moved_on") : "");
+  const missed = wasLate || (replaced && content.last_outcome !== "answered" && content.question);
+  notify("");
+  show(content, wasLate);
+  if (missed) notify(phrase(view.question ? "moved_on" : "too_late"));
 }
 
-function show(next) {
+function refusal({ reason, at, detail }) {
+  if (!view?.test.wording[reason]) return detail;
+  const style = { dateStyle: "long", timeStyle: "short" };
+  return phrase(reason, { time: new Date(at).toLocaleString(view.test.language, style) });
+}
+
+function sendBack() {
+  touched = false;
+  keepInTab(view.question.number, control.answer(), false);
+  notify(control.refused?.() ?? phrase("not_accepted"));
+}
+
+function show(next, wasLate) {
   const previous = view;
-  [view, receivedAt] = [next, Date.now()];
-  if (!previous) showTest(view.test);
+  view = next;
+  if (!previous) {
+    useLanguage(view.test);
+    drawStart(view.test);
+  }
   for (const state of STATES) byId(state).hidden = state !== view.state;
-  // Drawing the same question again would undo the taker's choice.
-  if (view.question && view.question.number !== previous?.question?.number) {
-    showQuestion(view.question, view.test);
+  setClocks(view);
+  drawClocks();
+  // Drawing the same question again would undo what the taker has done.
+  if (view.question?.number !== previous?.question?.number) {
+    announce("");
+    for (const sound of document.querySelectorAll("#instructions audio")) sound.pause();
+    if (view.question) showQuestion(view.question, previous?.question);
   }
-  if (view.state === "finished" && previous?.state !== "finished") showEnd(view.result);
-  tick();
-}
-
-function showTest(test) {
-  const page = document.documentElement;
-  page.lang = test.language;
-  page.dir = test.direction === "auto" ? directionOf(test.wording.next) : test.direction;
-  document.title = byId("title").textContent = test.title;
-  for (const node of document.querySelectorAll("[data-phrase]")) {
-    node.textContent = phrase(node.dataset.phrase);
+  if (view.state === "finished" && previous?.state !== "finished") {
+    for (const id of ["passage", "asked"]) byId(id).replaceChildren();
+    drawEnd(view, wasLate);
   }
-  byId("instructions").textContent = test.instructions;
-  byId("instructions").hidden = !test.instructions;
-  byId("skip").hidden = !test.allow_skip;
-  const facts = [
-    phrase(test.length_varies ? "varying_length" : "length", { total: test.questions }),
-    test.seconds && phrase("time_limit", { time: clock(test.seconds) }),
-    test.item_seconds && phrase("item_time_limit", { time: clock(test.item_seconds) }),
-    phrase("no_return"),
-  ];
-  byId("facts").append(...facts.filter(Boolean).map((fact) => element("li", {}, fact)));
 }
 
-function showQuestion({ number, passage, text, options }, test) {
-  const place = { number, total: test.questions };
-  byId("progress").textContent = phrase(test.length_varies ? "varying_progress" : "progress", place);
-  Object.assign(byId("bar"), { max: test.questions, value: number - 1 });
-  const isNewPassage = passage && passage !== byId("passage").textContent;
-  Object.assign(byId("passage"), { textContent: passage, hidden: !passage });
-  Object.assign(byId("text"), { textContent: text, dir: "auto" });
-  byId("options").dir = /\p{L}/u.test(text) ? directionOf(text) : document.documentElement.dir;
-  byId("options").replaceChildren(
-    ...options.map((option, at) => {
-      const radio = element("input", { type: "radio", name: "option", value: at + 1 });
-      return element("label", {}, radio, element("span", { dir: "auto", className: "prose" }, option));
-    }),
-  );
-  scrollTo(0, 0);
-  byId(isNewPassage ? "passage" : "text").focus();
-}
-
-function showEnd(result) {
-  byId("farewell").textContent = phrase(view.time_up ? "time_up" : "finished");
-  byId("decision").hidden = !result?.decision;
-  byId("lacking").hidden = !result?.lacking;
-  byId("scores").hidden = !result?.traits.length;
-  if (result?.decision) {
-    byId("decision").append(`${phrase("decision")}: `, element("strong", {}, result.decision));
+function showQuestion(question, previous) {
+  const { number } = question;
+  const { questions: total, length_varies: varies } = view.test;
+  byId("progress").textContent = phrase(varies ? "varying_progress" : "progress", { number, total });
+  Object.assign(byId("bar"), { max: total, value: number - 1 });
+  // A passage that stays is left alone, and so keeps its place and goes on playing.
+  const keepsPassage = question.passage && question.passage === previous?.passage;
+  if (!keepsPassage) {
+    drawPassage(byId("passage"), question);
+    for (const scrolled of [window, byId("passage")]) scrolled.scrollTo(0, 0);
   }
-  if (result?.lacking) byId("lacking").textContent = phrase(result.lacking);
-  if (result?.traits.length) showScores(result.traits);
-  byId("farewell").focus();
+  control = drawQuestion(byId("asked"), question);
+  control.stem.setAttribute("aria-describedby", "progress");
+  (question.passage && !keepsPassage ? byId("passage") : control.stem).focus();
+  const kept = keptInTab(number);
+  touched = Boolean(kept?.answer);
+  if (touched) control.restore(kept.answer);
+  if (kept?.submitted) submit(kept.answer);
+  else if (touched) keepDraft();
 }
 
-function showScores(traits) {
-  const has = (column) => traits.some((row) => row[column] !== null);
-  const columns = ["score", ...["error", "percentile"].filter(has)];
-  // As many decimals as give the standard error two figures.
-  const decimals = Math.min(3, Math.max(0, 1 - Math.floor(Math.log10(traits[0].error || 0.5))));
-  const figure = (value, column) => {
-    if (value === null) return "–";
-    if (column === "percentile") return String(Math.min(99, Math.max(1, Math.round(value))));
-    return Number(value.toFixed(decimals)).toFixed(decimals);
-  };
-  const row = (first, cells) => element("tr", {}, ...(has("trait") ? [first] : []), ...cells);
-  const headings = columns.map((column) => element("th", { scope: "col" }, phrase(column)));
-  const rows = traits.map((scores) => {
-    const cells = columns.map((column) => cell(element("bdi", {}, figure(scores[column], column))));
-    return row(element("th", { scope: "row" }, scores.trait), cells);
-  });
-  byId("scores").append(element("thead", {}, row(cell(), headings)), element("tbody", {}, ...rows));
+function keepDraft() {
+  keepInTab(view.question.number, control.answer(), false);
+  if (view.keeps_drafts) keepOnServer(view.question.number, control.answer());
 }
 
-function answer(option) {
-  send("taker/answers", { number: view.question.number, option });
+function submit(answer) {
+  if (busy) return;
+  const { number } = view.question;
+  keepInTab(number, answer, true);
+  send("taker/answers", { number, answer });
 }
 
 function tick() {
-  if (refused || view?.state !== "running") return;
-  const elapsed = (Date.now() - receivedAt) / 1000;
-  const clocks = [["item_time_left", view.item_seconds_left], ["time_left", view.seconds_left]]
-    .filter(([, seconds]) => seconds !== null)
-    .map(([name, seconds]) => ({ name, left: seconds - elapsed }));
-  const wording = ({ name, left }) => phrase(name, { time: clock(left) });
-  byId("clocks").replaceChildren(
-    ...clocks.map((one) => element("span", { className: one.left <= 10 ? "soon" : "" }, wording(one))),
-  );
-  const [first] = clocks.sort((one, other) => one.left - other.left);
-  if (!first) return;
-  if (WARNING_SECONDS.includes(Math.ceil(first.left))) {
-    if (byId("spoken").textContent !== wording(first)) byId("spoken").textContent = wording(first);
-  }
-  // An option that was picked but not sent goes in just before the time is up.
-  if (first.left <= 1 && chosenOption()) answer(chosenOption());
-  else if (first.left <= 0) send("taker");
+  // Asking from a hidden tab would start the next question's clock with nobody there.
+  if (drawClocks() > 0 || lockedOut || document.hidden) return;
+  if (touched && control.answer()) submit(control.answer());
+  else send("taker");
 }
 
 byId("start").addEventListener("click", () => send("taker/start", {}));
-byId("skip").addEventListener("click", (click) => {
-  // The second click of a double click would land on the next question.
-  if (click.detail < 2) answer(null);
+byId("skip").addEventListener("click", () => submit(null));
+byId("asked").addEventListener("input", () => {
+  if (busy) return;
+  touched = true;
+  notify("");
+  keepDraft();
 });
-byId("options").addEventListener("click", (click) => busy && click.preventDefault());
-byId("options").addEventListener("change", () => notify(""));
+// What is on the screen must stay what is being sent.
+for (const type of ["click", "beforeinput", "keydown"]) {
+  const freeze = (event) => {
+    if (!busy || event.key === "Tab" || event.key === "F5" || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  byId("asked").addEventListener(type, freeze, true);
+}
 byId("question").addEventListener("submit", (submission) => {
   submission.preventDefault();
-  if (chosenOption()) answer(chosenOption());
-  else notify(phrase("choose"));
+  const problem = control.problem();
+  if (problem) notify(problem);
+  else submit(control.answer());
 });
 addEventListener("hashchange", () => location.reload());
+ignoreCarriedClicks(() => `${view?.state} ${view?.question?.number}`);
+loadMediaWith(fetchMedia);
 setInterval(tick, 250);
 send("taker");

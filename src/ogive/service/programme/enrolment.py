@@ -9,12 +9,15 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from ogive._core.errors import InputError
+from ogive.engine.design import Design
+from ogive.rules.constraints.pilot import FORMS
 from ogive.service.auth.keys import hashed
 from ogive.service.auth.operations import Operation
 from ogive.service.sessions import taker_view
 from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage import designs
 from ogive.service.storage.catalog import Catalog
+from ogive.service.storage.queries import Selection
 from ogive.service.storage.records import SessionRecord
 from ogive.service.storage.search import searchable
 from ogive.service.storage.store import Also
@@ -63,6 +66,7 @@ def enrol(
     for group in {person.group for person in people} - {None}:
         design.prior_for(1, None, [group])
     tokens = [operation.secret(f"token {at}") for at in range(len(people))]
+    seeds = _seeds(manager, name, design, len(people))
     records = [
         SessionRecord(
             # The letter keeps spreadsheets from reading an id as a number.
@@ -71,7 +75,7 @@ def enrol(
             examinee=person.examinee,
             design=name,
             version=version,
-            seed=randbits(53) if person.seed is None else person.seed,  # exact in JavaScript
+            seed=seeds[at] if person.seed is None else person.seed,
             prior_group=person.group,
             seen=tuple(person.seen),
             created_at=operation.at,
@@ -92,6 +96,15 @@ def enrol(
             operation.log(connection, "make_sessions", name, subject)
             _log.info("sessions made for %s: %d", name, len(records))
     return list(zip(records, tokens, strict=True))
+
+
+def _seeds(manager: SessionManager, name: str, design: Design, count: int) -> list[int]:
+    """Random, and exact in JavaScript. In a pilot they also deal out the forms in turn."""
+    seeds = [randbits(53) for _ in range(count)]
+    if not design.pilot:
+        return seeds
+    first = sum(each.sessions for each in manager.store.counts(Selection(design=name)))
+    return [seed - seed % FORMS + (first + at) % FORMS for at, seed in enumerate(seeds)]
 
 
 class _Repeated(Exception):

@@ -5,9 +5,12 @@ stored log alone, so a first attempt, a resend and the loser of a race are all j
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from ogive._core.errors import InputError
+from ogive.content.kinds.base import Action
+from ogive.engine.questions import presentation
 from ogive.engine.session import Answer, Outcome
 from ogive.irt.coding import OUTCOMES, Code, spelling
 from ogive.service.errors import Conflict
@@ -55,36 +58,64 @@ def take_response(
     _refuse(record, f"item {item!r}", f"item {record.item!r}")
 
 
-def take_option(
-    manager: SessionManager, token_hash: str, number: int, option: int | None
+def take_answer(
+    manager: SessionManager, token_hash: str, number: int, action: Action | None
 ) -> SessionRecord:
-    """The session once question `number` has this option as its answer. None skips it."""
+    """The session once question `number` has been answered in this way. None skips it."""
 
     def act(transition: Transition) -> None:
-        taker_view.require_page(transition.design)
-        item = transition.record.pending
-        if (
-            item is None
-            or number != len(transition.record.log) + 1
-            or not transition.apply_time_limits()
-        ):
+        if (item := _open_item(transition, number)) is None:
             return
-        if option is not None:
-            _, category, code = transition.design.marking.option(item, option)
-            transition.record_answer(Answer(item, category), code, option)
+        if action is not None:
+            shown = presentation(transition.design)
+            transition.record_marked(shown.answer_for(item, transition.record.seed, action))
         elif transition.design.delivery.allow_skip:
             transition.record_answer(Answer(item, None, "skipped"))
         else:
             raise InputError("questions in this test cannot be skipped.")
 
     def is_same(entry: LogEntry) -> bool:
-        return entry.option == option if option else entry.outcome == "skipped"
+        if action is None:
+            return entry.outcome == "skipped"
+        shown = presentation(manager.catalog[record.version])
+        with suppress(InputError):
+            return entry.answer == shown.answer_for(entry.item, record.seed, action)
+        return False
 
     record = manager.change(("token_hash", token_hash), act)
     if number > len(record.log):
         _refuse(record, f"question {number}", f"question {len(record.log) + 1}")
     _require_same(record.log[number - 1], is_same, f"question {number}")
     return record
+
+
+def take_draft(
+    manager: SessionManager, token_hash: str, number: int, action: Action | None
+) -> None:
+    """Keep what has been done to question `number` so far, in case its time runs out.
+
+    Nothing is said of a draft that is late or unreadable: the answer itself will be told.
+    """
+
+    def act(transition: Transition) -> None:
+        if (item := _open_item(transition, number)) is None:
+            return
+        design, draft = transition.design, None
+        with suppress(InputError):
+            answer = presentation(design).answer_for(item, transition.record.seed, action or "")
+            design.marking.mark(item, answer)
+            draft = answer
+        transition.keep_draft(draft)
+
+    manager.change(("token_hash", token_hash), act)
+
+
+def _open_item(transition: Transition, number: int) -> str | None:
+    """The item of question `number`, if that is pending and there is still time for it."""
+    taker_view.require_page(transition.design)
+    record = transition.record
+    is_open = number == len(record.log) + 1 and transition.apply_time_limits()
+    return record.pending if is_open else None
 
 
 def _require_same(entry: LogEntry, is_same: Callable[[LogEntry], bool], name: str) -> None:

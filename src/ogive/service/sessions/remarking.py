@@ -14,9 +14,7 @@ def remarked(original: Design, design: Design, entry: LogEntry) -> tuple[Answer,
     if entry.outcome != "answered":
         answer = Answer(entry.item, None, entry.outcome)
         return answer, code_for_unanswered(design, answer)
-    remark = (
-        _platform_response if entry.option is None and entry.entered is None else _page_response
-    )
+    remark = _platform_response if entry.answer is None else _page_response
     category, code = remark(original, design, entry)
     if category < 0:  # The design now calls this code missing.
         return remarked(original, design, entry._replace(outcome="skipped"))
@@ -43,7 +41,7 @@ def _platform_response(
 
 def _page_response(original: Design, design: Design, entry: LogEntry) -> tuple[int, Code | None]:
     then, now = (each.marking.questions[entry.item] for each in (original, design))
-    answer = now.carried_over(entry.entered or str(entry.option), then)
+    answer = now.carried_over(str(entry.answer), then)
     with prefixed(f"item {entry.item}:"):
         return design.marking.mark(entry.item, answer)
 

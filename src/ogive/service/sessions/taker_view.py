@@ -3,13 +3,14 @@
 from functools import lru_cache
 from typing import Any
 
+from ogive._core.errors import InputError
 from ogive.engine.design import Design
-from ogive.engine.questions import question_faults
+from ogive.engine.questions import presentation, question_faults
 from ogive.engine.settings.delivery import WORDING
-from ogive.irt.bank import UNNAMED_TRAIT
 from ogive.service.errors import NotFound
+from ogive.service.sessions import taker_result
 from ogive.service.sessions.clocks import allowed, item_seconds_left, seconds_left
-from ogive.service.storage.records import Estimate, SessionRecord
+from ogive.service.storage.records import SessionRecord
 
 
 @lru_cache(maxsize=256)
@@ -19,12 +20,11 @@ def page_problem(design: Design) -> str | None:
         return "the bank has no text column."
     for fault in question_faults(design):
         return fault
-    for item in design.items_in_use:
-        question = design.marking.questions[item]
-        if question.text is None:
-            return f"item {item} has no text."
-        if len(question.options) < 2:
-            return f"item {item} needs option1 and option2 at least."
+    try:
+        for item in design.items_in_use:
+            presentation(design).check_complete(item)
+    except InputError as error:
+        return str(error)
     return None
 
 
@@ -35,12 +35,14 @@ def require_page(design: Design) -> None:
 
 def view(design: Design, record: SessionRecord, now: float) -> dict[str, Any]:
     delivery, running = design.delivery, record.state == "running"
-    result = record.estimate if delivery.show_result and record.stop_reason else None
+    has_result = delivery.show_result and record.stop_reason and not design.pilot
+    result = record.estimate if has_result else None
     return {
         "state": record.state,
         "test": {
             "title": delivery.title,
-            "instructions": delivery.instructions,
+            "instructions": presentation(design).instructions.for_page,
+            "format": delivery.format,
             "language": delivery.language,
             "direction": delivery.direction,
             "wording": WORDING | delivery.wording,
@@ -53,37 +55,35 @@ def view(design: Design, record: SessionRecord, now: float) -> dict[str, Any]:
         "question": _question(design, record) if running else None,
         "seconds_left": seconds_left(design, record, now),
         "item_seconds_left": item_seconds_left(design, record, now) if running else None,
+        "keeps_drafts": bool(record.deadline or delivery.item_seconds),
         "time_up": record.stop_reason == "time_limit",
-        "result": result and _result(design, result),
+        "ending": _ending(record),
+        "last_outcome": record.log[-1].outcome if record.log else None,
+        "result": result and taker_result.result(design, result),
+        "meaning": result and taker_result.meaning(design, result),
     }
+
+
+def media_type(design: Design, record: SessionRecord, digest: str) -> str:
+    """A file that this taker has not been given is refused just as one that does not exist."""
+    require_page(design)
+    shown = presentation(design)
+    items = record.shown if record.started_at is not None else []
+    for part in (shown.instructions, *(part for item in items for part in shown[item].parts)):
+        if digest in part.media:
+            return part.media[digest]
+    raise NotFound("this test has given you no such file.")
 
 
 def _question(design: Design, record: SessionRecord) -> dict[str, Any]:
-    question = design.marking.questions[str(record.item)]
-    return {
-        "number": len(record.log) + 1,
-        "passage": design.passage_texts.get(question.item),
-        "text": question.text,
-        "options": question.options,
-    }
+    shown, item = presentation(design), str(record.item)
+    return {"number": len(record.log) + 1, **shown[item].for_page(shown.order(item, record.seed))}
 
 
-def _result(design: Design, estimate: Estimate) -> dict[str, Any]:
-    """On the design's reporting scale, if it has one. `lacking` names a phrase of the page."""
-    bank, report = design.bank, estimate.report
-
-    def reported(prefix: str, otherwise: list[float | None]) -> list[float | None]:
-        return list(map(report.get, bank.per_trait(prefix), otherwise))
-
-    columns = {
-        "trait": [None if trait == UNNAMED_TRAIT else trait for trait in bank.traits],
-        "score": reported("score", estimate.theta),
-        "error": reported("score_se", estimate.se),
-        "percentile": reported("percentile", [None] * len(bank.traits)),
-    }
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    result = {"traits": rows, "decision": report.get("decision") or None}
-    if estimate.theta[0] is None:
-        lacking = "no_answers" if estimate.status == "no_answers" else "no_score"
-        return result | {"traits": [], "lacking": lacking}
-    return result | {"lacking": "no_decision"} if report.get("no_decision") else result
+def _ending(record: SessionRecord) -> str | None:
+    """How the test ended, as the name of a phrase of the page."""
+    if not record.stop_reason:
+        return None
+    if record.started_at is None:
+        return "not_taken"
+    return {"time_limit": "time_up", "ended": "ended"}.get(record.stop_reason, "finished")

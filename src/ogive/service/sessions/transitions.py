@@ -81,6 +81,8 @@ class Transition:
         deadline = self.record.deadline
         if not self.record.is_overdue(self.now):
             return False
+        if self._record_draft():
+            self._set(item=None)  # The next one was never shown.
         self.end("time_limit")
         self._set(ended_at=deadline)
         return True
@@ -90,7 +92,8 @@ class Transition:
         if self.record.state != "running" or self.close_if_overdue():
             return False
         if clocks.item_seconds_left(self.design, self.record, self.now) == 0:
-            self.record_answer(Answer(str(self.record.item), None, "timed_out"))
+            if not self._record_draft():
+                self.record_answer(Answer(str(self.record.item), None, "timed_out"))
             return False
         return True
 
@@ -117,7 +120,20 @@ class Transition:
             code, option, entered = code_for_unanswered(design, answer), None, None
         estimate = self._adopt(session)
         entry = LogEntry(item, code, option, answer.outcome, seconds, self.now, estimate, entered)
-        self._set(log=(*self.record.log, entry))
+        self._set(log=(*self.record.log, entry), draft=None)
+
+    def record_marked(self, answer: str, seconds: float | None = None) -> None:
+        """Answer the pending item with what the taker did, which is marked here."""
+        item, marking = str(self.record.item), self.design.marking
+        category, code = marking.mark(item, answer)
+        if marking.questions[item].kind == "choice":
+            self.record_answer(Answer(item, category), code, int(answer), seconds)
+        else:
+            self.record_answer(Answer(item, category), code, seconds=seconds, entered=answer)
+
+    def keep_draft(self, answer: str | None) -> None:
+        if answer != self.record.draft:
+            self._set(draft=answer)
 
     def end(self, reason: str) -> None:
         if self.record.stop_reason:
@@ -132,6 +148,17 @@ class Transition:
 
     def replace_token(self, token_hash: str) -> None:
         self._set(token_hash=token_hash)
+
+    def _record_draft(self) -> bool:
+        """An answer that was chosen in time counts, as if it was given at the last moment."""
+        record = self.record
+        if record.draft is None or record.shown_at is None:
+            return False
+        until_end = record.deadline and record.deadline - record.shown_at
+        limits = (until_end, clocks.allowed(self.design.delivery.item_seconds, record))
+        seconds = min(limit for limit in limits if limit is not None)
+        self.record_marked(record.draft, max(round(seconds - 0.001, 3), 0.0))
+        return True
 
     def _items_to_avoid(self) -> list[str]:
         """Of those that this examinee was shown under this name. Rating scales may repeat."""
@@ -168,6 +195,7 @@ class Transition:
 
     def _finish(self, reason: str) -> None:
         self._set(state="finished", stop_reason=reason, ended_at=self.now, deadline=None)
+        self._set(draft=None)
 
     def _set(self, **changes: Any) -> None:
         self.record = self.record.replace(**changes)

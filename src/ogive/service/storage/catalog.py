@@ -13,6 +13,7 @@ from ogive._core.stored import reopening
 from ogive.engine.design import Design
 from ogive.engine.settings.report import Report
 from ogive.irt import Bank
+from ogive.irt.media import MediaFile
 from ogive.service.errors import NotFound, UnusableDesign
 from ogive.service.storage import designs, exposure, schema
 from ogive.service.storage.database import Database
@@ -45,6 +46,7 @@ class Catalog:
 
     def serve(self, name: str, design: Design) -> None:
         bank, version = design.bank, design.fingerprint
+        self._store_media(bank)
         content = json.dumps({"format": design.format, "settings": design.settings()})
         rows: dict[sa.Table, dict[str, Any]] = {
             schema.banks: {"hash": bank.fingerprint, "content": _bank_text(bank)},
@@ -62,6 +64,20 @@ class Catalog:
                 connection.execute(self._database.insert_if_new(table), row)
             designs.extend_list(connection, name, "item_ids", bank.ids)
         self.served[name] = version
+
+    def media(self, digest: str) -> bytes:
+        query = sa.select(schema.media.c.content).where(schema.media.c.hash == digest)
+        for (content,) in self._database.rows(query):
+            return bytes(content)
+        raise UnusableDesign(f"the stored file {digest[:12]} is gone. Restore a backup.")
+
+    def _store_media(self, bank: Bank) -> None:
+        """Versions share a file that has not changed. Each is its own short transaction."""
+        stored = {row.hash for row in self._database.rows(sa.select(schema.media.c.hash))}
+        for file in (file for file in bank.media.values() if file.digest not in stored):
+            row = {"hash": file.digest, "content": file.read()}
+            with self._database.transaction() as connection:
+                connection.execute(self._database.insert_if_new(schema.media), row)
 
     def current(self, name: str | None) -> tuple[str, str]:
         """A served design's name and version. The name may be left out if there is only one."""
@@ -97,6 +113,7 @@ class Catalog:
         stored, bank = self._content(version)
         parts = {name: bank[name] for name in _LABELS}
         parts |= {name: np.array(bank[name], float) for name in _NUMBERS}
+        parts["media"] = {name: MediaFile(digest) for name, digest in bank.get("media", {}).items()}
         try:
             with reopening(stored["format"] == 1):
                 design = Design(Bank(**parts), **stored["settings"])
@@ -128,4 +145,6 @@ def _bank_text(bank: Bank) -> str:
     numbers = {
         name: np.where(np.isnan(a), np.array(None), a).tolist() for name, a in arrays.items()
     }
-    return json.dumps({"format": 1, **{name: getattr(bank, name) for name in _LABELS}, **numbers})
+    labels = {name: getattr(bank, name) for name in _LABELS}
+    media = {name: file.digest for name, file in bank.media.items()}
+    return json.dumps({"format": 1, **labels, **numbers, "media": media})

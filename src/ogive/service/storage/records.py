@@ -51,6 +51,11 @@ class LogEntry(NamedTuple):
     entered: str | None = None
 
     @property
+    def answer(self) -> str | None:
+        """What was done on the taker's page, as `Question` writes answers."""
+        return self.entered if self.option is None else str(self.option)
+
+    @property
     def given(self) -> Code | None:
         return self.response if self.outcome == "answered" else None
 

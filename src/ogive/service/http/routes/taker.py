@@ -3,15 +3,19 @@
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 
 from ogive.service.http import messages
 from ogive.service.sessions import taker_view
-from ogive.service.sessions.answering import take_option
+from ogive.service.sessions.answering import take_answer, take_draft
 from ogive.service.sessions.manager import SessionManager
 from ogive.service.sessions.transitions import Transition
 from ogive.service.storage.records import SessionRecord
 
 TakerView = dict[str, Any]
+
+# An SVG file that is opened on its own can then run nothing.
+_MEDIA_HEADERS = {"Content-Security-Policy": "sandbox"}
 
 
 def add_to(app: FastAPI, manager: SessionManager) -> None:
@@ -31,9 +35,14 @@ def add_to(app: FastAPI, manager: SessionManager) -> None:
         return shown(manager.change(("token_hash", request.state.bearer_hash), act))
 
     @app.post("/v1/taker/answers", response_model=TakerView)
-    def choose_option(body: messages.TakerAnswer, request: Request) -> Response:
+    def answer_question(body: messages.TakerAnswer, request: Request) -> Response:
         """Answer the pending question. Sending it again changes nothing."""
-        return shown(take_option(manager, request.state.bearer_hash, body.number, body.option))
+        return shown(take_answer(manager, request.state.bearer_hash, body.number, body.action))
+
+    @app.post("/v1/taker/draft", status_code=204)
+    def keep_draft(body: messages.TakerAnswer, request: Request) -> None:
+        """An answer that may still change. It counts only if time runs out. Null withdraws it."""
+        take_draft(manager, request.state.bearer_hash, body.number, body.action)
 
     @app.get("/v1/taker", response_model=TakerView)
     def read_view(request: Request) -> Response:
@@ -44,3 +53,16 @@ def add_to(app: FastAPI, manager: SessionManager) -> None:
     def start_test(request: Request) -> Response:
         """Start the clock and show the first question."""
         return visit(request, starting=True)
+
+    @app.get("/v1/taker/media/{name}", response_class=Response)
+    def read_media(name: str, request: Request) -> Response:
+        """A picture or a sound of the instructions, or of a question that has been given."""
+        record = manager.stored(("token_hash", request.state.bearer_hash))
+        kind = taker_view.media_type(manager.catalog[record.version], record, name)
+        return Response(manager.catalog.media(name), media_type=kind, headers=_MEDIA_HEADERS)
+
+    @app.get("/take#{token}", include_in_schema=False)
+    @app.get("/join#{token}", include_in_schema=False)
+    def repair_link(request: Request) -> Response:
+        """Some mail programs turn a link's # into %23."""
+        return RedirectResponse(request.scope["path"].rpartition("/")[2])

@@ -25,7 +25,7 @@ class MediaUse(NamedTuple):
     label: str
 
 
-class Outline(HTMLParser):
+class HtmlSummary(HTMLParser):
     def __init__(self, html: str) -> None:
         super().__init__()
         self.tags: set[str] = set()
