@@ -69,6 +69,7 @@ def good(tmp_path_factory):
     ogive.write_design(DESIGN, folder / "design.toml")
     session, study = DESIGN.start(1), ogive.simulate(DESIGN, 3)
     designs = {"one": DESIGN, "two": DESIGN.replace(exposure=None)}
+    fit = ogive.calibrate(np.tile(ANSWERS, (20, 1)), "rasch", group=["a", "b"] * 50)
     by_function = {
         "read_design.path": folder / "design.toml",
         "read_bank.source": folder / "bank.csv",
@@ -90,13 +91,14 @@ def good(tmp_path_factory):
     by_name = {
         "bank": BANK,
         "reference": BANK,
+        "fits": [fit, fit],
         "design": DESIGN,
         "designs": designs,
         "responses": ANSWERS,
         "theta": [0.0],
         "study": study,
         "found": study,
-        "fit": ogive.calibrate(ANSWERS, max_cycles=2),
+        "fit": fit,
         "path": "out.csv",
         "folder": "out",
         "slopes": [1, 1],
@@ -113,7 +115,7 @@ def good(tmp_path_factory):
         "name": "area",
     }
     objects = [BANK, DESIGN, session, study, study.scores, study.summary(), ogive.Normal()]
-    objects += [ogive.compare(designs, 3), ogive.posterior(BANK, ANSWERS)]
+    objects += [ogive.compare(designs, 3), ogive.posterior(BANK, ANSWERS), fit.model_fit]
     return by_function | by_name | {type(thing): thing for thing in objects}
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from ogive._core.arguments import check_exports
 from ogive._core.errors import InputError
 from ogive._core.stored import reopening
+from ogive.api.analysis import compare_fits, link, sum_scores
 from ogive.api.calibrating import calibrate, estimate_prior, write_calibration
-from ogive.api.scales import link, sum_scores
 from ogive.api.scoring import posterior, score
 from ogive.api.studies import compare, simulate, simulate_blocks, write_report
 from ogive.cohort import Cohort
@@ -29,6 +29,7 @@ from ogive.simulation.statistics.summary import Summary
 from ogive.simulation.study import Study, summarize
 
 if TYPE_CHECKING:
+    from ogive.calibration.analysis.model_fit import ModelFit
     from ogive.calibration.linking.link import Link
     from ogive.calibration.result import Calibration, Flag, Group
 
@@ -47,6 +48,7 @@ __all__ = [
     "Item",
     "Jeffreys",
     "Link",
+    "ModelFit",
     "Normal",
     "Scores",
     "Session",
@@ -58,6 +60,7 @@ __all__ = [
     "bank_table",
     "calibrate",
     "compare",
+    "compare_fits",
     "estimate_prior",
     "explain",
     "link",
@@ -86,6 +89,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'ogive' has no attribute {name!r}")
     from ogive.calibration import result
+    from ogive.calibration.analysis import model_fit
     from ogive.calibration.linking import link
 
-    return getattr(link if name in vars(link) else result, name)
+    return next(getattr(each, name) for each in (result, model_fit, link) if name in vars(each))

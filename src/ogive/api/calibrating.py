@@ -33,6 +33,7 @@ def calibrate(
     anchors: Any = None,
     refit: str | Iterable[str] = (),
     admit: str | Iterable[str] = (),
+    drop: str | Iterable[str] = (),
     group: str | Sequence[Any] | None = None,
     coding: Table = None,
     priors: str = "auto",
@@ -58,6 +59,8 @@ def calibrate(
         Anchors to estimate again.
     admit : str or list of str
         New items that are to join the anchors whatever their estimates, or "all".
+    drop : str or list of str
+        Items to leave out of the calibration and of the bank.
     group : str or sequence, optional
         A column of the responses, or one label per person. Each group gets its own distribution
         of ability, and the items are checked for DIF.
@@ -86,11 +89,12 @@ def calibrate(
     (True, True)
     """
     from ogive.calibration import banks, fit
+    from ogive.calibration.dropping import without_items
     from ogive.calibration.model.specification import AUTO, common_slope, models_of
-    from ogive.io.pilots import groups_in, read_item_list, read_pilot
+    from ogive.io.pilots import choice_reader, groups_in, read_item_list, read_pilot
 
     method = fit.Method(priors=priors, standard_errors=standard_errors, max_cycles=max_cycles)  # type: ignore[arg-type]
-    refit, admit = (list(map(str, listed_ids(ids))) for ids in (refit, admit))
+    refit, admit, drop = (list(map(str, listed_ids(ids))) for ids in (refit, admit, drop))
     known, declared, tables = _bank_and_tables(anchors, coding)
     measured = {name: list(map(str, members)) for name, members in (traits or {}).items()}
     models = {} if isinstance(model, str) else {str(item): name for item, name in model.items()}
@@ -115,7 +119,8 @@ def calibrate(
     if anchored and known:
         known = banks.without_keys(known, declared.keys.keys() & set(refit))
         banks.check_anchor_keys(anchored, known, declared)
-    answers = read_pilot(responses, known, declared, group if isinstance(group, str) else None)
+    column = group if isinstance(group, str) else None
+    answers = read_pilot(responses, known, declared, column)
     plan = fit.Plan(
         model=dict.fromkeys(answers.item_ids, model) | models if isinstance(model, str) else models,
         traits=measured,
@@ -125,17 +130,22 @@ def calibrate(
         groups=groups_in(answers, group) if isinstance(group, str) else group,
         coding=declared,
         tables=tables,
+        read_choices=choice_reader(responses, answers, known, declared, column),
     )
-    return fit.calibrate(answers, plan, method)
+    return fit.calibrate(*without_items(answers, plan, drop), method)
 
 
-def write_calibration(fit: "Calibration", folder: str | os.PathLike[str]) -> None:
+def write_calibration(
+    fit: "Calibration", folder: str | os.PathLike[str], *, analysis: bool = True
+) -> None:
     """Write bank.csv, design.toml, problems.csv and summary.json: all of them, or none.
 
     Parameters
     ----------
     fit : Calibration
     folder : path
+    analysis : bool, default True
+        Whether to compute the item and model statistics, and write items.csv and the rest too.
 
     Returns
     -------
@@ -151,7 +161,7 @@ def write_calibration(fit: "Calibration", folder: str | os.PathLike[str]) -> Non
     """
     from ogive.io import calibrations
 
-    calibrations.write_calibration(fit, folder)
+    calibrations.write_calibration(fit, folder, analysis)
 
 
 def estimate_prior(

@@ -1,6 +1,6 @@
 """A calibration from start to finish."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, compress
@@ -11,6 +11,8 @@ from pydantic import PositiveInt
 
 from ogive._core.errors import InputError, suggestion
 from ogive._core.settings import Settings
+from ogive.calibration.analysis.classical import Choices
+from ogive.calibration.analysis.items import ItemAnalysis
 from ogive.calibration.banks import (
     as_trials,
     keys_moved,
@@ -20,7 +22,7 @@ from ogive.calibration.banks import (
     with_errors,
 )
 from ogive.calibration.diagnostics import flags, forms
-from ogive.calibration.diagnostics.model_checks import diagnose
+from ogive.calibration.diagnostics.model_checks import diagnose, dif_flags
 from ogive.calibration.em.algorithm import EM, MAX_CYCLES
 from ogive.calibration.em.standard_errors import covariance
 from ogive.calibration.estimates import Estimates
@@ -63,6 +65,8 @@ class Plan:
     groups: Sequence[Any] | None = None
     coding: Coding = field(default_factory=Coding)
     tables: Mapping[str, Any] = field(default_factory=dict)
+    #: Reads the responses again, unmarked, if distractors are asked for.
+    read_choices: Callable[[], Choices] | None = None
 
 
 def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
@@ -94,6 +98,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         fitted = with_errors(estimates.bank, estimates.errors).select(sorted(joining))
         bank = overlaid(bank if anchors else as_trials(bank, new.traits), fitted)
     bank, coding = keys_moved(bank, recoded(plan.coding, new, joining))
+    analysis = ItemAnalysis(estimates)
     return Calibration(
         bank=bank,
         prior=estimates.prior,
@@ -105,6 +110,8 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         people=answers.respondents,
         answers=len(answers.values),
         estimates=estimates,
+        analysis=analysis,
+        _read_choices=plan.read_choices,
         _tables=plan.tables,
         _flags=(
             *flags.convergence_flags(em, answers.respondents),
@@ -117,7 +124,8 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
             *flags.group_flags(estimates),
         ),
         _checks=(
-            partial(diagnose, estimates, plan.groups),
+            partial(diagnose, estimates),
+            *[partial(dif_flags, analysis)] * (plan.groups is not None),
             *[partial(forms.unequal_forms, estimates)] * (not unlinked.any()),
         ),
     )

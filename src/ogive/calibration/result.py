@@ -9,11 +9,10 @@ import numpy as np
 
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
+from ogive.calibration.analysis.tables import Statistics
 from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag, some_of
 from ogive.calibration.estimates import Estimates
 from ogive.engine.design import Design
-from ogive.irt import Bank
-from ogive.irt.coding import Coding
 from ogive.irt.priors import Normal
 
 __all__ = ["Calibration", "Flag", "Group"]
@@ -45,7 +44,7 @@ class Group(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Calibration(Statistics):
     """A calibrated bank, the population that answered it, and what to look at before using it.
 
     Printing it gives the verdict and the problems.
@@ -64,6 +63,10 @@ class Calibration:
         Whether the bank is fit to use, in a sentence.
     problems : tuple of Flag
         Gravest first. The checks run on first use.
+    items, distractors, q3, dif, dtf : polars.DataFrame
+        The statistics of items, options, pairs and groups. Each is computed on first use.
+    model_fit : ModelFit
+        Those of the whole model.
     converged : bool
     cycles : int
         How many passes over the answers it took.
@@ -83,9 +86,7 @@ class Calibration:
     (500, 20)
     """
 
-    bank: Bank
     prior: Normal
-    coding: Coding = field(repr=False)
     log_likelihood: float
     converged: bool
     cycles: int

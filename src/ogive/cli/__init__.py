@@ -29,6 +29,7 @@ COMMANDS = [
     "check",
     "convert",
     "calibrate",
+    "compare_fits",
     "link",
     "sum_scores",
 ]

@@ -31,6 +31,7 @@ def calibrate(
         list[str] | None,
         Option(help="New items to score whatever their estimates: T01,T07 or all."),
     ] = None,
+    drop: Annotated[list[str] | None, Option(help="Items to leave out: M03,M11.")] = None,
     group: Annotated[
         str | None, Option(help="A column of groups. Each gets its own population and a DIF check.")
     ] = None,
@@ -39,6 +40,9 @@ def calibrate(
     ] = "auto",
     standard_errors: Annotated[bool, Option(help="Work out the parameters' SEs.")] = True,
     max_cycles: Annotated[int | None, Option(help="The most passes over the answers.")] = None,
+    analysis: Annotated[
+        bool, Option(help="Compute item and model statistics: items.csv, M2, Q3 and the rest.")
+    ] = True,
     report: studies.Report = None,
     D: options.Scaling = None,
     responses_layout: options.ResponsesLayout = None,
@@ -59,16 +63,16 @@ def calibrate(
 
     from ogive._core.errors import InputError
     from ogive.api import calibrating
-    from ogive.io.calibrations import write_files
+    from ogive.io.calibrations import calibration_folder, write_files
     from ogive.io.designs import read_design_or_bank
-    from ogive.io.output import whole_folder
+    from ogive.reports.findings.analysis import analysis_view
 
     if D is not None and not anchors:
         raise InputError("--D describes the anchors, and there are none. New banks have D = 1.")
     tables = ((*name.split("."), value) for name, value in options.overrides(context).items())
     coding = {setting: value for table, setting, value in tables if table == "responses"}
     report = studies.wants_report(report, out)
-    with whole_folder(out) as folder, Console(stderr=True).status("Calibrating"):
+    with calibration_folder(out) as folder, Console(stderr=True).status("Calibrating"):
         fit = calibrating.calibrate(
             responses,
             model,
@@ -78,12 +82,12 @@ def calibrate(
             coding=coding,
             priors=priors,
             standard_errors=standard_errors,
-            **options.given(refit=refit, admit=admit, max_cycles=max_cycles),
+            **options.given(refit=refit, admit=admit, drop=drop, max_cycles=max_cycles),
         )
-        write_files(fit, folder)
+        write_files(fit, folder, out, analysis)
         if report:
-            studies.write_report(fit, context, folder)
-    show(str(fit))
+            studies.write_report(fit, context, folder, analysis)
+    show("\n".join([str(fit), *(analysis_view(fit).conclusions if analysis else ())]))
     if fit.converged:
         show(f"Wrote {len(fit.bank):,} items to {out}. Next: ogive simulate {out}/design.toml")
         return

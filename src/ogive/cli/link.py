@@ -36,7 +36,7 @@ def link(
 ) -> None:
     """Put a separately calibrated bank on the scale of another, through their common items."""
     from ogive._core.errors import InputError
-    from ogive.api import scales
+    from ogive.api import analysis
     from ogive.io.banks.writing import write_bank
     from ogive.io.designs import read_design_or_bank
     from ogive.io.output import check_not_input, write_table
@@ -53,7 +53,7 @@ def link(
         for path, constant in ((bank, D), (reference, reference_D))
     )
     chosen = options.given(method=method, exclude=exclude)
-    found = scales.link(own, target, keep_drifting=keep_drifting, **chosen)
+    found = analysis.link(own, target, keep_drifting=keep_drifting, **chosen)
     if table:
         write_table(found.items, table)
     if out:

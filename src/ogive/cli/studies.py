@@ -150,11 +150,11 @@ def wants_report(asked: bool | None, out: Path | None) -> bool:
     return asked is not False
 
 
-def write_report(found: Any, context: Context, folder: Path) -> None:
+def write_report(found: Any, context: Context, folder: Path, analysis: bool) -> None:
     from ogive.io.output import write_text
     from ogive.reports.html.page import page_of
 
-    write_text(page_of(found, run_record(context, {})), folder / "report.html")
+    write_text(page_of(found, run_record(context, {}), analysis), folder / "report.html")
 
 
 def run_record(context: Context, who: dict[str, Any]) -> dict[str, Any]:

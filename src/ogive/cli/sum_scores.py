@@ -21,9 +21,9 @@ def sum_scores(
     model: options.BankModel = None,
 ) -> None:
     """Write the table from sum score to estimate, SE and reported score."""
-    from ogive.api import scales
+    from ogive.api import analysis
     from ogive.io.output import check_not_input, write_table
 
     check_not_input(out, design)
     chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
-    write_table(scales.sum_scores(chosen, **options.given(items=items)), out)
+    write_table(analysis.sum_scores(chosen, **options.given(items=items)), out)

@@ -1,15 +1,24 @@
 """A calibration as a folder, from which a test can be run as it stands."""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import get_type_hints
 
 import polars as pl
 
+from ogive._core.arguments import shown
+from ogive._core.errors import InputError
+from ogive.calibration.analysis.likelihood_ratio import Likelihood, checksum
 from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.result import Calibration
 from ogive.io.banks.writing import write_bank
 from ogive.io.designs import write_design
 from ogive.io.output import Destination, whole_folder, write_table, write_text
+from ogive.io.problems import warn
+from ogive.simulation.statistics.measures import plain_data
 
 _FIGURES = (
     "verdict",
@@ -24,13 +33,23 @@ _FIGURES = (
 )
 
 
-def write_calibration(fit: Calibration, folder: Destination) -> None:
-    """Write bank.csv, design.toml, problems.csv and summary.json: all of them, or none."""
-    with whole_folder(folder) as draft:
-        write_files(fit, draft)
+#: The statistics that are written as `<name>.csv`, where they can be computed.
+_TABLES = ("items", "distractors", "q3", "dif", "dtf")
+_SUMMARY = "summary.json"
 
 
-def write_files(fit: Calibration, folder: Path) -> None:
+def write_calibration(fit: Calibration, folder: Destination, analysis: bool) -> None:
+    with calibration_folder(folder) as draft:
+        write_files(fit, draft, Path(folder), analysis)
+
+
+def calibration_folder(folder: Destination) -> AbstractContextManager[Path]:
+    """A draft whose files all appear at once, in place of an earlier calibration's."""
+    return whole_folder(folder, outdated=_earlier_tables(Path(folder)))
+
+
+def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) -> None:
+    """Write into the draft `folder` that is to become `target`."""
     write_bank(fit.bank, folder / "bank.csv")
     write_design(fit.design, folder / "design.toml")
     schema = dict.fromkeys(Flag._fields, pl.String)
@@ -42,4 +61,49 @@ def write_files(fit: Calibration, folder: Path) -> None:
             name: {"people": people} | prior.settings()
             for name, (people, prior) in fit.groups.items()
         }
-    write_text(json.dumps(summary, indent=2) + "\n", folder / "summary.json")
+    summary["responses_checksum"] = checksum(fit.estimates.answers)
+    if analysis:
+        summary["model_fit"] = plain_data(fit.model_fit.to_dict())
+        summary["not_computed"] = fit.model_fit.not_computed
+        summary["tables"] = list(_write_tables(fit, folder, target))
+    write_text(json.dumps(summary, indent=2) + "\n", folder / _SUMMARY)
+
+
+def likelihood_of(fit: object) -> Likelihood:
+    """Of a calibration, or of the one that was written to a folder."""
+    if isinstance(fit, Calibration):
+        figures = (getattr(fit, name) for name in Likelihood._fields[:-1])
+        return Likelihood._make([*figures, checksum(fit.estimates.answers)])
+    if not isinstance(fit, str | os.PathLike):
+        raise InputError(f"a fit is {shown(fit)}, but must be a Calibration or its folder.")
+    try:
+        summary = json.loads((Path(fit) / _SUMMARY).read_bytes())
+        return Likelihood._make(kind(summary[k]) for k, kind in get_type_hints(Likelihood).items())
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{fit} has no {_SUMMARY} that says which responses were fitted, and how well. "
+            "Write the folder with `ogive calibrate`."
+        ) from None
+
+
+def _write_tables(fit: Calibration, folder: Path, target: Path) -> Iterator[str]:
+    ours = _earlier_tables(target)
+    for name in _TABLES:
+        try:
+            table, file = getattr(fit, name), f"{name}.csv"
+        except InputError:
+            continue  # It does not apply, or else the printed findings say why it is missing.
+        if file not in ours and (target / file).exists():
+            warn(f"{target / file} is not from a calibration, so it was left as it is.")
+        else:
+            write_table(table, folder / file)
+            yield file
+
+
+def _earlier_tables(folder: Path) -> set[str]:
+    """Those that a calibration says it wrote here. Any other items.csv is the user's own."""
+    try:
+        listed = json.loads((folder / _SUMMARY).read_bytes())["tables"]
+        return {f"{name}.csv" for name in _TABLES}.intersection(listed)
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +13,10 @@ import polars as pl
 
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
-from ogive.calibration.banks import overlaid, trial_bank
+from ogive.calibration.analysis.classical import Choices
+from ogive.calibration.banks import as_trials, overlaid, trial_bank, without_keys
 from ogive.calibration.model.constraints import FIXABLE
+from ogive.content.marking import Marking
 from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
@@ -53,6 +57,40 @@ def read_pilot(source: Source, known: Bank | None, coding: Coding, group: str | 
         if new := [item for item in _items_named(source, coding) if names.find(item) is None]:
             known = overlaid(known, trial_bank(new, known.traits))
     return read_responses(source, known, coding)
+
+
+def choice_reader(
+    source: Source, read: Responses, known: Bank | None, coding: Coding, group: str | None
+) -> Callable[[], Choices] | None:
+    """How to get the choices that were marked to give `read`, if the source can be read again."""
+    if not (coding.keys or coding.recorded in ("choices", "texts")):
+        return None
+    if isinstance(source, str | os.PathLike):
+        source = Path(source).absolute()
+    once_only = isinstance(source, Responses | Iterator) or hasattr(source, "read")
+    if once_only or (isinstance(source, Path) and not source.is_file()):
+        return None
+    return partial(_read_choices, source, read.item_ids, known, coding, group)
+
+
+def _read_choices(
+    source: Source, items: Sequence[str], known: Bank | None, coding: Coding, group: str | None
+) -> Choices:
+    """Each keyed item's options are read as if they were its categories."""
+    bank = overlaid(as_trials(known, None), trial_bank(items)) if known else trial_bank(items)
+    marking, options, recode = Marking(bank, coding), {}, dict(coding.recode)
+    for item in filter(marking.takes_choices, items):
+        if not marking.takes_entries(item):
+            key = marking.keys.for_answers(item)
+            valid = {word: to for word, to in key.choices.items() if word not in coding.absences}
+            offered = list(dict.fromkeys(valid.values()))
+            options[item] = {choice.upper(): choice in key.right for choice in offered}
+            recode[item] = {word: offered.index(choice) for word, choice in valid.items()}
+    if not options:
+        raise InputError("no item's responses are choices of one option.")
+    unmarked = Coding.of(coding.given() | {"recode": recode, "key": None}, "responses")
+    with warnings.catch_warnings(action="ignore"):  # They were given at the first reading.
+        return Choices(options, read_pilot(source, without_keys(bank, options), unmarked, group))
 
 
 def _items_named(source: Source, coding: Coding) -> Sequence[str]:

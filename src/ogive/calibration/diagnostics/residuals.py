@@ -1,4 +1,4 @@
-"""Residuals at plausible values, on which every check of the model rests.
+"""Residuals at plausible values, on which the flags for drift, fit and dependence rest.
 
 A draw from a person's posterior, with that person's answers, is distributed just as the true
 ability is. So under the model these residuals have mean zero at every ability and are independent
@@ -12,6 +12,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
+from ogive.calibration.analysis.shifts import standard_logits
 from ogive.calibration.em.algorithm import plausible_values
 from ogive.calibration.model.answers import Answers
 from ogive.irt import Bank
@@ -31,12 +32,6 @@ class Departure(NamedTuple):
     shift: Floats
     average: Floats
 
-    def direction(self, item: int) -> str:
-        """What a straight-line shift does to the item."""
-        if self.average[item] ** 2 > self.size[item] ** 2 / 2:
-            return "easier" if self.average[item] > 0 else "harder"
-        return "steeper" if self.shift[item, 1] > 0 else "flatter"
-
     def beyond(self, level: float, size: float) -> list[int]:
         """The items past `size`, and past chance when all are tested. The worst come first."""
         from scipy.special import chdtri
@@ -52,24 +47,11 @@ class Trends(NamedTuple):
     scores: Floats
     information: Floats
 
-    def shift(self, terms: int = _TERMS) -> tuple[Floats, Floats]:
-        """The coefficients of the shift in z that would fit best, and their covariance."""
-        covariance = np.linalg.pinv(self.information[:, :terms, :terms], 1e-12).astype(float)
-        return np.einsum("ipq,iq->ip", covariance, self.scores[:, :terms]), covariance
-
     def departure(self, terms: int = _TERMS) -> Departure:
-        """From no shift at all."""
-        return self._measured(*self.shift(terms))
-
-    def difference(self, part: "Trends") -> Departure:
-        """Between the straight-line shifts of a part of the people and of the rest."""
-        rest = Trends(self.scores - part.scores, self.information - part.information)
-        (theirs, spread), (others, other_spread) = part.shift(2), rest.shift(2)
-        return self._measured(theirs - others, spread + other_spread)
-
-    def _measured(self, shift: Floats, covariance: Floats) -> Departure:
-        terms = shift.shape[1]
-        statistic = np.einsum("ip,ipq,iq->i", shift, np.linalg.pinv(covariance, 1e-12), shift)
+        """The shift in z that would fit best."""
+        inverse = np.linalg.pinv(self.information[:, :terms, :terms], 1e-12)
+        shift = np.einsum("ipq,iq->ip", inverse, self.scores[:, :terms])
+        statistic = (shift * self.scores[:, :terms]).sum(axis=1)
         moments = self.information[:, :terms, :terms] / (self.information[:, :1, :1] + 1e-300)
         size = np.sqrt(np.abs(np.einsum("ip,ipq,iq->i", shift, moments, shift)))
         return Departure(statistic, size, shift, (moments[:, 0] * shift).sum(axis=1))
@@ -80,8 +62,7 @@ def residuals(
 ) -> tuple[Floats, Trends]:
     """(answers, draws) residuals, and their trends in ability as standardised by `scale`."""
     draws, scale = plausible_values(bank, prior, answers, _DRAWS), scale or prior
-    centres = bank.slopes @ scale.mean
-    spreads = np.sqrt(((bank.slopes @ scale.covariance) * bank.slopes).sum(axis=1)) + 1e-100
+    centres, spreads = standard_logits(bank, scale).T.copy()
     given = answers.offsets, answers.items, answers.values
     values, scores, moments = _residuals(bank.curves, bank.slopes, *given, draws, centres, spreads)
     powers = np.add.outer(np.arange(_TERMS), np.arange(_TERMS))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
+from operator import add
 from typing import Any
 
 import polars as pl
@@ -25,10 +26,10 @@ class TextTable:
     caption: str = ""
     labels: int = 1
 
-    def known(self) -> "TextTable":
+    def known(self, blank: str = UNKNOWN) -> "TextTable":
         """Without the columns in which nothing is known."""
         columns = range(len(self.header))
-        return self._only([at for at in columns if any(row[at] != UNKNOWN for row in self.rows)])
+        return self._only([at for at in columns if any(row[at] != blank for row in self.rows)])
 
     def parts(self) -> list["TextTable"]:
         """Tables narrow enough to print, each of which repeats the first column."""
@@ -79,6 +80,9 @@ class View:
     cautions: list[str] = field(default_factory=list)
     tables: list[TextTable] = field(default_factory=list)
     details: list[TextTable] = field(default_factory=list)
+
+    def __add__(self, other: "View") -> "View":
+        return View(*map(add, vars(self).values(), vars(other).values()))
 
     def lines(self) -> list[str]:
         lines = [*self.conclusions, *(f"Caution: {caution}" for caution in self.cautions)]

@@ -9,11 +9,19 @@ import jinja2
 import tomli_w
 
 from ogive._core.errors import InputError
+from ogive.calibration.result import Calibration
 from ogive.engine.design import Design
+from ogive.reports.findings.analysis import analysis_view
+from ogive.reports.findings.calibration import calibration_view, flagged_items
 from ogive.reports.findings.comparison import comparison_view
 from ogive.reports.findings.study import study_view
 from ogive.reports.findings.view import View
-from ogive.reports.html.pictures import Picture, calibration_pictures, study_pictures
+from ogive.reports.html.pictures import (
+    Picture,
+    analysis_pictures,
+    calibration_pictures,
+    study_pictures,
+)
 from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.provenance import versions
 from ogive.simulation.statistics.summary import Summary
@@ -22,8 +30,11 @@ from ogive.simulation.study import Study, summarize
 Run = Mapping[str, Any]
 
 
-def page_of(found: Any, run: Run | None = None) -> str:
-    """`run` may hold the `command` that was typed, and the simulees' `population`."""
+def page_of(found: Any, run: Run | None = None, analysis: bool = True) -> str:
+    """`run` may hold the `command` that was typed, and the simulees' `population`.
+
+    `analysis` says whether a calibration's page has its item and model statistics.
+    """
     if isinstance(found, Study | Summary):
         summary = summarize(found) if isinstance(found, Study) else found
         title, designs = "Replay" if summary.replayed else "Simulation", {"": summary.design}
@@ -39,18 +50,17 @@ def page_of(found: Any, run: Run | None = None) -> str:
             {name: summary.design for name, summary in summaries},
             {name: study_view(summary) for name, summary in summaries},
         )
-    return _calibration_page(found, run or {})
+    return _calibration_page(found, run or {}, analysis)
 
 
-def _calibration_page(fit: Any, run: Run) -> str:
-    from ogive.calibration.result import Calibration
-    from ogive.reports.findings.calibration import calibration_view, flagged_items
-
+def _calibration_page(fit: Any, run: Run, analysis: bool) -> str:
     if not isinstance(fit, Calibration):
         kinds = "a study, a summary, a comparison or a calibration"
         raise InputError(f"a report describes {kinds}, not a {type(fit).__name__}.")
-    pictures, facts = calibration_pictures(fit, flagged_items(fit)), {"Command": run.get("command")}
-    return _page("Calibration", calibration_view(fit), pictures, facts, {"": fit.design})
+    view, pictures = calibration_view(fit), list(calibration_pictures(fit, flagged_items(fit)))
+    if analysis:
+        view, pictures = view + analysis_view(fit), [*pictures, *analysis_pictures(fit)]
+    return _page("Calibration", view, pictures, {"Command": run.get("command")}, {"": fit.design})
 
 
 def _study_facts(summary: Summary, run: Run) -> dict[str, Any]:

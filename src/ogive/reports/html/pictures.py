@@ -6,20 +6,18 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
+import polars as pl
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ogive.calibration.result import Calibration
 from ogive.reports import plots
 from ogive.reports.findings.study import by_length_proviso
 from ogive.reports.plots.axes import has_legend_below
 from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.summary import Summary
-
-if TYPE_CHECKING:
-    from ogive.calibration.result import Calibration
 
 # Text stays text, for the browser to draw in any script; a fixed salt makes the image repeatable.
 _SETTINGS = {
@@ -28,7 +26,7 @@ _SETTINGS = {
     "font.size": 9.5,
     "text.usetex": False,
 }
-_MOST_FLAGGED = 12
+_MOST_FLAGGED, _MOST_OF_A_KIND = 12, 4
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def study_pictures(found: Summary | Comparison) -> Iterator[Picture]:
         yield Picture(f"Decisions by {level}", "Most errors are near the cut scores.", draw)
 
 
-def calibration_pictures(fit: "Calibration", flagged: list[str]) -> Iterator[Picture]:
+def calibration_pictures(fit: Calibration, flagged: list[str]) -> Iterator[Picture]:
     bank, reach = fit.bank, 4 * fit.prior.widest
     span = float(fit.prior.mean.min() - reach), float(fit.prior.mean.max() + reach)
     caption = "Where the bank can measure: an SE of 0.3 takes an information of about 11."
@@ -82,3 +80,23 @@ def calibration_pictures(fit: "Calibration", flagged: list[str]) -> Iterator[Pic
         caption = f"The first {_MOST_FLAGGED}." * (len(shown) > _MOST_FLAGGED)
         draw = partial(plots.item_curves, bank, shown[:_MOST_FLAGGED], span=span)
         yield Picture("Flagged items", caption, draw)
+
+
+def analysis_pictures(fit: Calibration) -> Iterator[Picture]:
+    if not fit.model_fit.why_not("eigenvalues"):
+        caption = "Eigenvalues above the dotted line point to factors."
+        yield Picture("Scree plot", caption, partial(plots.scree, fit))
+    p = "lm_p" if "lm_p" in fit.items.columns else "s_x2_p"
+    worst = fit.items.drop_nulls(p).sort(p, maintain_order=True).head(_MOST_OF_A_KIND)
+    for rank, (item, value) in enumerate(worst["id", p].iter_rows()):
+        if value < 0.01 or not rank:
+            caption = f"Among the items that fit worst: p = {value:.2g}."
+            yield Picture(
+                f"Observed and fitted: {item}", caption, partial(plots.item_fit, fit, item)
+            )
+    if "dif_flagged" in fit.items.columns:
+        largest = fit.dif.filter(pl.col("flagged")).sort("logits", descending=True)
+        for item in largest["id"].head(_MOST_OF_A_KIND):
+            yield Picture(f"DIF: {item}", "", partial(plots.dif_curves, fit, item))
+        caption = "Curves that coincide mean that DIF does not affect total scores."
+        yield Picture("Total score by group", caption, partial(plots.dtf_curves, fit))

@@ -5,6 +5,12 @@ from ogive._core.arguments import check_exports
 
 extras.require("report", "Plotting")
 
+from ogive.reports.plots.calibrations import (  # noqa: E402
+    dif_curves,
+    dtf_curves,
+    item_fit,
+    scree,
+)
 from ogive.reports.plots.items import (  # noqa: E402
     category_curves,
     item_curves,
@@ -22,15 +28,19 @@ from ogive.reports.plots.studies import (  # noqa: E402
 __all__ = [
     "category_curves",
     "conditional_error",
+    "dif_curves",
+    "dtf_curves",
     "ellipses",
     "error_by_length",
     "exposure",
     "item_curves",
+    "item_fit",
     "item_information",
     "lengths",
     "likelihood",
     "path",
     "posterior",
+    "scree",
     "test_information",
 ]
 

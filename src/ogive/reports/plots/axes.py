@@ -94,6 +94,6 @@ def ability_label(bank: Bank, chosen: Sequence[int], noun: str = "") -> str:
     return noun if unnamed else f"{noun}: {traits[chosen[0]]}"
 
 
-def score_label(items: Bank) -> str:
+def score_label(items: Bank, whole: Bank) -> str:
     binary = items.categories.max() == 2
-    return f"Probability of {wording_of(items).top_response}" if binary else "Expected score"
+    return f"Probability of {wording_of(whole).top_response}" if binary else "Expected score"

@@ -71,7 +71,7 @@ def item_curves(
         return probabilities @ np.arange(probabilities.shape[-1])
 
     part = _part(bank, items)
-    return _each_item(part, expected, score_label(part), trait, span, ax)
+    return _each_item(part, expected, score_label(part, bank), trait, span, ax)
 
 
 def item_information(

@@ -1,7 +1,7 @@
-"""Sum-score tables, and links between scales."""
+"""Comparing fits, sum-score tables, and links between scales."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,35 @@ if TYPE_CHECKING:
     from ogive.calibration.linking.link import Link
 
 DesignSource = Design | Bank | str | os.PathLike[str]
+
+
+def compare_fits(fits: Mapping[str, Any] | Sequence[Any]) -> pl.DataFrame:
+    """Compare models fitted to the same responses, by likelihood ratio, AIC and BIC.
+
+    Parameters
+    ----------
+    fits : dict or list of Calibration or path
+        Results of `calibrate`, or folders that hold them. A dict gives them names.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per `fit`, from the fewest `parameters` to the most, with `log_likelihood`, `aic`
+        and `bic`. `x2`, `df` and `p` test each against the row above, which must be nested in it.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> answers = rng.logistic(size=(500, 10)) < rng.normal(size=(500, 1))
+    >>> fits = {name: ogive.calibrate(answers, name, priors="never") for name in ("2pl", "rasch")}
+    >>> ogive.compare_fits(fits)["fit", "df"].rows()
+    [('rasch', None), ('2pl', 9)]
+    """
+    from ogive.calibration.analysis.likelihood_ratio import compare_likelihoods
+    from ogive.io.calibrations import likelihood_of
+
+    named = fits.items() if isinstance(fits, Mapping) else enumerate(fits, 1)
+    return compare_likelihoods({str(name): likelihood_of(fit) for name, fit in named})
 
 
 def sum_scores(

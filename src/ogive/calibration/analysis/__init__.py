@@ -1,0 +1,1 @@
+"""The statistics of a technical report: item and model fit, dimensionality and DIF."""

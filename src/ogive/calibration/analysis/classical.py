@@ -1,0 +1,123 @@
+"""Classical item statistics: item-rest correlations, alpha, and the analysis of distractors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.errors import InputError
+from ogive.calibration.analysis.sample import Sample
+from ogive.calibration.model.answers import Answers
+from ogive.irt import Bank, Responses
+
+#: How many SEs above zero a distractor's correlation with ability must be, to point at it.
+_CLEAR = 2.5
+_FEWEST_CHOOSING = 10
+
+
+class Choices(NamedTuple):
+    """For some items, each option's name and whether it is right.
+
+    Those items' `responses` are positions among their options.
+    """
+
+    options: dict[str, dict[str, bool]]
+    responses: Responses
+
+
+def scales_of(bank: Bank) -> Ints:
+    """Each item's scale: of the traits that it measures, the one that most items measure."""
+    measures = bank.slopes != 0
+    return (measures * measures.sum(axis=0)).argmax(axis=1)  # type: ignore[no-any-return]
+
+
+def _rest_means(sample: Sample) -> Floats:
+    """For each answer, the person's mean on the scale's other items, each less its own mean.
+
+    Without gaps that is the rest score but for origin and unit. It is NaN if there are no others.
+    """
+    answers, traits = sample.answers, len(sample.bank.traits)
+    centred = answers.values - (sample.by_item(answers.values) / sample.by_item(1.0))[answers.items]
+    cells = answers.people.astype(np.int64) * traits + scales_of(sample.bank)[answers.items]
+    others = np.bincount(cells)[cells] - 1.0
+    return (np.bincount(cells, centred)[cells] - centred) / np.where(others, others, np.nan)  # type: ignore[no-any-return]
+
+
+def item_rest_correlations(sample: Sample) -> Floats:
+    rest, values = _rest_means(sample), sample.answers.values.astype(float)
+    known, rest = np.isfinite(rest), np.nan_to_num(rest)
+    values *= known
+    sums = (known, values, rest, values**2, rest**2, values * rest)
+    return pearson(*(sample.by_item(each) for each in sums))
+
+
+def pearson(n: Floats, x: Floats, y: Floats, xx: Floats, yy: Floats, xy: Floats) -> Floats:
+    """The correlation from these sums; NaN where either side does not vary."""
+    spreads = n * xx - x**2, n * yy - y**2
+    varies = (spreads[0] > 1e-10 * n * xx) & (spreads[1] > 1e-10 * n * yy)
+    return (n * xy - x * y) / np.sqrt(np.where(varies, spreads[0] * spreads[1], np.nan))
+
+
+def alpha(matrix: Ints, weights: Floats) -> float:
+    """Cronbach's, from (people, items) with no gaps."""
+    share, items = weights / weights.sum(), matrix.shape[1]
+    means, totals = np.einsum("p,pi->i", share, matrix), matrix.sum(axis=1)
+    within = np.einsum("p,pi,pi->", share, matrix, matrix) - means @ means
+    whole = share @ (totals - means.sum()) ** 2
+    return float(items / (items - 1) * (1 - within / whole)) if items > 1 and whole else np.nan
+
+
+def distractors(sample: Sample, choices: Choices) -> dict[str, Any]:
+    """Columns with one row per option."""
+    answers, bank, (theta, covariances) = sample.answers, sample.bank, sample.scores
+    offered = {item: options for item, options in choices.options.items() if item in bank}
+    ids = [item for item, options in offered.items() for _ in options]
+    items = bank.positions(ids)
+    keys = np.array([right for options in offered.values() for right in options.values()], bool)
+    options = _rows_chosen(answers, Answers.of(choices.responses).on(bank.ids), items, keys)
+    scales, people = scales_of(bank)[answers.items], answers.people
+    # One Newton step takes the item's own answer, which a wrong key distorts, out of the estimate.
+    pull = np.einsum("at,at->a", covariances[people, scales], bank.slopes[answers.items])
+    ability = theta[people, scales] - pull * sample.residuals[0]
+    rest = _rest_means(sample)
+
+    def by_option(values: Floats | Mask | float) -> Floats:
+        return np.bincount(options + 1, sample.answer_weights * values, len(items) + 1)[1:]  # type: ignore[return-value]
+
+    def point_biserial(criterion: Floats) -> Floats:
+        known, criterion = np.isfinite(criterion), np.nan_to_num(criterion)
+        n, y, yy = (sample.by_item(each)[items] for each in (known, criterion, criterion**2))
+        return pearson(n, by_option(known), y, by_option(known), yy, by_option(criterion))
+
+    chose, answered = by_option(1.0), sample.by_item(1.0)[items]
+    mean = by_option(ability) / np.where(chose, chose, np.nan)
+    with_ability = np.nan_to_num(point_biserial(ability))
+    best_wrong, best_key = np.full((2, len(bank)), -np.inf)
+    np.maximum.at(best_wrong, items[~keys], with_ability[~keys])
+    np.fmax.at(best_key, items[keys], mean[keys])
+    suspect = ~keys & (with_ability == best_wrong[items]) & (mean > best_key[items])
+    suspect &= (with_ability * np.sqrt(answered) > _CLEAR) & (chose >= _FEWEST_CHOOSING)
+    return {
+        "id": ids,
+        "option": [name for options in offered.values() for name in options],
+        "key": keys,
+        "n": np.bincount(options + 1, minlength=len(items) + 1)[1:],
+        "proportion": chose / answered,
+        "item_rest": point_biserial(rest),
+        "mean_theta": mean,
+        "likely_key": suspect,
+    }
+
+
+def _rows_chosen(marked: Answers, chosen: Answers, items: Ints, keys: Mask) -> Ints:
+    """For each marked answer, the row of its option among `items` and `keys`, or -1."""
+    count = len(marked.item_ids)
+    first_rows = np.full(count, -1)
+    first_rows[items[::-1]] = np.arange(len(items))[::-1]
+    ours, theirs = (each.people.astype(np.int64) * count + each.items for each in (marked, chosen))
+    _, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+    rows, first = np.full(len(marked.values), -1), first_rows[marked.items[here]]
+    rows[here] = np.where(first < 0, -1, first + chosen.values[there])
+    if len(marked) != len(chosen) or (keys[rows] != marked.values)[rows >= 0].any():
+        raise InputError("the responses have changed since they were calibrated.")
+    return rows

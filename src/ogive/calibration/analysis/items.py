@@ -1,0 +1,116 @@
+"""The statistics of each item, as columns in the order of the items that were fitted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ogive._core.arrays import Floats
+from ogive._core.errors import InputError
+from ogive._core.lazy import lazy
+from ogive.calibration.analysis.dif import NOTABLE, Dif, find_dif
+from ogive.calibration.analysis.m2 import rmsea
+from ogive.calibration.analysis.s_x2 import s_x2
+from ogive.calibration.analysis.sample import Sample
+from ogive.calibration.analysis.shifts import Posteriors, lagrange_multiplier
+from ogive.calibration.model.parameters import Parameters
+
+_MOST_WORK = 2 * 10**9
+_FEWEST_ANSWERS = 50  # for the Lagrange multiplier test to be chi-square
+_NUDGE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class ItemAnalysis(Sample):
+    @lazy
+    def dif(self) -> Dif:
+        return find_dif(self.estimates)
+
+    @lazy
+    def posteriors(self) -> Posteriors:
+        estimates, every = self.estimates, np.ones(len(self.bank), bool)
+        return Posteriors(self.bank, self.answers, estimates.person_priors, estimates.prior, every)
+
+    @lazy
+    def observed_curves(self) -> Floats:
+        return self.posteriors.observed_curves()
+
+    @lazy
+    def threshold_errors(self) -> Floats:
+        """(items, steps), by the delta method. NaN for an item that measures several traits."""
+        estimates, bank = self.estimates, self.bank
+        plain = Parameters.all_fixed(bank, estimates.parameters.populations)
+        x, slots = plain.start(), plain.slots.count
+        rates = np.zeros((*bank.thresholds.shape, slots))
+        varies = estimates.parameters.varies
+        for slot in np.flatnonzero(varies[:, :-2].any(axis=0)):
+            step = np.zeros(len(x))
+            step[slot : plain.free.size : slots] = _NUDGE * varies[:, slot]
+            rates[:, :, slot] = (plain.bank_at(x + step).thresholds - bank.thresholds) / _NUDGE
+        variances = np.einsum("isp,ipq,isq->is", rates, estimates.covariance, rates)
+        known = (np.count_nonzero(bank.slopes, axis=1) == 1) & ~np.isinf(estimates.errors).any(1)
+        return np.sqrt(np.where(known[:, None] & (variances > 1e-12), variances, np.nan))
+
+    def mean_squares(self) -> dict[str, Floats]:
+        residuals, variances = self.residuals
+        return {
+            "infit": self.by_item(residuals**2) / self.by_item(variances),
+            "outfit": self.by_item(residuals**2 / variances) / self.by_item(1.0),
+        }
+
+    @lazy
+    def goodness_of_fit(self) -> dict[str, Floats]:
+        """S-X²; or where gaps or the test's length rule it out, the Lagrange multiplier test."""
+        try:
+            return self._s_x2()
+        except InputError:
+            absent = _test("s_x2", *np.full((3, len(self.bank)), np.nan))
+            return absent | self._lagrange_multiplier()
+
+    def dif_columns(self) -> dict[str, Any]:
+        dif, columns = self.dif, dict[str, Any]()
+        for test, statistic, p, terms in zip(
+            ("", "uniform_", "nonuniform_"), dif.statistics, dif.p, (2, 1, 1), strict=True
+        ):
+            columns |= {f"{test}x2": statistic, f"{test}df": terms * dif.df, f"{test}p": p}
+        signed, unsigned = map(dif.of_focal, dif.score_differences[:, :, :-1])
+        return columns | {
+            "logits": dif.of_focal(dif.gaps[1]),
+            "signed": signed,
+            "unsigned": unsigned,
+            "anchor": dif.anchors,
+            "flagged": dif.beyond(NOTABLE),
+        }
+
+    def _s_x2(self) -> dict[str, Floats]:
+        bank, (matrix, weights) = self.bank, self.complete
+        nodes, mass = self.nodes()
+        if len(nodes) * float(bank.categories.sum()) ** 2 * np.log2(len(bank)) > 4 * _MOST_WORK:
+            raise InputError("the test is too long.")
+        statistic, cells = s_x2(matrix, weights, bank.categories, bank.probabilities(nodes), mass)
+        df = cells - self.estimates.parameters.free.sum(axis=1)
+        return _test("s_x2", statistic, df, weights.sum())
+
+    def _lagrange_multiplier(self) -> dict[str, Floats]:
+        parameters, tested = (
+            self.estimates.parameters,
+            self.answers.counts.sum(1) >= _FEWEST_ANSWERS,
+        )
+        slots, free = parameters.slots, parameters.free
+        has_slope = free[:, slots.slopes].any(axis=1) | free[:, slots.weights].any(axis=1)
+        estimated = np.where(has_slope, 2, free.any(axis=1))
+        found = self.posteriors.shift_terms(np.zeros((len(free), 4)), tested)
+        df = (4.0 - estimated) * tested
+        return _test("lm", lagrange_multiplier(found, estimated), df, self.by_item(1.0))
+
+
+def _test(name: str, statistic: Floats, df: Floats, people: Floats) -> dict[str, Floats]:
+    from scipy.special import chdtrc
+
+    statistic, df = np.where(df > 0, [statistic, df], np.nan)
+    return {
+        name: statistic,
+        f"{name}_df": df,
+        f"{name}_p": chdtrc(df, statistic),
+        f"{name}_rmsea": rmsea(statistic, df, people),
+    }

@@ -1,0 +1,79 @@
+"""Statistics of every pair of items, over the people who answered both."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints
+from ogive._core.errors import InputError
+from ogive._core.workers import spans
+from ogive.calibration.analysis import dimensionality
+from ogive.calibration.analysis.classical import pearson
+from ogive.calibration.analysis.sample import Sample
+
+MOST_Q3_ITEMS, MOST_CATEGORIES_IN_ALL, MOST_EIGENVALUES = 1000, 1500, 300
+_FEWEST_TOGETHER = 20
+_DENSE = 0.15  # the share of cells that are filled, above which full matrices multiply faster
+_CELLS_AT_ONCE = 2**20
+
+
+def q3(sample: Sample) -> tuple[Floats, Floats]:
+    """(items, items): Yen's Q3, the correlation of residuals; and how many answered both."""
+    count, items = len(sample.bank), sample.answers.items
+    if count > MOST_Q3_ITEMS:
+        raise InputError(f"it takes at most {MOST_Q3_ITEMS:,} items, and there are {count:,}.")
+    residuals = sample.residuals[0]
+    powers = [np.ones(len(items)), residuals, residuals**2]
+    n, x, xx, xy = _cross_sums(sample, items, count, powers, [(0, 0), (1, 0), (2, 0), (1, 1)])
+    return pearson(n, x, x.T, xx, xx.T, xy), n
+
+
+def parallel_analysis(sample: Sample) -> tuple[Floats, Floats]:
+    """The eigenvalues of the items' polychoric correlations, and what chance would give."""
+    answers, count, width = sample.answers, len(sample.bank), sample.answers.counts.shape[1]
+    if count > MOST_EIGENVALUES or count * width > MOST_CATEGORIES_IN_ALL:
+        most = f"{MOST_EIGENVALUES} items with {MOST_CATEGORIES_IN_ALL:,} categories in all"
+        raise InputError(f"they take at most {most}, and there are {count:,} items.")
+    if "nominal" in sample.bank.models:
+        raise InputError("a nominal item's categories have no order to correlate.")
+    varied = np.flatnonzero(np.count_nonzero(answers.counts, axis=1) > 1)
+    if len(varied) < 2:
+        raise InputError("they need two items whose responses vary.")
+    cells = answers.items * width + answers.values
+    (sums,) = _cross_sums(sample, cells, count * width, [np.ones(len(cells))], [(0, 0)])
+    first, second = (varied[each] for each in np.triu_indices(len(varied), 1))
+    tables = sums.reshape(count, width, count, width)[first, :, second]
+    if (together := tables.sum(axis=(1, 2))).min() < _FEWEST_TOGETHER:
+        pair = " and ".join(sample.bank.ids[each[together.argmin()]] for each in (first, second))
+        raise InputError(f"fewer than {_FEWEST_TOGETHER} people answered both {pair}.")
+    return (
+        dimensionality.eigenvalues(dimensionality.polychoric(tables), len(varied)),
+        dimensionality.chance_eigenvalues(sums.diagonal().reshape(count, width)[varied], together),
+    )
+
+
+def _cross_sums(
+    sample: Sample, columns: Ints, width: int, values: list[Floats], wanted: list[tuple[int, int]]
+) -> Floats:
+    """For each wanted (a, b): AᵀWB, where A is (people, width) with `values[a]` in `columns`."""
+    answers, sums = sample.answers, np.zeros((len(wanted), width, width))
+    dense = len(columns) > _DENSE * len(answers) * width
+    roots = np.sqrt(sample.answer_weights)
+
+    def table(entries: Floats, people: range) -> Any:
+        at = slice(answers.offsets[people.start], answers.offsets[people.stop])
+        places = answers.people[at] - people.start, columns[at]
+        if not dense:
+            from scipy.sparse import csr_array
+
+            return csr_array((entries[at] * roots[at], places), shape=(len(people), width))
+        filled = np.zeros((len(people), width))
+        filled[places] = entries[at] * roots[at]
+        return filled
+
+    for people in spans(0, len(answers), 1 + _CELLS_AT_ONCE // (width if dense else 10)):
+        tables = [table(entries, people) for entries in values]
+        for total, (a, b) in zip(sums, wanted, strict=True):
+            product = tables[a].T @ tables[b]
+            total += product if dense else product.toarray()
+    return sums

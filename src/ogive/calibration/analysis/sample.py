@@ -1,0 +1,150 @@
+"""What the statistics share: the people's scores and residuals, and the population's nodes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import kernel
+from ogive._core.errors import InputError
+from ogive._core.lazy import lazy
+from ogive._core.workers import in_order, spans
+from ogive.calibration.analysis.m2 import Direction
+from ogive.calibration.estimates import Estimates
+from ogive.calibration.model.answers import Answers
+from ogive.cohort import Patterns
+from ogive.estimation import Estimator
+from ogive.irt import Bank
+from ogive.irt.families import TOP, probability, project, widened
+from ogive.irt.priors import Normal
+from ogive.quadrature.population import (
+    axis_sizes,
+    box_around,
+    population_grid,
+    population_sample,
+)
+
+_REACH = 6.0  # SDs
+_MOST_NODES = 20_000
+_ANSWERS_AT_ONCE = 2**18
+_NUDGE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The people who were calibrated on, under the fitted model."""
+
+    estimates: Estimates
+
+    @property
+    def bank(self) -> Bank:
+        return self.estimates.bank
+
+    @property
+    def answers(self) -> Answers:
+        return self.estimates.answers
+
+    @lazy
+    def answer_weights(self) -> Floats:
+        return self.answers.case_weights[self.answers.people]
+
+    def by_item(self, values: Floats | Ints | float) -> Floats:
+        """The weighted sum, for each item, of a value that each answer has."""
+        return np.bincount(self.answers.items, self.answer_weights * values, len(self.bank))  # type: ignore[return-value]
+
+    @lazy
+    def complete(self) -> tuple[Ints, Floats]:
+        """The (people, items) answers of those who answered every item, and their weights."""
+        whole = np.diff(self.answers.offsets) == len(self.bank)
+        if 2 * whole.sum() < self.answers.respondents:
+            raise InputError("fewer than half of the people answered every item.")
+        answers = self.answers if whole.all() else self.answers.by(whole)
+        matrix = np.empty((len(answers), len(self.bank)), np.int8)
+        values, items = (each.reshape(matrix.shape) for each in (answers.values, answers.items))
+        np.put_along_axis(matrix, items, values, axis=1)
+        return matrix, answers.case_weights
+
+    @lazy
+    def scores(self) -> tuple[Floats, Floats]:
+        """Each person's default estimate (people, traits), and its covariance."""
+        answers, priors = self.answers, self.estimates.person_priors
+        estimator = Estimator.of(None, "estimate")
+
+        def score(people: range) -> tuple[Floats, Floats]:
+            items, values = answers.block(people)
+            prior = priors.take(slice(people.start, people.stop))
+            patterns = Patterns(self.bank, prior, items, values, items.shape[1], answers.longest)
+            return estimator.estimate(patterns)[:2]
+
+        size = 1 + min(4096, _ANSWERS_AT_ONCE // answers.longest) // priors.traits**2
+        theta, covariances = zip(*in_order(score, spans(0, len(answers), size)), strict=True)
+        return np.concatenate(theta), np.concatenate(covariances)
+
+    @lazy
+    def residuals(self) -> tuple[Floats, Floats]:
+        """Each answer less its expectation at the person's estimate, and its variance there."""
+        answers, bank = self.answers, self.bank
+        given = answers.offsets, answers.items, answers.values
+        return _residuals(bank.curves, bank.slopes, *given, self.scores[0])
+
+    def nodes(self, items: int | None = None) -> tuple[Floats, Floats]:
+        """Nodes and weights for all groups together, fine enough for a product of so many items."""
+        priors, membership = self.estimates.group_priors, self.estimates.groups.membership
+        answered = self.answers.case_weights * (np.diff(self.answers.offsets) > 0)
+        shares = np.bincount(membership, answered, len(priors)) / answered.sum()
+        rules = [population_nodes(self.bank, prior, items) for prior in priors]
+        mass = [share * weights for share, (_, weights) in zip(shares, rules, strict=True)]
+        return np.vstack([nodes for nodes, _ in rules]), np.concatenate(mass)
+
+    def directions(self, nodes: Floats) -> Iterator[Direction]:
+        """How the curves at these nodes change with each estimated parameter."""
+        parameters, x, prior = self.estimates.parameters, self.estimates.x, self.estimates.prior
+        free, everyone = parameters.free, np.ones((len(self.bank), 1))
+
+        def along(entries: Ints) -> Floats:
+            step = _NUDGE * np.isin(np.arange(len(x)), entries)
+            up, down = (parameters.bank_at(x + each).probabilities(nodes) for each in (step, -step))
+            return up - down
+
+        for slot in np.flatnonzero(free.any(axis=0)):
+            change = along(np.flatnonzero(free[:, slot]) * free.shape[1] + slot)
+            yield Direction(change, np.eye(len(free))[:, free[:, slot]])
+        for shared in range(parameters.shared_count):
+            yield Direction(along(np.array([free.size + shared])), everyone)
+        # To change the population is to move its nodes.
+        pooled = replace(parameters.populations, sizes=(1.0,))
+        entries = pooled.vector(prior.mean, prior.covariance)
+        unit = np.linalg.solve(prior.roots[0], (nodes - prior.mean).T).T
+        for step in _NUDGE * np.eye(len(entries))[pooled.free]:
+            moved = (pooled.at(entries + each)[0] for each in (step, -step))
+            up, down = (self.bank.probabilities(p.mean + unit @ p.roots[0].T) for p in moved)
+            yield Direction(up - down, everyone)
+
+
+def population_nodes(bank: Bank, prior: Normal, items: int | None) -> tuple[Floats, Floats]:
+    """A grid where one is affordable, and else a quasi-random sample."""
+    box = box_around(prior, _REACH)
+    sizes = axis_sizes(bank, prior, box, items)
+    if prior.traits > 1:
+        sizes = [math.ceil(0.7 * size) for size in sizes]  # which still gives about four digits
+        if math.prod(sizes) > _MOST_NODES:
+            return population_sample(prior)
+    return population_grid(bank, prior, box, sizes, _REACH + 0.01)
+
+
+@kernel
+def _residuals(
+    curves: Floats, slopes: Floats, offsets: Ints, items: Ints, values: Ints, theta: Floats
+) -> tuple[Floats, Floats]:
+    residuals, variances = np.empty(len(items)), np.empty(len(items))
+    for person in range(len(theta)):
+        for at in range(offsets[person], offsets[person + 1]):
+            item = widened(items[at])
+            z, mean, square = project(slopes, item, theta, person), 0.0, 0.0
+            for category in range(1, int(curves[item, TOP]) + 1):
+                share = category * probability(curves, item, category, z)
+                mean, square = mean + share, square + category * share
+            residuals[at], variances[at] = values[at] - mean, max(square - mean**2, 1e-12)
+    return residuals, variances

@@ -1,0 +1,154 @@
+"""A calibration's statistics as data frames."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive._core.errors import InputError, prefixed
+from ogive._core.lazy import lazy
+from ogive.calibration.analysis import classical, pairs
+from ogive.calibration.analysis.classical import Choices
+from ogive.calibration.analysis.dif import large_groups
+from ogive.calibration.analysis.items import ItemAnalysis
+from ogive.calibration.analysis.model_fit import ModelFit
+from ogive.irt import Bank
+from ogive.irt.coding import Coding
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Statistics:
+    """The part of a `Calibration` that is computed only when it is asked for."""
+
+    bank: Bank
+    coding: Coding = field(repr=False)
+    analysis: ItemAnalysis = field(repr=False)
+    _read_choices: Callable[[], Choices] | None = field(default=None, repr=False)
+
+    @lazy
+    def items(self) -> pl.DataFrame:
+        """One row per item, in bank order: classical statistics, parameters, fit and any DIF.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> fit = ogive.calibrate(rng.logistic(size=(500, 10)) < rng.normal(size=(500, 1)))
+        >>> fit.items.columns[:10]
+        ['id', 'model', 'n', 'mean', 'item_rest', 'a', 'se_a', 'b', 'se_b', 'intercept']
+        """
+        analysis, fitted = self.analysis, self.analysis.bank
+        means = analysis.by_item(analysis.answers.values) / analysis.by_item(1.0)
+        observed = {
+            "n": analysis.answers.counts.sum(axis=1),
+            "mean": means + self.coding.lowest * (fitted.categories > 2),
+            "item_rest": classical.item_rest_correlations(analysis),
+        }
+        tests = analysis.goodness_of_fit | analysis.mean_squares()
+        parts = (
+            self.item_parameters["id", "model"],
+            self._in_bank_order(observed).with_columns(pl.col("n").fill_null(0)),
+            self.item_parameters.drop("id", "model"),
+            self._in_bank_order(tests),
+        )
+        table = pl.DataFrame([column for part in parts for column in part])
+        if len(large_groups(analysis.estimates)) < 2:
+            return table
+        return table.hstack(self.dif.drop("id").select(pl.all().name.prefix("dif_")))
+
+    @lazy
+    def model_fit(self) -> ModelFit:
+        """M2 or C2 and their indices, reliability, and eigenvalues: see `ModelFit`."""
+        return ModelFit(self.analysis)
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether any item's choices were recorded, for its key to mark."""
+        return self._read_choices is not None
+
+    @lazy
+    def distractors(self) -> pl.DataFrame:
+        """One row per option of each item whose choices were recorded and marked by a key."""
+        with _computing("Distractors"):
+            if self._read_choices is None:
+                raise InputError("they need a key, and choices in a file, table or array.")
+            return _frame(classical.distractors(self.analysis, self._read_choices()))
+
+    @lazy
+    def q3(self) -> pl.DataFrame:
+        """One row per pair of items that were given together: Yen's Q3, and Q3 less its mean."""
+        with _computing("Q3"):
+            correlations, together = pairs.q3(self.analysis)
+        ids = pl.Series(self.analysis.bank.ids)
+        order = np.argsort(self.bank.positions(self.analysis.bank.ids))
+        first, second = (order[each] for each in np.triu_indices(len(order), 1))
+        columns = {"id": ids.gather(first), "other": ids.gather(second)}
+        table = _frame(columns | {"n": together[first, second], "q3": correlations[first, second]})
+        table = table.filter(pl.col("n") > 0).with_columns(pl.col("n").round().cast(pl.Int64))
+        return table.with_columns(adjusted=pl.col("q3") - pl.col("q3").mean())
+
+    @lazy
+    def dif(self) -> pl.DataFrame:
+        """One row per item: the tests of uniform and non-uniform DIF, and its size."""
+        with _computing("DIF"):
+            dif = self.analysis.dif
+        groups = [
+            dif.names[at] if df > 0 else None for at, df in zip(dif.focal, dif.df, strict=True)
+        ]
+        columns = {"group": pl.Series(groups, dtype=pl.String), **self.analysis.dif_columns()}
+        return self._in_bank_order(columns).insert_column(0, pl.Series("id", self.bank.ids))
+
+    @lazy
+    def dtf(self) -> pl.DataFrame:
+        """One row per group: what all the items' DIF together does to its expected total score."""
+        with _computing("DTF"):
+            dif = self.analysis.dif
+        columns: dict[str, Any] = {"group": dif.names, "people": dif.sizes}
+        for name in ("mean", "sd"):
+            values = np.transpose([getattr(prior, name) for prior in dif.priors])
+            columns.update(zip(dif.bank.per_trait(name), values, strict=True))
+        signed, unsigned = dif.score_differences[:, :, -1]
+        return _frame(columns | {"signed": signed, "unsigned": unsigned})
+
+    def _in_bank_order(self, columns: Mapping[str, Any]) -> pl.DataFrame:
+        """From the order of the items that were fitted. The others' rows are blank."""
+        rows = {item: row for row, item in enumerate(self.analysis.bank.ids)}
+        order = pl.Series([rows.get(item) for item in self.bank.ids], dtype=pl.Int64)
+        table = _frame(columns).select(pl.all().gather(order))
+        return table.with_columns(pl.selectors.matches("(^|_)df$").cast(pl.Int64))
+
+    @lazy
+    def item_parameters(self) -> pl.DataFrame:
+        """The columns of `items` that hold the bank's parameters, each followed by its SE."""
+        bank, columns = self.bank, dict[str, Any]()
+
+        def steps(name: str) -> list[str]:
+            count = bank.intercepts.shape[1]
+            return [f"{name}{step + 1}" for step in range(count)] if count > 1 else [name]
+
+        errors = dict(zip(steps("se_b"), self.analysis.threshold_errors.T, strict=False))
+        known = bank.attributes | self._in_bank_order(errors).to_dict()
+        for names, values, shown in (
+            (bank.per_trait("a"), bank.slopes, True),
+            (steps("b"), bank.thresholds, True),
+            (steps("intercept"), bank.intercepts, True),
+            (steps("weight"), bank.weights, "nominal" in bank.models),
+            (["lower"], bank.lower[:, None], bank.lower.any()),
+            (["upper"], bank.upper[:, None], (bank.upper < 1).any()),
+        ):
+            for name, column in zip(names, values.T, strict=True) if shown else ():
+                error = known.get(f"se_{name}".lower(), [None] * len(bank))
+                numbers = pl.Series(error, dtype=pl.Float64, strict=False).to_numpy()
+                columns |= {name: column, f"se_{name}": numbers}
+        scored = {name: np.where(bank.scored, row, np.nan) for name, row in columns.items()}
+        return _frame({"id": bank.ids, "model": bank.models, **scored})
+
+
+def _frame(columns: Mapping[str, Any]) -> pl.DataFrame:
+    return pl.DataFrame(dict(columns), nan_to_null=True)
+
+
+def _computing(name: str) -> AbstractContextManager[None]:
+    return prefixed(f"{name} cannot be computed:")
