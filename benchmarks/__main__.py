@@ -6,6 +6,7 @@ from importlib import import_module
 SUITES = [
     "simulation",
     "designs",
+    "settings",
     "scoring",
     "startup",
     "files",

@@ -65,9 +65,8 @@ def take(
         tell("The terminal keeps no counts of exposure. `ogive serve` holds a design to its cap.")
     show("Type an answer and press Enter; s skips, q quits.")
     while session.item is not None and (answer := _ask(session, session.item)):
-        late = session.cohort.seconds[0] + answer.seconds > (chosen.stop.seconds or float("inf"))
-        session = session.end("time_limit") if late else session.record(answer)
-        if late or session.answers[-1].outcome != answer.outcome:
+        session = session.record_in_time(answer)
+        if session.answers[-1:] != (answer,):
             tell("That answer came too late to count.")
         if save:
             write_text(session.to_json(), save)

@@ -14,7 +14,7 @@ from ogive._core.stored import refuse_new
 from ogive.cohort import Patterns
 from ogive.engine.base import BaseDesign
 from ogive.engine.settings.report import Columns
-from ogive.estimation import Estimates
+from ogive.estimation import Estimates, Estimator
 from ogive.estimation.modes import posterior_mode
 from ogive.estimation.outcome import NO_ANSWERS, NO_MAXIMUM
 from ogive.irt import UNANSWERED
@@ -37,6 +37,7 @@ _DECIDED, _NO_ANSWERS, _NO_SCORE, _TOO_FEW, _CUT_SHORT, _SKIPPED, _BLANKS = rang
 _DOWN, _UP = -1, 1
 _LEAST_INFORMATION = 0.01  # at a cut, as a share of the prior's
 _FEW_ITEMS = 40
+_FAR = 4.0  # prior SDs
 
 
 class Ending(NamedTuple):
@@ -114,7 +115,9 @@ class Decider:
                 # Less than half of a test that settled nothing is not worth extending.
                 stands[tested & (more > answered)] = False
                 if len(rows := np.flatnonzero(tested & stands)):
-                    other = self._extended_classes(patterns.take(rows), more[rows], cut, side)
+                    other = self._extended_classes(
+                        patterns.take(rows), more[rows], cut, side, design.final
+                    )
                     stands[rows] = (other >= 0) & ((other - classes[rows]) * side <= 0)
         return np.where(stands, _DECIDED, np.where(skips, _SKIPPED, _CUT_SHORT))
 
@@ -140,7 +143,9 @@ class Decider:
             theta[rows] = np.where(posterior_mode(part).theta > part.prior.means, np.inf, np.nan)
         return self.classifier.decide(patterns, theta)
 
-    def _extended_classes(self, patterns: Patterns, more: Ints, cut: int, side: int) -> Ints:
+    def _extended_classes(
+        self, patterns: Patterns, more: Ints, cut: int, side: int, estimator: Estimator
+    ) -> Ints:
         """The classes after `more` answers each, those that push hardest to one side of a cut."""
         order, categories = self._extreme(cut, side)
         unused = ~_answered(patterns)[:, order]
@@ -150,7 +155,7 @@ class Decider:
         )
         added = order[places], np.where(wanted, categories[order[places]], UNANSWERED)
         longer = patterns.of(*map(np.hstack, zip(patterns.filled, added, strict=True)))
-        return self._classes(longer, self.design.final.estimate(longer).reported())
+        return self._classes(longer, estimator.estimate(longer).reported())
 
     def _extreme(self, cut: int, side: int) -> tuple[Ints, Ints]:
         """The pool by how hard an answer can push to one side of a cut, and each item's answer."""
@@ -189,8 +194,16 @@ class Decider:
         prior = design.prior_for(len(groups), None, groups if groups[1:] else None)
         empty = np.empty((len(groups), 0), np.int32)
         nobody = Patterns(design.bank, prior, empty, empty.astype(np.int8), 0, 0)
+        # A perfect score takes an MLE past any cut, so a far one must be within the MAP's reach.
+        trait, estimator = self.classifier.trait, design.final
+        distance = abs(self.classifier.cuts[cut] - prior.means[:, trait]).min()
+        is_far = distance > _FAR * np.sqrt(design.prior.covariance[trait, trait])
+        if is_far and estimator.method not in ("eap", "map"):
+            estimator = Estimator.of({"method": "map", "bounds": estimator.bounds}, "final")
         for length in sorted({min(design.longest, _FEW_ITEMS), design.longest}):
-            classes = self._extended_classes(nobody, np.full(len(groups), length), cut, side)
+            classes = self._extended_classes(
+                nobody, np.full(len(groups), length), cut, side, estimator
+            )
             if ((classes < 0) | ((classes > cut) == (side == _UP))).any():
                 return True
         return False

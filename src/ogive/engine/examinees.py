@@ -173,10 +173,10 @@ def check_count(count: int) -> int:
 def _block_size(design: BaseDesign, share: int) -> int:
     """Large enough to spread Python's overhead, and small enough to stay in cache and share out."""
     bank, solves = design.bank, design.constraints.find(ShadowTest)
-    searched = len(bank.traits) == 1 and not solves and design.criterion.searches
+    searched, traits = design.criterion.searches(bank) and not solves, len(bank.traits)
     cells = 2**23 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
-    fewest = 8 if solves else 1024 if searched else 64
-    return max(1, min(_LARGEST_BLOCK, cells // len(bank), max(fewest, share)))
+    fewest = 8 if solves else 1024 if searched and traits == 1 else 64
+    return max(1, min(_LARGEST_BLOCK // traits**2, cells // len(bank), max(fewest, share)))
 
 
 def abilities_from(theta: ArrayLike, traits: int) -> Floats:
@@ -204,11 +204,9 @@ def _drawn_answers(
         item = items[at]
         z, category = project(slopes, item, theta, rows[at]), 0
         left = uniform(keys[at], _ANSWER, item_keys[item])
-        while category < curves[item, TOP]:
-            left -= probability(curves, item, category, z)
-            if left < 0:
-                break
-            category += 1
+        for lower in range(int(curves[item, TOP])):  # with no branch on the draw to mispredict
+            left -= probability(curves, item, lower, z)
+            category += left >= 0
         # A trial item has no parameters to answer by.
         answers[at] = category if curves[item, TOP] else UNANSWERED
     return answers

@@ -65,7 +65,7 @@ def run_tests(
     while True:
         stop_if_abandoned()
         observe(cohort)
-        stopped = np.flatnonzero(reasons != CONTINUES)
+        stopped = (reasons != CONTINUES).nonzero()[0]
         if len(stopped) == len(cohort):
             yield cohort, reasons
             return

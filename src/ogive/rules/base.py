@@ -14,11 +14,6 @@ from ogive.rules.candidates import Eligible, Subset
 class Criterion(ABC):
     """An item selection criterion. Subclass it and define `merit` to write your own.
 
-    Attributes
-    ----------
-    searches : bool
-        Whether `best` spares the full table of merits, so that simulations use larger blocks.
-
     Examples
     --------
     >>> class Steepest(ogive.Criterion):
@@ -28,8 +23,6 @@ class Criterion(ABC):
     >>> ogive.Design(bank, select={"criterion": Steepest()}).start().item
     '2'
     """
-
-    searches = False
 
     @abstractmethod
     def merit(self, cohort: Cohort) -> Floats:
@@ -63,6 +56,10 @@ class Criterion(ABC):
     def preferred(self, cohort: Cohort) -> Subset | None:
         """The items to keep to for now, as long as any of them is left."""
         return None
+
+    def searches(self, bank: Bank) -> bool:
+        """Whether it has a pruned search, `best`, for this bank."""
+        return False
 
     def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
         """A shortcut to what `picking.pick` would choose from the merits; -1 or None for none."""

@@ -56,12 +56,12 @@ class Eligible(NamedTuple):
 
 
 @inlined
-def is_eligible(available: Mask, subsets: Subsets, row: int, item: int) -> bool:
+def in_subsets(subsets: Subsets, row: int, item: int) -> bool:
+    within = True
     if subsets is not None:
         for subset in subsets:
-            if not subset.table[subset.rows[row], subset.groups[item]]:
-                return False
-    return bool(available[row, item])
+            within &= subset.table[np.uintp(subset.rows[row]), np.uintp(subset.groups[item])]
+    return within
 
 
 class Preference(NamedTuple):

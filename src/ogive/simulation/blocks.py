@@ -86,7 +86,7 @@ def run_blocks(
         return
     counts, done = design.exposure_counts(), 0
     while done < len(examinees):
-        size = min(block_after(done), len(examinees) - done)
+        size = block_after(done, len(examinees))
         for block in run(range(done, done + size), design.exposure.chances(counts, size)):
             counts.add(block.bands, block.items)
             yield block

@@ -139,3 +139,12 @@ def test_one_seen_id_is_not_split_into_characters():
     with pytest.raises(InputError, match="each entry being a list"):
         ogive.simulate(design, seen=["12"])
     assert bank.select("12").ids == ("12",)
+
+
+@pytest.mark.parametrize("method", ["mle", "wle"])
+def test_an_unbounded_estimator_does_not_make_a_far_cut_reachable(method):
+    bank = ogive.Bank(np.full(20, 1.5), 1.5 * np.linspace(-2, 2, 20))
+    tables = {"estimate": {"method": method}, "report": {"mean": 5, "sd": 2}}
+    with pytest.raises(ogive.InputError, match=r'no one could reach 4\.5.*cuts_on = "score"'):
+        Design(bank, stop={"cuts": [4.5]}, **tables)
+    assert Design(bank, stop={"cuts": [3.2]}, **tables).classifier

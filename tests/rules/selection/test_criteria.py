@@ -7,7 +7,7 @@ from scipy.special import entr, rel_entr
 
 import ogive
 from ogive.engine import step
-from ogive.rules.candidates import Eligible
+from ogive.rules.candidates import Eligible, Subset
 from ogive.rules.selection.picking import pick
 from ogive.rules.selection.settings import CRITERIA
 from tests import oracle
@@ -107,6 +107,40 @@ def test_the_pruned_search_equals_the_full_scan(items, steep, criterion, count):
     pruned = design.criterion.best(cohort, Eligible(eligible), count, draws)
     full = pick(design.criterion.merit(cohort), eligible, count, draws)
     assert (pruned >= 0).mean() > 0.5
+    assert_array_equal(pruned[pruned >= 0], full[pruned >= 0])
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        {"criterion": "a-optimal"},
+        {"criterion": "a-optimal", "use_prior": False, "randomesque": 3},
+        {"criterion": "d-optimal", "weights": [1, 0, 1, 1]},
+        {"criterion": "information", "composite": [1, -1, 0, 2]},
+        {"criterion": "w-optimal", "randomesque": 3},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("steep", [0.2, 1.0, 6.0])
+def test_so_it_does_in_several_traits_and_within_a_subset(steep, select):
+    plain, rng = oracle.random_bank(6, 500, 4, steep=steep), np.random.default_rng(6)
+    twice = np.r_[0:450, 0:50]
+    same = {name: np.array(getattr(plain, name))[twice] for name in ("weights", "lower", "upper")}
+    slopes = (plain.slopes * rng.choice([1, 1, -1], plain.slopes.shape))[twice]
+    models = [plain.models[i] for i in twice]
+    bank = ogive.Bank(slopes, plain.intercepts[twice], models=models, **same)
+    design = ogive.Design(bank, select=select, prior={"covariance": 0.6 + 0.4 * np.eye(4)})
+    cohort = step.begin(design, np.zeros(300, np.uint64), design.prior, None)
+    cohort.theta[:] = rng.normal(0, 2, (300, 4))
+    for part in range(6):
+        cohort.record(
+            rng.integers(80 * part, 80 * part + 80, 300, np.int32), np.zeros(300, np.int8)
+        )
+    areas = Subset.of(rng.random((300, 8)) < 0.7, groups=rng.integers(8, size=500))
+    how = design.select.randomesque, rng.random(300)
+    pruned = design.criterion.best(cohort, Eligible(cohort.available, (areas,)), *how)
+    full = pick(design.criterion.merit(cohort), cohort.available & areas.mask(), *how)
+    assert (pruned >= 0).mean() > (0.99 if design.select.use_prior else 0.02)
     assert_array_equal(pruned[pruned >= 0], full[pruned >= 0])
 
 

@@ -137,8 +137,23 @@ def test_a_time_limit_ends_sessions_and_simulations_even_before_min_items():
     session = session.answer(session.item, 1, seconds=60)
     assert session.answer(session.item, 1, seconds=39).item
     assert session.answer(session.item, 1, seconds=40).stop_reason == "time_limit"
+    late = session.answer(session.item, 1, seconds=41)
+    assert (late.stop_reason, late.answers) == ("time_limit", session.answers)
     assert set(ogive.simulate(design, 5).length) == {4}
     untimed = design.replace(stop={"seconds": 100, "max_items": 7})
     with pytest.raises(ogive.InputError, match="without seconds_per_item"):
         ogive.simulate(untimed, 5)
     assert set(ogive.simulate(untimed.changed(stop={"seconds_per_item": 0}), 5).length) == {7}
+
+
+@pytest.mark.parametrize("traits", [1, 3])
+@pytest.mark.parametrize("rule", [{"min_gain": 0.012}, {"min_information": 0.5}], ids=str)
+def test_a_large_study_finds_the_best_item_left_as_a_session_does(rule, traits):
+    bank = oracle.random_bank(3, 60, traits)
+    design = ogive.Design(bank, stop=rule, estimate={"method": "map"})
+    study = ogive.simulate(design, 600, seed=1)
+    assert study.length.std() > 0
+    for person in range(5):
+        answers = iter(study.responses[person])
+        session = design.run(lambda _, answers=answers: next(answers))
+        assert (len(session.answers), session.stop_reason) == (study.length[person], *rule)

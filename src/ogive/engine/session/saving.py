@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
 from ogive.engine.base import BaseDesign
-from ogive.engine.session.state import SessionState
+from ogive.engine.session.state import SessionData
 from ogive.engine.settings.population import Population
 
 FORMAT = "ogive-session"
@@ -21,7 +21,7 @@ FORMAT = "ogive-session"
 VERSIONS = (1, 2)
 
 
-def to_json(session: SessionState) -> str:
+def to_json(session: SessionData) -> str:
     cohort, design = session.cohort, session.design
     state = {
         "format": FORMAT,

@@ -15,7 +15,7 @@ from ogive.engine import step
 from ogive.engine.base import BaseDesign
 from ogive.engine.session import saving
 from ogive.engine.session.answers import Answer, as_scored, encoded, marked, timed
-from ogive.engine.session.state import SessionState
+from ogive.engine.session.state import SessionData
 from ogive.irt.bank import listed_ids
 from ogive.irt.priors import Prior
 from ogive.rules.constraints.exposure import ExposureCounts
@@ -23,7 +23,7 @@ from ogive.rules.constraints.retakes import Retakes
 from ogive.rules.stopping.reasons import CONTINUES
 
 
-class Session(SessionState):
+class Session(SessionData):
     """One person's test, which `Design.start` begins. It never changes: answers return a new one.
 
     Attributes
@@ -227,7 +227,8 @@ class Session(SessionState):
         response
             In the design's `[responses]` codes, by default a category from 0. None skips the item.
         seconds : float
-            How long it took. Past `[delivery] item_seconds`, the item has timed out.
+            How long it took. Past `[delivery] item_seconds`, the item has timed out. Past
+            `[stop] seconds` in all, the test ended before the answer, which does not count.
 
         Returns
         -------
@@ -241,7 +242,7 @@ class Session(SessionState):
         """
         self._require_pending(item)
         answer = self.as_answer((item, response))._replace(seconds=seconds)
-        return self.with_answers([timed(self.design, answer)])._advanced()
+        return self.record_in_time(answer)
 
     @checked
     def skip(self, item: str, *, seconds: float = 0.0) -> "Session":
@@ -264,7 +265,7 @@ class Session(SessionState):
         >>> design.start().skip("3").answers[0].outcome
         'skipped'
         """
-        return self.record(Answer(item, None, "skipped", seconds))
+        return self.record_in_time(Answer(item, None, "skipped", seconds))
 
     @checked
     def time_out(self, item: str, *, seconds: float = 0.0) -> "Session":
@@ -287,13 +288,20 @@ class Session(SessionState):
         >>> design.start().time_out("3").answers[0].outcome
         'timed_out'
         """
-        return self.record(Answer(item, None, "timed_out", seconds))
+        return self.record_in_time(Answer(item, None, "timed_out", seconds))
 
     @checked
     def record(self, answer: Answer) -> "Session":
         """Answer the pending item with a category, whatever the design's codes."""
         self._require_pending(answer.item)
         return self.with_answers([timed(self.design, answer)])._advanced()
+
+    def record_in_time(self, answer: Answer) -> "Session":
+        """`record`, unless the test's time ran out before this answer."""
+        self._require_pending(answer.item)
+        encoded(self.design.bank, answer)  # Bad input is refused, however late.
+        is_late = self.cohort.seconds[0] + answer.seconds > (self.design.stop.seconds or np.inf)
+        return self.end("time_limit") if is_late else self.record(answer)
 
     @checked
     def end(self, reason: str = "ended") -> "Session":

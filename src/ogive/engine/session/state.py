@@ -18,7 +18,7 @@ from ogive.estimation import STATUSES, Estimates, Estimator
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SessionState(Viewable):
+class SessionData(Viewable):
     """The data of a `Session`, which describes them and moves the test on."""
 
     design: BaseDesign

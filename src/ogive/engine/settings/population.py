@@ -11,7 +11,7 @@ from ogive._core.settings import PerTrait, Settings, listed
 from ogive.irt.priors import Jeffreys, Normal, Prior, Uniform
 
 
-class Moments(Settings):
+class NormalSettings(Settings):
     mean: PerTrait | None = None
     covariance: Annotated[tuple[PerTrait, ...], BeforeValidator(listed)] | None = None
 
@@ -21,14 +21,14 @@ class Moments(Settings):
         return Normal(self.mean, self.covariance).for_traits(traits)
 
 
-class Population(Moments):
+class Population(NormalSettings):
     """`by` names the column that says which of `groups` an examinee is in."""
 
     type: Literal["normal", "uniform", "jeffreys"] = "normal"
     lower: PerTrait | None = None
     upper: PerTrait | None = None
     by: str | None = None
-    groups: dict[str, Moments] | None = None
+    groups: dict[str, NormalSettings] | None = None
 
     def build(self, traits: int) -> Prior:
         limits = {key: value for key in ("lower", "upper") if (value := getattr(self, key))}
@@ -49,7 +49,7 @@ class Population(Moments):
         names, choices = np.unique(
             ["" if x is None else str(x) for x in labels], return_inverse=True
         )
-        known: dict[str, Moments] = {"": self, **(self.groups or {})}
+        known: dict[str, NormalSettings] = {"": self, **(self.groups or {})}
         priors = []
         for name in names.tolist():
             if name not in known:

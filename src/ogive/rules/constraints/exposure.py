@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.draws import Purpose, uniforms
+from ogive._core.compiled import kernel
+from ogive._core.draws import Keys, Purpose, uniform
 from ogive._core.errors import InputError
 from ogive._core.settings import PerTrait, Settings
 from ogive.cohort import Cohort
@@ -17,6 +18,7 @@ from ogive.rules.constraints.base import Constraint, Outline
 from ogive.rules.constraints.shadow import ShadowTest
 
 _SPILL = 4.0
+_EXPOSURE = int(Purpose.EXPOSURE)
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 
@@ -82,8 +84,16 @@ class ExposureSettings(Settings):
 
     def draw(self, cohort: Cohort, chances: Floats) -> None:
         """Settle once what each examinee may get. One draw per item serves for every band."""
-        draws = uniforms(cohort.keys, Purpose.EXPOSURE, len(cohort.bank))
-        cohort.memory["eligible"] = draws[:, None] < chances
+        items = np.arange(len(cohort.bank))
+        if len(cohort) > 1:
+            # Most of a large bank is never near the cap, and shares one column. A session, which
+            # is saved without its cache, keeps a column for each item.
+            controlled = chances.min(axis=0) < 1
+            _, items, columns = np.unique(
+                np.where(controlled, items, -1), return_index=True, return_inverse=True
+            )
+            cohort.cache[ExposureSettings] = (columns,)
+        cohort.memory["eligible"] = _draws(cohort.keys, items, chances.take(items, 1))
 
     def allowed(self, cohort: Cohort) -> Mask | None:
         """(examinees, items): `drawn_subset` in full."""
@@ -94,9 +104,9 @@ class ExposureSettings(Settings):
         """The items that each examinee's draw allows in their present band, if there was a draw."""
         if (drawn := cohort.memory.get("eligible")) is None:
             return None
-        people, bands, items = drawn.shape
+        (people, bands, width), (columns,) = drawn.shape, cohort.cache.get(ExposureSettings, [None])
         rows = np.arange(people) * bands + self.band_of(cohort.theta) if bands > 1 else None
-        return Subset.of(drawn.reshape(-1, items), rows=rows)
+        return Subset.of(drawn.reshape(-1, width), rows=rows, groups=columns)
 
 
 @dataclass(eq=False)
@@ -165,6 +175,21 @@ class ExposureCounts:
         self.given += np.bincount(cells, minlength=self.given.size).reshape(self.given.shape)
 
 
-def block_after(examinees: int) -> int:
-    """How many may be tested before the counts must be brought up to date."""
-    return min(1000, max(1, examinees // 20))
+@kernel
+def _draws(keys: Keys, items: Ints, chances: Floats) -> Mask:
+    """(examinees, bands, items)."""
+    drawn = np.empty((len(keys), len(chances), len(items)), np.bool_)
+    for row in range(len(keys)):
+        for band in range(len(chances)):
+            for at in range(len(items)):
+                draw = uniform(keys[row], _EXPOSURE, np.uint64(items[at]))
+                drawn[row, band, at] = draw < chances[band, at]
+    return drawn
+
+
+def block_after(done: int, total: int) -> int:
+    """How many of a study's examinees may be tested before the counts must be brought up to date.
+
+    A larger block withholds items more often than is needed, and above all at the start.
+    """
+    return min(1000, max(1, total // 64), max(100, done // 3), total - done)

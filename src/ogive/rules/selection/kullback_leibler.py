@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import inlined, kernel, leaf
+from ogive._core.compiled import decay, inlined, kernel, leaf
 from ogive.cohort import Cohort
-from ogive.irt import Bank
+from ogive.irt import Bank, tables
 from ogive.irt.families import (
     FAMILY,
     FIRST_INTERCEPT,
@@ -21,9 +22,9 @@ from ogive.irt.families import (
     TOP,
     UPPER,
     WEIGHT,
+    binary_probabilities,
     log_probability,
     probability,
-    project,
     sigmoids,
 )
 from ogive.rules.base import Criterion
@@ -41,17 +42,14 @@ class KullbackLeibler(Criterion):
     C: float = 3.0
     on_logit: bool = False
 
-    @property
-    def searches(self) -> bool:  # type: ignore[override]
-        return not self.on_logit
+    def searches(self, bank: Bank) -> bool:
+        return len(bank.traits) == 1 and not self.on_logit
 
     def merit(self, cohort: Cohort) -> Floats:
         return self._merit_at(cohort.bank, self._windows(cohort), cohort.theta)
 
     def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
         bank, windows = cohort.bank, self._windows(cohort)
-        if len(bank.traits) > 1 or self.on_logit:
-            return None
         chosen = np.full(len(cohort), -1, np.int32)
         for window in np.unique(windows).tolist():
             merit_at = partial(self._merit_at, bank, np.array([window]))
@@ -68,13 +66,65 @@ class KullbackLeibler(Criterion):
 
     def _merit_at(self, bank: Bank, windows: Floats, theta: Floats) -> Floats:
         sizes = np.ones(len(bank)) if self.on_logit else np.abs(bank.discrimination)
-        return _indices(bank.curves, bank.slopes, sizes, theta, windows)
+        z, columns = (
+            tables.projections(bank.slopes, theta),
+            bank.derived(_Columns, partial(_Columns.of, bank)),
+        )
+        return _indices(bank.curves, columns, sizes, z, windows)
+
+
+class _Columns(NamedTuple):
+    """The logistic items' parameters side by side, so that a loop over items vectorises.
+
+    `shifts` (2, items) are what each asymptote adds to the logit, and `others` the other items.
+    """
+
+    intercept: Floats
+    lower: Floats
+    upper: Floats
+    shifts: Floats
+    others: Ints
+
+    @classmethod
+    def of(cls, bank: Bank) -> "_Columns":
+        intercept, lower, upper = bank.curves[:, [FIRST_INTERCEPT, LOWER, UPPER]].T.copy()
+        others = np.flatnonzero(bank.curves[:, FAMILY] != LOGISTIC)
+        return cls(intercept, lower, upper, _all_shifts(lower, upper), others)
+
+
+@inlined
+def _shifts(lower: float, upper: float) -> tuple[float, float]:
+    return (
+        math.log(upper / lower) if lower > 0 else 0.0,
+        math.log((1 - upper) / (1 - lower)) if upper < 1 else 0.0,
+    )
+
+
+@kernel
+def _all_shifts(lower: Floats, upper: Floats) -> Floats:
+    shifts = np.empty((2, len(lower)))
+    for item in range(len(lower)):
+        shifts[0, item], shifts[1, item] = _shifts(lower[item], upper[item])
+    return shifts
+
+
+@inlined
+def _softplus_tail(x: float) -> float:
+    """log(1 + e^-|x|), by the series of 2·artanh. Unlike `log1p`, a loop over it vectorises."""
+    small = decay(x)
+    y = small / (2 + small)
+    v, v2 = y * y, (y * y) ** 2
+    even = 1 / 17 + v2 * (1 / 21 + v2 * (1 / 25 + v2 * (1 / 29 + v2 * (1 / 33))))
+    odd = 1 / 19 + v2 * (1 / 23 + v2 * (1 / 27 + v2 * (1 / 31)))
+    even = 1 + v2 * (1 / 5 + v2 * (1 / 9 + v2 * (1 / 13 + v2 * even)))
+    odd = 1 / 3 + v2 * (1 / 7 + v2 * (1 / 11 + v2 * (1 / 15 + v2 * odd)))
+    return 2 * y * (even + v * odd)
 
 
 @inlined
 def _softplus_integral(x: float) -> float:
     """∫ log(1 + eᵗ) dt up to x, a dilogarithm, by its Bernoulli series."""
-    u = math.log1p(math.exp(-abs(x)))
+    u = _softplus_tail(x)
     v = u * u
     tail = 1 / 526901760 + v * (-4.064761645144226e-11 + v * 8.921691020456453e-13)
     series = 1 / 36 + v * (-1 / 3600 + v * (1 / 211680 + v * (-1 / 10886400 + v * tail)))
@@ -82,15 +132,21 @@ def _softplus_integral(x: float) -> float:
     return left if x <= 0 else math.pi**2 / 6 + x * x / 2 - left
 
 
-@leaf
+@inlined
 def _sag(x: float, half: float) -> float:
     """The area between log(1 + eᵗ) and its tangent at x, over x ± half: a 2PL item's index."""
     x = -abs(x)
-    if half < 0.02:
-        s, t = sigmoids(x)
-        return s * t * half**3 * (1 / 3 + (1 - 6 * s * t) * half * half / 60)
+    s, t = sigmoids(x)
+    narrow = s * t * half * half * half * (1 / 3 + (1 - 6 * s * t) * half * half / 60)
     area = _softplus_integral(x + half) - _softplus_integral(x - half)
-    return area - 2 * half * math.log1p(math.exp(x))
+    wide = area - 2 * half * _softplus_tail(x)
+    return narrow if half < 0.02 else wide
+
+
+@leaf
+def _one_sag(x: float, half: float) -> float:
+    """`_sag` as a call, where inlining would only lengthen compilation."""
+    return _sag(x, half)
 
 
 @leaf
@@ -117,22 +173,19 @@ def _index(curves: Floats, item: int, z: float, size: float, window: float) -> f
         return 0.0
     if curves[item, FAMILY] == LOGISTIC:
         # Each log-probability is a constant plus the difference of two softplus functions.
-        x, lower, upper = (
-            z + curves[item, FIRST_INTERCEPT],
-            curves[item, LOWER],
-            curves[item, UPPER],
-        )
-        total = _sag(x, half)
+        x = z + curves[item, FIRST_INTERCEPT]
+        lower, upper = curves[item, LOWER], curves[item, UPPER]
+        (wrong, right), shifts = binary_probabilities(x, lower, upper), _shifts(lower, upper)
+        total = _one_sag(x, half)
         if lower > 0:
-            total -= probability(curves, item, 1, z) * _sag(x + math.log(upper / lower), half)
+            total -= right * _one_sag(x + shifts[0], half)
         if upper < 1:
-            shift = math.log((1 - upper) / (1 - lower))
-            total -= probability(curves, item, 0, z) * _sag(x + shift, half)
+            total -= wrong * _one_sag(x + shifts[1], half)
     elif curves[item, FAMILY] == GRADED:
         below = probability(curves, item, 0, z)
         for c in range(1, int(curves[item, TOP]) + 1):
             above = probability(curves, item, c, z)
-            total += (below + above) * _sag(z + curves[item, 2 * c + INTERCEPT], half)
+            total += (below + above) * _one_sag(z + curves[item, 2 * c + INTERCEPT], half)
             below = above
     else:
         total = _softmax_index(curves, item, z, half)
@@ -141,14 +194,32 @@ def _index(curves: Floats, item: int, z: float, size: float, window: float) -> f
 
 @kernel
 def _indices(
-    curves: Floats, slopes: Floats, sizes: Floats, theta: Floats, windows: Floats
+    curves: Floats, columns: _Columns, sizes: Floats, z: Floats, windows: Floats
 ) -> Floats:
-    out = np.empty((len(theta), len(curves)))
-    for row in range(len(theta)):
+    """`_index` of every item, written over `z`."""
+    intercept, lower, upper, shifts, others = columns
+    total, has_asymptote = np.empty(len(curves)), np.zeros(2, np.bool_)
+    for item in range(len(curves)):
+        has_asymptote[0] |= lower[item] > 0
+        has_asymptote[1] |= upper[item] < 1
+    for row in range(len(z)):
+        at, window = z[row], windows[row % len(windows)]
         for item in range(len(curves)):
-            z = project(slopes, item, theta, row)
-            out[row, item] = _index(curves, item, z, sizes[item], windows[row % len(windows)])
-    return out
+            total[item] = _sag(at[item] + intercept[item], sizes[item] * window)
+        for side in range(2):
+            shift = shifts[side]
+            for item in range(len(curves) if has_asymptote[side] else 0):
+                x = at[item] + intercept[item]
+                wrong, right = binary_probabilities(x, lower[item], upper[item])
+                share = wrong * (upper[item] < 1) if side else right * (lower[item] > 0)
+                total[item] -= share * _sag(x + shift[item], sizes[item] * window)
+        for item in range(len(curves)):
+            total[item] = total[item] / sizes[item] if total[item] > 0 else 0.0
+        for item in others:
+            total[item] = _index(curves, item, at[item], sizes[item], window)
+        for item in range(len(curves)):
+            at[item] = total[item]
+    return z
 
 
 @inlined

@@ -5,6 +5,7 @@ Each merit is the gain from the item, which keeps its precision when it is small
 classical figure.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,16 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import inlined, kernel
 from ogive.cohort import Cohort
+from ogive.irt import Bank
 from ogive.irt.families import weight
 from ogive.quadrature.algebra import inverses
 from ogive.rules.base import Criterion
 from ogive.rules.candidates import Eligible, Subsets
-from ogive.rules.selection.picking import Bands, bands_for, search
+from ogive.rules.selection.envelopes import CELLS, envelopes_of, gain, greatest_gains
+from ogive.rules.selection.picking import NO_DRAWS, Bands, bands_for, once_paid_for, search
+
+#: The matrices A and B, (n, traits, traits), of a merit w·aᵀAa / (1 + w·aᵀBa).
+Ratio = tuple[Floats, Floats]
 
 _BANDS = 512
 _NEGLIGIBLE = 1e-10  # relative to the largest eigenvalue
@@ -27,21 +33,47 @@ class Information(Criterion):
     """The most Fisher information; with several traits, its trace under the weights `aim`."""
 
     aim: Floats
-    searches = True
+
+    def searches(self, bank: Bank) -> bool:
+        return True
 
     def merit(self, cohort: Cohort) -> Floats:
         return cohort.item_weights() * aimed_slopes(cohort, self.aim)
 
+    def ratio(self, cohort: Cohort) -> Ratio:
+        above = np.tile(self.aim, (len(cohort), 1, 1))
+        return above, np.zeros_like(above)
+
     def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
-        bank = cohort.bank
-        if len(bank.traits) > 1:
-            return None
+        return _search(cohort, self.ratio, eligible, count, draws)
+
+
+def _search(
+    cohort: Cohort, ratio: Callable[[Cohort], Ratio], eligible: Eligible, count: int, draws: Floats
+) -> Ints | None:
+    """With one trait every ratio rises with the information, whose bands then serve."""
+    bank = cohort.bank
+    where = bank.curves, bank.slopes, cohort.theta
+    if len(bank.traits) == 1:
         bands = bands_for(cohort, Information, _BANDS, bank.information)
-        if bands is None:
-            return None
-        return _most_informative(
-            bank.curves, bank.slopes, cohort.theta, *eligible, count, draws, bands
-        )
+        return bands and _most_informative(*where, *eligible, count, draws, bands)
+    envelopes = once_paid_for(cohort, envelopes_of, CELLS, envelopes_of)
+    return envelopes and greatest_gains(*where, *ratio(cohort), *eligible, count, draws, envelopes)
+
+
+def greatest_available(cohort: Cohort, ratio: Ratio) -> Floats:
+    """(n,): the greatest merit of any available item, or 0."""
+    bank, items = (
+        cohort.bank,
+        _search(cohort, lambda _: ratio, Eligible(cohort.available), 1, NO_DRAWS),
+    )
+    if items is None:
+        return (_merits(cohort, ratio) * cohort.available).max(axis=1)  # type: ignore[no-any-return]
+    most = _gains(bank.curves, bank.slopes, items, cohort.theta, *ratio)
+    if len(rest := np.flatnonzero(items < 0)):
+        others = cohort.take(rest)
+        most[rest] = (_merits(others, (ratio[0][rest], ratio[1][rest])) * others.available).max(1)
+    return most
 
 
 def aimed_slopes(cohort: Cohort, aim: Floats) -> Floats:
@@ -70,7 +102,14 @@ class MatrixCriterion(Information):
         matrices = cohort.bank.information_matrices(cohort.theta)
         return self.measure(cohort.precision(self.use_prior)[:, None] + matrices)
 
+    def ratio(self, cohort: Cohort) -> Ratio:
+        precision = cohort.precision(self.use_prior)
+        return self.ratio_at(precision, inverses(precision))
+
     def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
+        return _merits(cohort, self.ratio_at(precision, covariance))
+
+    def ratio_at(self, precision: Floats, covariance: Floats) -> Ratio:
         raise NotImplementedError
 
     def measure(self, matrices: Floats) -> Floats:
@@ -95,6 +134,9 @@ class TOptimal(MatrixCriterion):
     def merit(self, cohort: Cohort) -> Floats:
         return Information.merit(self, cohort)
 
+    def ratio(self, cohort: Cohort) -> Ratio:
+        return Information.ratio(self, cohort)
+
     def measure(self, matrices: Floats) -> Floats:
         return (matrices * self.aim).sum(axis=(-2, -1))  # type: ignore[no-any-return]
 
@@ -102,28 +144,28 @@ class TOptimal(MatrixCriterion):
 class AOptimal(MatrixCriterion):
     """Shrink the weighted sum of the error variances (van der Linden, 1999)."""
 
-    def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
-        return variance_reduction(cohort, covariance, self.aim)
+    def ratio_at(self, precision: Floats, covariance: Floats) -> Ratio:
+        return variance_reduction(covariance, self.aim)
 
     def measure(self, matrices: Floats) -> Floats:
         covariances = inverses(matrices.reshape(-1, *self.aim.shape)).reshape(matrices.shape)
         return np.nan_to_num((covariances * self.aim).sum(axis=(-2, -1)), nan=np.inf)  # type: ignore[no-any-return]
 
 
-def variance_reduction(cohort: Cohort, covariance: Floats, aim: Floats) -> Floats:
-    """(n, items): how far each item would lower the trace of aim·covariance."""
-    return _rank_one(cohort, covariance @ aim @ covariance, covariance)
+def variance_reduction(covariance: Floats, aim: Floats) -> Ratio:
+    """How far an item would lower the trace of aim·covariance."""
+    return covariance @ aim @ covariance, covariance
 
 
 class DOptimal(MatrixCriterion):
     """Shrink the volume of the confidence ellipsoid (Segall, 1996) of the traits aimed at."""
 
-    def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
+    def ratio_at(self, precision: Floats, covariance: Floats) -> Ratio:
         # det(M + w aa') = det(M) (1 + w a'Va); the nuisance block's determinant divides it.
         nuisance = np.zeros_like(covariance)
         if len(at := self._nuisance):
             nuisance[:, at[:, None], at] = inverses(precision[:, at[:, None], at].copy())
-        return _rank_one(cohort, covariance - nuisance, nuisance)
+        return covariance - nuisance, nuisance
 
     def measure(self, matrices: Floats) -> Floats:
         at = self._nuisance
@@ -144,12 +186,15 @@ class DOptimal(MatrixCriterion):
 class EOptimal(MatrixCriterion):
     """Raise M's least eigenvalue. While it is repeated no item can, and A-optimality decides."""
 
+    def searches(self, bank: Bank) -> bool:
+        return len(bank.traits) == 1
+
     def gain(self, cohort: Cohort, precision: Floats, covariance: Floats) -> Floats:
         values, vectors = np.linalg.eigh(precision)
         gaps = values - values[:, :1]
         lift = _lift(cohort.bank.slopes, cohort.item_weights(), gaps, np.ascontiguousarray(vectors))
         if (repeated := gaps[:, 1] <= _NEGLIGIBLE * values[:, -1]).any():
-            lift[repeated] = variance_reduction(cohort, covariance, self.aim)[repeated]
+            lift[repeated] = _merits(cohort, variance_reduction(covariance, self.aim))[repeated]
         return lift
 
     def measure(self, matrices: Floats) -> Floats:
@@ -173,9 +218,9 @@ def _ranks(first: Floats, second: Floats) -> Floats:
     return np.unique(first + 1j * np.nan_to_num(second), return_inverse=True)[1].astype(float)
 
 
-def _rank_one(cohort: Cohort, above: Floats, below: Floats) -> Floats:
+def _merits(cohort: Cohort, ratio: Ratio) -> Floats:
     slopes = cohort.bank.derived("slopes by trait", cohort.bank.slopes.T.copy)
-    return _ratio(slopes, cohort.item_weights(), above, below)
+    return _ratio(slopes, cohort.item_weights(), *ratio)
 
 
 @kernel
@@ -198,6 +243,16 @@ def _ratio(slopes: Floats, weights: Floats, above: Floats, below: Floats) -> Flo
         for item in range(items):
             w[item] = w[item] * top[item] / (1 + w[item] * bottom[item])
     return weights
+
+
+@kernel
+def _gains(
+    curves: Floats, slopes: Floats, items: Ints, theta: Floats, above: Floats, below: Floats
+) -> Floats:
+    gains = np.empty(len(items))
+    for row in range(len(items)):
+        gains[row] = gain(curves, slopes, items[row], theta, above, below, row)
+    return gains
 
 
 @kernel

@@ -1,7 +1,7 @@
 """From merits to one item: by a full scan, or by a search that visits only possible winners."""
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,13 +10,18 @@ from ogive._core.compiled import inlined, kernel, template
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.irt.families import CURVATURE
-from ogive.rules.candidates import Subsets, is_eligible
+from ogive.rules.candidates import Subsets
 
-_DEPTH = 1024
+T = TypeVar("T")
+
+#: In place of the draws, when only the best item is wanted.
+NO_DRAWS = np.zeros(1)
+
+_DEPTH, _SHORTEST_RUN = 1024, 4
 
 
 @inlined
-def _admit(top: Floats, merit: float) -> None:
+def admit(top: Floats, merit: float) -> None:
     """Keep `top` as the largest merits seen, falling."""
     at = len(top) - 1
     while at > 0 and top[at - 1] < merit:
@@ -26,7 +31,7 @@ def _admit(top: Floats, merit: float) -> None:
 
 
 @inlined
-def _draw(items: Ints, merits: Floats, seen: int, top: Floats, draw: float) -> int:
+def draw_among_best(items: Ints, merits: Floats, seen: int, top: Floats, draw: float) -> int:
     """One of the items that reach the last of `top`: the first in the bank, if `top` is single."""
     count = 0
     for at in range(seen):
@@ -58,32 +63,46 @@ def pick(merit: Floats, eligible: Mask, count: int, draws: Floats) -> Ints:
                     seen = 0
                     break
                 items[seen], merits[seen] = item, merit[row, item]
-                _admit(top, merits[seen])
+                admit(top, merits[seen])
                 seen, least = seen + 1, top[-1]
-        chosen[row] = _draw(items, merits, seen, top, draws[row % len(draws)])
+        chosen[row] = draw_among_best(items, merits, seen, top, draws[row % len(draws)])
     return chosen
 
 
 class Bands(NamedTuple):
-    """For each band of ability, the best items in order of an upper bound on their merit there."""
+    """For each band of ability, the best items in order of an upper bound on their merit there.
+
+    Throughout the band, an item is better than all from the rank that `outranks` gives.
+    """
 
     low: float
     width: float
     order: Ints
     bounds: Floats
+    outranks: Ints
+
+
+def once_paid_for(cohort: Cohort, key: Hashable, cost: int, build: Callable[[Bank], T]) -> T | None:
+    """A search's table, once as many examinees have had full scans as building it would `cost`."""
+    tables: dict[Hashable, int | T] = cohort.bank.derived(once_paid_for, dict)
+    entry = tables.get(key, 0)
+    if isinstance(entry, int) and len(cohort) > 1:
+        entry += len(cohort)
+        entry = tables[key] = build(cohort.bank) if entry >= cost else entry
+    return None if isinstance(entry, int) else entry
 
 
 def bands_for(
     cohort: Cohort, key: Hashable, count: int, merit_at: Callable[[Floats], Floats]
 ) -> Bands | None:
-    """The bands for a merit, once as much has gone on full scans as building them would cost."""
-    bank = cohort.bank
-    tables = bank.derived(Bands, dict[Hashable, int | Bands])
-    entry = tables.get(key, 0)
-    if isinstance(entry, int) and len(cohort) > 1:
-        entry += len(cohort)
-        entry = tables[key] = _bands(bank, count, merit_at) if entry >= count else entry
-    return entry if isinstance(entry, Bands) else None
+    return once_paid_for(cohort, key, count, lambda bank: _bands(bank, count, merit_at))
+
+
+def rise_between(bank: Bank, width: Floats) -> Floats:
+    """The factor by which a merit can stray from its values at two points `width` apart in z."""
+    # The merit's log bends by at most 6·CURVATURE. That is doubled, and 1e-9 added, as a
+    # margin for rounding.
+    return np.exp(np.minimum(12 * bank.curves[:, CURVATURE] * width**2 / 8, 600)) + 1e-9
 
 
 def _bands(bank: Bank, count: int, merit_at: Callable[[Floats], Floats]) -> Bands:
@@ -95,13 +114,10 @@ def _bands(bank: Bank, count: int, merit_at: Callable[[Floats], Floats]) -> Band
         margin = 2.5 / np.median(np.abs(slopes[sloped]))
         low, high = np.quantile(places, [0.02, 0.98]) + np.array([-margin, margin])
     edges, width = np.linspace(low, high, count + 1), (high - low) / count
-    # The log of an item's merit bends down by at most 6·CURVATURE·a², which limits its rise between
-    # two edges. The factor is doubled, and 1e-9 added, as a margin for rounding.
-    slack = (
-        np.exp(np.minimum(12 * bank.curves[:, CURVATURE] * (slopes * width) ** 2 / 8, 700)) + 1e-9
-    )
+    slack = rise_between(bank, slopes * width)
     depth = min(len(bank), _DEPTH)
-    order, bounds = np.empty((count, depth), np.int32), np.empty((count, depth))
+    order, bounds = np.empty((count, depth), np.uint32), np.empty((count, depth))
+    outranks = np.empty_like(order)
     right = merit_at(edges[:1, None])[0]
     for band in range(count):
         left, right = right, merit_at(edges[band + 1, None, None])[0]
@@ -109,7 +125,29 @@ def _bands(bank: Bank, count: int, merit_at: Callable[[Floats], Floats]) -> Band
         best = np.argpartition(-bound, depth - 1)[:depth]
         order[band] = best[np.argsort(-bound[best])]
         bounds[band] = bound[order[band]]
-    return Bands(float(low), float(width), order, bounds)
+        floor = (np.minimum(left, right) / slack)[order[band]]
+        outranks[band] = np.searchsorted(-bounds[band], -floor, "right")
+        outranks[band, outranks[band] == depth] += 1  # Nothing is known of those not listed.
+    return Bands(float(low), float(width), order, bounds, outranks)
+
+
+@inlined
+def _keep(wanted: Mask, groups: Ints | None, order: Ints, ranks: Ints, count: int) -> int:
+    """It has no branch, as which items are wanted is as good as random."""
+    kept = 0
+    for at in range(count):
+        rank = ranks[np.uintp(kept)] = ranks[at]
+        kept += wanted[order[rank] if groups is None else np.uintp(groups[order[rank]])]
+    return kept
+
+
+@inlined
+def _sift(available: Mask, subsets: Subsets, row: int, order: Ints, ranks: Ints, count: int) -> int:
+    """Move the eligible among the first `count` of `ranks` to the front, and say how many."""
+    if subsets is not None:
+        for table, rows, groups in subsets:
+            count = _keep(table[rows[row]], groups, order, ranks, count)
+    return _keep(available[row], None, order, ranks, count)
 
 
 @template
@@ -126,27 +164,39 @@ def search(
     bands: Bands,
 ) -> Ints:
     """What `pick` would choose in one trait, or -1 where the bands cannot tell."""
-    low, width, order, bounds = bands
+    low, width, order, bounds, outranks = bands
     chosen, depth = np.full(len(theta), -1, np.int32), order.shape[1]
     top, items, merits = np.empty(count), np.empty(depth, np.int32), np.empty(depth)
+    run, ranks = _SHORTEST_RUN, np.empty(depth, np.uintp)  # Unsigned indices are faster.
     for row in range(len(theta)):
         place = (theta[row, 0] - low) / width
         if not 0 <= place < len(order):
             continue
-        band, seen, certain = int(place), 0, depth == len(curves)
+        band, seen, first, certain = int(place), 0, 0, False
         for slot in range(count):
             top[slot] = -np.inf
-        for rank in range(depth):
-            if bounds[band, rank] < top[-1]:
-                certain = True
-                break
-            item = order[band, rank]
-            if is_eligible(available, subsets, row, item):
+        while first < depth and not certain:
+            # A run's cache misses overlap, so runs grow until most examinees need only one.
+            run = run + 6 if first else max(run - 1, _SHORTEST_RUN)
+            last = min(first + run, depth)
+            for at in range(last - first):
+                ranks[at] = first + at
+            found = _sift(available, subsets, row, order[band], ranks, last - first)
+            if found and count == 1 and not seen:
+                rival = ranks[1] if found > 1 else np.uintp(last)
+                if rival >= outranks[band, ranks[0]]:
+                    chosen[row] = order[band, ranks[0]]
+                    break
+            for at in range(found):
+                if bounds[band, ranks[at]] < top[-1]:
+                    break
+                item = int(order[band, ranks[at]])
                 merit = merit_of(curves, slopes, item, theta[row, 0], setting)
                 if merit >= top[-1]:
                     items[seen], merits[seen] = item, merit
-                    _admit(top, merit)
+                    admit(top, merit)
                     seen += 1
-        if certain:
-            chosen[row] = _draw(items, merits, seen, top, draws[row % len(draws)])
+            first, certain = last, bounds[band, last - 1] < top[-1]
+        if chosen[row] < 0 and (certain or depth == len(curves)):
+            chosen[row] = draw_among_best(items, merits, seen, top, draws[row % len(draws)])
     return chosen

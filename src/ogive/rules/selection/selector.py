@@ -11,11 +11,9 @@ from ogive.rules.base import Criterion
 from ogive.rules.candidates import NO_ITEM, Candidates, Preference, Subset
 from ogive.rules.selection.bayesian import Averaged
 from ogive.rules.selection.optimal import Information
-from ogive.rules.selection.picking import pick
+from ogive.rules.selection.picking import NO_DRAWS, pick
 from ogive.rules.selection.settings import Select
 from ogive.rules.stopping.settings import Stop
-
-_NO_DRAWS = np.zeros(1)
 
 
 class Selector:
@@ -54,21 +52,21 @@ class Selector:
 
     def pick(self, candidates: Candidates) -> Ints:
         """Each examinee's item: as prescribed, or by a pruned search, or else by a full scan."""
-        cohort, prescribed, draws = candidates.cohort, candidates.prescribed, _NO_DRAWS
+        cohort, prescribed, draws = candidates.cohort, candidates.prescribed, NO_DRAWS
         if prescribed is not None:
             candidates.note_against(prescribed)
             if prescribed.min() >= 0:
                 return prescribed
         if self._randomesque > 1:
             draws = uniforms(cohort.keys, Purpose.RANDOMESQUE, 1, cohort.length).ravel()
-        items = None
-        if candidates.known_merit is None:
-            criterion = self.criterion_for(cohort)
+        items, criterion = None, self.criterion_for(cohort)
+        if candidates.known_merit is None and criterion.searches(cohort.bank):
             items = criterion.best(cohort, candidates.ideal(), self._randomesque, draws)
-        if items is None:
-            items = np.full(len(cohort), NO_ITEM, np.int32)
+        if items is None and prescribed is None:
+            return self._scan(candidates, np.arange(len(cohort)), draws)
         if prescribed is not None:
-            items = np.where(prescribed < 0, items, prescribed)
+            items = np.where(prescribed < 0, NO_ITEM if items is None else items, prescribed)
+        assert items is not None
         if items.min() < 0:
             rest = np.flatnonzero(items < 0)
             items[rest] = self._scan(candidates, rest, draws[rest % len(draws)])

@@ -7,7 +7,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Mask
 from ogive.cohort import Cohort, standard_errors
 from ogive.rules.base import StoppingRule
-from ogive.rules.selection.optimal import Information, variance_reduction
+from ogive.rules.selection.optimal import Information, greatest_available, variance_reduction
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,8 @@ class MinInformation(StoppingRule):
     reason = "min_information"
 
     def met(self, cohort: Cohort) -> Mask:
-        information = Information(np.eye(cohort.prior.traits)).merit(cohort)
-        return (information * cohort.available).max(axis=1) < self.least  # type: ignore[no-any-return]
+        information = Information(np.eye(cohort.prior.traits)).ratio(cohort)
+        return greatest_available(cohort, information) < self.least
 
 
 @dataclass(frozen=True)
@@ -72,5 +72,5 @@ class MinGain(StoppingRule):
         aim = np.eye(cohort.prior.traits) / cohort.prior.traits
         with np.errstate(invalid="ignore"):
             variance = (cohort.covariance * aim).sum(axis=(1, 2))
-            most = (variance_reduction(cohort, cohort.covariance, aim) * cohort.available).max(1)
+            most = greatest_available(cohort, variance_reduction(cohort.covariance, aim))
             return (np.sqrt(variance) - np.sqrt(variance - most) < self.least) & cohort.estimated  # type: ignore[no-any-return]

@@ -19,13 +19,14 @@ class StopReasons:
     A stopping rule can be made to wait. A limit, such as `max_items` or the clock, cannot.
     """
 
-    def __init__(self, by_rule: Ints, limit_codes: dict[str, int]) -> None:
+    def __init__(self, examinees: int, by_rule: Ints | None, limit_codes: dict[str, int]) -> None:
         self._by_rule, self._limit_codes = by_rule, limit_codes
-        self._by_limit = np.full(len(by_rule), CONTINUES, np.int8)
+        self._by_limit = _continuing(examinees)
 
     def postpone(self, examinees: Mask) -> None:
         """Have these go on, whichever stopping rules they meet."""
-        self._by_rule[examinees] = CONTINUES
+        if self._by_rule is not None:
+            self._by_rule[examinees] = CONTINUES
 
     def end(self, examinees: Mask, limit: str) -> None:
         """End these tests. This limit replaces any that they had reached."""
@@ -36,6 +37,8 @@ class StopReasons:
 
     def codes(self) -> Ints:
         """For each examinee CONTINUES, or the reason's position in `Stopping.names`."""
+        if self._by_rule is None:
+            return self._by_limit
         return np.where(self._by_rule == CONTINUES, self._by_limit, self._by_rule)
 
 
@@ -52,7 +55,8 @@ class Stopping:
         self.cut_short = limits[limits.index("time_limit") :]
 
     def reasons(self, cohort: Cohort) -> StopReasons:
-        stop, reasons = self.settings, StopReasons(self.rules_met(cohort), self._limit_codes)
+        stop, by_rule = self.settings, self.rules_met(cohort) if self.rules else None
+        reasons = StopReasons(len(cohort), by_rule, self._limit_codes)
         if stop.seconds:
             reasons.end(cohort.seconds >= stop.seconds, "time_limit")
         reasons.end(cohort.given >= cohort.items_available, "bank_exhausted")
@@ -62,9 +66,15 @@ class Stopping:
 
     def rules_met(self, cohort: Cohort) -> Ints:
         """The first rule that each examinee meets, or CONTINUES."""
-        met, least = np.full(len(cohort), CONTINUES, np.int8), max(self.settings.min_items, 1)
+        met, least = _continuing(len(cohort)), max(self.settings.min_items, 1)
         if self.rules and cohort.length >= least:
             may_stop = cohort.answered >= least
             for position in reversed(range(len(self.rules))):
                 met[may_stop & self.rules[position].met(cohort)] = position
         return met
+
+
+def _continuing(examinees: int) -> Ints:
+    codes = np.empty(examinees, np.int8)
+    codes.fill(CONTINUES)  # Several times faster than `np.full`, which shows in a small cohort.
+    return codes
