@@ -20,7 +20,7 @@ from ogive.service.storage.database import DATABASE_ERRORS, cause_of
 
 Audience = Literal["anyone", "taker", "operator"]
 
-MAX_BYTES: dict[Audience, int] = {"anyone": 2**10, "taker": 2**12, "operator": 2**20}
+MAX_BYTES: dict[Audience, int] = {"anyone": 2**10, "taker": 2**10, "operator": 2**20}
 _MAX_SPREADSHEET_BYTES = 2**24
 
 _log = logging.getLogger("ogive.service")

@@ -32,7 +32,10 @@ function parsed(html) {
       node.closest("audio")?.load();
     });
   }
-  for (const formula of content.querySelectorAll("math")) formula.setAttribute("aria-label", asLine(formula));
+  for (const formula of content.querySelectorAll("math")) {
+    formula.setAttribute("aria-label", asLine(formula));
+    reachableIfScrolling(formula);
+  }
   for (const wide of content.querySelectorAll("table, pre, math[display=block]")) {
     const frame = element("div", { className: "wide" });
     wide.replaceWith(frame);
@@ -45,8 +48,9 @@ function parsed(html) {
 /** Lets a keyboard scroll the box, without adding a stop where there is nothing to scroll. */
 export function reachableIfScrolling(box) {
   const observer = new ResizeObserver(() => {
-    const scrolls = box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight;
-    box.tabIndex = scrolls ? 0 : -1;
+    const isTall = box.localName !== "math" && box.scrollHeight > box.clientHeight;
+    const scrolls = isTall || box.scrollWidth > box.clientWidth + 1;
+    if (scrolls || box.hasAttribute("tabindex")) box.tabIndex = scrolls ? 0 : -1;
   });
   for (const node of [box, ...box.children]) observer.observe(node);
 }
