@@ -8,6 +8,7 @@ import pytest
 
 import ogive
 from ogive.engine.questions import question_faults
+from ogive.io.designs import read_design_or_bank
 from tests.support import blocks_of, status_of
 
 
@@ -75,7 +76,7 @@ def test_a_picture_outside_the_banks_folder_is_never_read():
 def test_the_terminal_takes_every_kind_and_asks_again_after_a_slip(cells, typed, monkeypatch):
     bank = ogive.read_bank({"id": ["q"], "b": 0, "text": "?"} | cells)
     ogive.write_bank(bank, "bank.csv")
-    design = ogive.Design(ogive.read_bank("bank.csv"))
+    design = read_design_or_bank(Path("bank.csv"), {})
     shown = design.marking.questions["q"].shown_order(1).matches
     monkeypatch.setattr("sys.stdin", io.StringIO(typed.format(x="AB"[shown[:1] == (2,)]) + "\n"))
     assert status_of("take", "bank.csv", "--seed", "1", "--save", "saved.json") == 0
