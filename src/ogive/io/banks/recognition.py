@@ -20,6 +20,7 @@ ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id")
 NAME_HEADERS = ("item", "item_name", "label", "name")
 MODEL_HEADERS = ("model", "item_model", "itemtype")
 
+_QUESTION_COLUMN = re.compile(r"text|key|(option|match)[ _.]?\d+")
 _SYMBOL = re.compile(
     r"[abcdgu]([^a-z].*)?|(irt|par|param|parameter|item)[ _.-]?[abcdgu]\d*|[abcd]par(am)?\d*"
     r"|(ak|cb|par|parameter)[ _.]?\d+"
@@ -55,6 +56,9 @@ _OWN_NAMES = "P = lower + (upper − lower) / (1 + e^−z), where z = a·(θ −
 
 def is_bank_header(cell: str) -> bool:
     header = cell.lower()
+    # Or else a question whose options are a, b, c would look more like the header.
+    if _QUESTION_COLUMN.fullmatch(header) and not is_reopening():
+        return True
     return header in (*ID_HEADERS, "item", *MODEL_HEADERS) or any(
         each.claim(header) for each in LAYOUTS
     )
