@@ -30,7 +30,7 @@ from ogive.io.banks.recognition import (
 )
 from ogive.io.problems import within
 from ogive.io.tables import cells
-from ogive.io.tables.containers import Source
+from ogive.io.tables.containers import Source, holds_questions
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import Table, check_last_row, open_grid
 from ogive.irt import Bank
@@ -92,6 +92,15 @@ def inspect_bank(
     if model and not any(model in names for names in (MODEL_NAMES, *_OWN_MODELS)):
         raise InputError(f"model {unknown_model(model)}")
     named_layouts(layout)
+    if (
+        isinstance(source, str | os.PathLike)
+        and Path(source).is_file()
+        and holds_questions(Path(source))
+    ):
+        raise InputError(
+            f"{source} is not a table. If it holds QTI, Canvas or Moodle questions, make a bank of "
+            "them with `ogive convert`."
+        )
     table, population = open_items(open_grid(source, is_bank_header, "the bank"), layout, model)
     if not (model or layout) and has_only_questions(table):
         model = "trial"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 
@@ -20,6 +21,10 @@ Source = Any
 #: What a row of Parquet is counted as, beyond a byte for each cell.
 _ROW_BYTES = 16
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml", "_rels/.rels", "_rels\\.rels"}
+_XML = re.compile(
+    rb"[\xef\xbb\xbf\xfe\xff\s]*<(\?xml|!--|!DOCTYPE|quiz|questestinterop|manifest|[\w:-]*assessment)"
+)
 _PROGRAMS = (
     ("SPSS", re.compile(rb"\$FL[23]")),
     # Before Stata 13: the format's number, the byte order, and 1.
@@ -35,6 +40,20 @@ def open_grids(source: Source, name: str) -> Sequence[CellGrid]:
 def is_file(source: Source) -> bool:
     readable = isinstance(source, str | bytes | os.PathLike)
     return readable or callable(getattr(source, "read", None))
+
+
+def holds_questions(path: Path) -> bool:
+    """Whether this is an export of questions: XML, a folder, or an archive that is no workbook."""
+    if not path.is_file():
+        return path.is_dir()
+    start = File(path).start(200)
+    if not start.startswith(b"PK"):
+        return _XML.match(start.replace(b"\0", b"")) is not None
+    try:
+        with ZipFile(path) as archive:
+            return _WORKBOOK_PARTS.isdisjoint(archive.namelist())
+    except (BadZipFile, NotImplementedError, ValueError, OSError):
+        return path.suffix.lower() in (".zip", ".imscc")
 
 
 def _file_grids(source: Source) -> Sequence[CellGrid]:

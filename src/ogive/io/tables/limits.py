@@ -10,12 +10,18 @@ MAX_TABLE_EXPANSION = 2000
 FREE_CELLS, MAX_CELLS_PER_FILLED = 5_000_000, 200
 
 
-def check_expansion(name: str, packed: int, unpacked: int, most: int = MAX_EXPANSION) -> None:
+def check_expansion(
+    name: str,
+    packed: int,
+    unpacked: int,
+    most: int = MAX_EXPANSION,
+    advice: str = "Save it as CSV.",
+) -> None:
     if unpacked > max(FREE_BYTES, most * packed):
         raise InputError(
             f"{name} unpacks to over {unpacked // 2**20:,} MB. The limit is "
             f"{FREE_BYTES // 2**20} MB, or {most:,} times the file's size if that is more. "
-            "Save it as CSV."
+            + advice
         )
 
 

@@ -188,9 +188,13 @@ def header_row(grid: CellGrid, expected: Expected) -> int | None:
     return at if any(map(expected, filter(None, grid.head[at]))) else None
 
 
+def is_summary(label: str) -> bool:
+    return _SUMMARY.fullmatch(label) is not None
+
+
 def check_last_row(name: str, row: int, label: str | None) -> None:
     """Refuse the line of totals that a spreadsheet may have under its data."""
-    if label and _SUMMARY.fullmatch(label):
+    if label and is_summary(label):
         raise InputError(f"{name}, row {row}: {label!r} looks like a summary. Delete that row.")
 
 
