@@ -31,7 +31,7 @@ from ogive.simulation.study import Study, summarize
 if TYPE_CHECKING:
     from ogive.calibration.analysis.model_fit import ModelFit
     from ogive.calibration.linking.link import Link
-    from ogive.calibration.result import Calibration, Flag, Group
+    from ogive.calibration.result import Calibration, Factors, Flag, Group
 
 __all__ = [
     "Answer",
@@ -42,6 +42,7 @@ __all__ = [
     "Criterion",
     "Design",
     "Difference",
+    "Factors",
     "Flag",
     "Group",
     "InputError",

@@ -29,12 +29,15 @@ def calibrate(
     model: str | Mapping[str, str] = "auto",
     *,
     traits: Mapping[str, Sequence[str]] | None = None,
+    bifactor: str | Mapping[str, Iterable[Any]] | None = None,
+    exploratory: int | None = None,
     items: Any = None,
     anchors: Any = None,
     refit: str | Iterable[str] = (),
     admit: str | Iterable[str] = (),
     drop: str | Iterable[str] = (),
     group: str | Sequence[Any] | None = None,
+    weights: Any = None,
     coding: Table = None,
     priors: str = "auto",
     standard_errors: bool = True,
@@ -47,10 +50,16 @@ def calibrate(
     responses : path, table or array
         In any layout that `read_responses` reads, or (people, items) with NaN for gaps.
     model : str or dict
-        "rasch", "1pl", "2pl", "3pl", "4pl", "graded" or "partial_credit": one for all the items,
-        or one for each id. "auto" is the anchors' model, or else "2pl".
+        "rasch", "1pl", "2pl", "3pl", "4pl", "graded", "partial_credit", "rating_scale" or
+        "nominal": one for all the items, or one for each id.
+        "auto" is the anchors' model, or else "2pl".
     traits : dict, optional
         For each trait, the ids of the items that measure it.
+    bifactor : dict or str, optional
+        For each specific trait or testlet, the ids of its items; or the column of `items` that
+        names each item's. Every item also measures the trait "general".
+    exploratory : int, optional
+        A number of factors that every item may measure. The result is rotated by oblimin.
     items : path or table, optional
         One row per item: `id`, and any of `model`, `trait`, parameters to fix, and attributes.
     anchors : path, Bank or Design, optional
@@ -64,6 +73,8 @@ def calibrate(
     group : str or sequence, optional
         A column of the responses, or one label per person. Each group gets its own distribution
         of ability, and the items are checked for DIF.
+    weights : str or array_like, optional
+        Sampling weights: a column of the responses, or one number per person.
     coding : dict, optional
         How the answers are coded: the settings of [responses].
     priors : {"auto", "needed", "always", "never"}
@@ -91,7 +102,14 @@ def calibrate(
     from ogive.calibration import banks, fit
     from ogive.calibration.dropping import without_items
     from ogive.calibration.model.specification import AUTO, common_slope, models_of
-    from ogive.io.pilots import choice_reader, groups_in, read_item_list, read_pilot
+    from ogive.io.pilots import (
+        choice_reader,
+        groups_in,
+        read_item_list,
+        read_pilot,
+        specific_traits,
+        weights_in,
+    )
 
     method = fit.Method(priors=priors, standard_errors=standard_errors, max_cycles=max_cycles)  # type: ignore[arg-type]
     refit, admit, drop = (list(map(str, listed_ids(ids))) for ids in (refit, admit, drop))
@@ -119,8 +137,10 @@ def calibrate(
     if anchored and known:
         known = banks.without_keys(known, declared.keys.keys() & set(refit))
         banks.check_anchor_keys(anchored, known, declared)
-    column = group if isinstance(group, str) else None
-    answers = read_pilot(responses, known, declared, column)
+    if isinstance(bifactor, str) and bifactor.lower() == "trait" and measured:
+        bifactor, measured = measured, {}
+    columns = [name for name in (group, weights) if isinstance(name, str)]
+    answers = read_pilot(responses, known, declared, columns)
     plan = fit.Plan(
         model=dict.fromkeys(answers.item_ids, model) | models if isinstance(model, str) else models,
         traits=measured,
@@ -130,7 +150,10 @@ def calibrate(
         groups=groups_in(answers, group) if isinstance(group, str) else group,
         coding=declared,
         tables=tables,
-        read_choices=choice_reader(responses, answers, known, declared, column),
+        bifactor=None if bifactor is None else specific_traits(bifactor, known),
+        exploratory=exploratory,
+        weights=None if weights is None else weights_in(answers, weights),
+        read_choices=choice_reader(responses, answers, known, declared, columns),
     )
     return fit.calibrate(*without_items(answers, plan, drop), method)
 

@@ -34,6 +34,7 @@ def without_items(
         plan,
         model=plan.model if isinstance(plan.model, str) else kept(dict(plan.model)),
         traits=plan.traits and {name: kept(items) for name, items in plan.traits.items()},
+        bifactor=plan.bifactor and {name: kept(items) for name, items in plan.bifactor.items()},
         fixed=kept(dict(plan.fixed)),
         known=plan.known.select(known) if plan.known and known else None,
         admitted=kept(plan.admitted),

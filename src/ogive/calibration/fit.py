@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveInt
 
+from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
 from ogive._core.settings import Settings
 from ogive.calibration.analysis.classical import Choices
@@ -26,10 +27,13 @@ from ogive.calibration.diagnostics.model_checks import diagnose, dif_flags
 from ogive.calibration.em.algorithm import EM, MAX_CYCLES
 from ogive.calibration.em.standard_errors import covariance
 from ogive.calibration.estimates import Estimates
+from ogive.calibration.factors.exploratory import rotated_parameters
+from ogive.calibration.factors.structure import structured
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.constraints import parameters_for
 from ogive.calibration.model.groups import Groups
 from ogive.calibration.model.parameters import Parameters
+from ogive.calibration.model.penalties import Policy
 from ogive.calibration.model.specification import Declared, Fixed, Models, NewItems, Traits
 from ogive.calibration.population import answered_part, fit_population, population_parameters
 from ogive.calibration.result import Calibration
@@ -54,7 +58,8 @@ class Plan:
 
     Its scored items are anchors. Beside those, new items are `admitted` whatever their estimates
     only if named. `coding` is the one by which the responses were read, `groups` has one label per
-    person, and `tables` are those of the anchors' design.
+    person, as `weights` has one weight, and `tables` are those of the anchors' design. `bifactor`
+    lists the items of each specific trait, and `exploratory` is a number of factors.
     """
 
     model: Models
@@ -65,28 +70,37 @@ class Plan:
     groups: Sequence[Any] | None = None
     coding: Coding = field(default_factory=Coding)
     tables: Mapping[str, Any] = field(default_factory=dict)
+    bifactor: Traits | None = None
+    exploratory: int | None = None
+    weights: Floats | None = None
     #: Reads the responses again, unmarked, if distractors are asked for.
     read_choices: Callable[[], Choices] | None = None
 
 
 def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
     recorded, known = Answers.of(responses), plan.known
+    if plan.weights is not None:
+        recorded = recorded.weighted(plan.weights)
     if recorded.respondents < 2:
         raise InputError("calibration needs the answers of at least two people.")
     bank = trial_bank(responses.item_ids, known.traits if known else None)
     bank = overlaid(known, bank) if known else bank
     _check_names(plan, bank)
-    anchors = answered_part(bank, recorded) if bank.scored.any() else None
     answered = recorded.on(bank.ids).counts.any(axis=1)
     ids = list(compress(bank.ids, answered & ~bank.scored))
+    bank, traits, general = structured(bank, ids, plan.traits, plan.bifactor, plan.exploratory)
+    anchors = answered_part(bank, recorded) if bank.scored.any() else None
     recorded = recorded.on([*ids, *(anchors.ids if anchors else ())])
     marking, counts = Marking(bank, plan.coding), recorded.counts[: len(ids)]
     declared = {item: _declared(marking, item) for item in ids}
-    new = NewItems.of(ids, counts, plan.model, plan.traits, declared, anchors, plan.fixed)
+    new = NewItems.of(ids, counts, plan.model, traits, declared, anchors, plan.fixed)
+    new = replace(new, independent=general is not None, general=general)
     answers = recorded.recoded(new.categories)
     groups = Groups.of(plan.groups, answers)
 
-    parameters = _parameters(new, anchors, answers, groups)
+    parameters, cycles = _parameters(new, anchors, answers, groups, plan, method)
+    if plan.exploratory:  # Standard errors would depend on which slopes hold the rotation still.
+        method = method.model_copy(update={"standard_errors": False})
     unlinked = forms.unlinked(parameters, answers, groups)
     em, estimates = _estimate(parameters, answers, groups, method)
 
@@ -105,7 +119,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         coding=coding,
         log_likelihood=estimates.log_likelihood,
         converged=em.converged and em.integrated,
-        cycles=em.cycles,
+        cycles=cycles + em.cycles,
         parameters=parameters.count,
         people=answers.respondents,
         answers=len(answers.values),
@@ -142,6 +156,7 @@ def _check_names(plan: Plan, bank: Bank) -> None:
     named = {
         "model": () if isinstance(plan.model, str) else plan.model,
         "traits": chain.from_iterable((plan.traits or {}).values()),
+        "bifactor": chain.from_iterable((plan.bifactor or {}).values()),
         "admit": plan.admitted,
     }
     for setting, items in named.items():
@@ -159,20 +174,30 @@ def _check_names(plan: Plan, bank: Bank) -> None:
 def _declared(marking: Marking, item: str) -> Declared:
     offered = [option.category for option in marking.options(item)]
     categories = offered or marking.codes(item).values()
-    return Declared((max(categories) + 1) % MAX_CATEGORIES, item in marking.questions.self_scoring)
+    count, points = (max(categories) + 1) % MAX_CATEGORIES, item in marking.questions.self_scoring
+    return Declared(count, points, marking.has_key(item))
 
 
 def _parameters(
-    new: NewItems, anchors: Bank | None, answers: Answers, groups: Groups
-) -> Parameters:
+    new: NewItems,
+    anchors: Bank | None,
+    answers: Answers,
+    groups: Groups,
+    plan: Plan,
+    method: Method,
+) -> tuple[Parameters, int]:
+    """What to estimate, and the cycles that it took to find where to start."""
     sizes = tuple(part.size for part in groups.split(answers))
+    if plan.exploratory:
+        policy: Policy = "never" if method.priors == "never" else "needed"
+        return rotated_parameters(new, answers, sizes, policy, method.max_cycles)
     if anchors and not new.ids:
         parameters = population_parameters(anchors)
-        return replace(parameters, populations=replace(parameters.populations, sizes=sizes))
+        return replace(parameters, populations=replace(parameters.populations, sizes=sizes)), 0
     start = Normal.standard(len(new.traits))
     if anchors:
         start = fit_population(anchors, answers.on(anchors.ids), rough=True).prior
-    return parameters_for(new, anchors, answers, start, sizes)
+    return parameters_for(new, anchors, answers, start, sizes), 0
 
 
 def _estimate(

@@ -12,6 +12,7 @@ from ogive.calibration.model.parameters import Parameters
 from ogive.calibration.model.penalties import POPULATION_PRIOR, item_scale
 from ogive.calibration.model.populations import Populations
 from ogive.irt import Bank, Responses
+from ogive.irt.bifactor import general_trait
 from ogive.irt.priors import Normal
 
 
@@ -70,11 +71,15 @@ def answered_part(bank: Bank, answers: Answers) -> Bank:
 
 def population_parameters(bank: Bank, start: Normal | None = None) -> Parameters:
     """With the items fixed. A trait that none of them measures keeps mean 0 and variance 1."""
-    measured = (bank.slopes != 0).any(axis=0)
+    measured, general = (bank.slopes != 0).any(axis=0), general_trait(bank)
     if start is None:
         centre, units = item_scale(bank, bank.scored)
-        start = Normal(centre * measured, sd=np.where(measured, 1.5 * units, 1))
-    return Parameters.all_fixed(bank, Populations(start, measured, measured))
+        located = measured if general is None else np.arange(len(measured)) == general
+        start = Normal(centre * located, sd=np.where(measured, 1.5 * units, 1))
+    elif np.triu(start.covariance, 1).any():
+        general = None
+    populations = Populations(start, measured, measured, (1.0,), general is None, general)
+    return Parameters.all_fixed(bank, populations)
 
 
 def fit_population(

@@ -6,16 +6,19 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.calibration.analysis.tables import Statistics
 from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag, some_of
 from ogive.calibration.estimates import Estimates
+from ogive.calibration.factors.loadings import Factors, loadings_table
+from ogive.calibration.factors.structure import general_test
 from ogive.engine.design import Design
 from ogive.irt.priors import Normal
 
-__all__ = ["Calibration", "Flag", "Group"]
+__all__ = ["Calibration", "Factors", "Flag", "Group"]
 
 _MOST_IN_FULL = 3
 
@@ -59,6 +62,10 @@ class Calibration(Statistics):
         The distribution of everyone's ability.
     groups : dict of Group
         Each group's size and distribution, if `group` was given.
+    factors : Factors
+        Standardised loadings, communalities and omega; for a bifactor model, also ECV.
+    loadings : polars.DataFrame
+        The same, with one row per item.
     verdict : str
         Whether the bank is fit to use, in a sentence.
     problems : tuple of Flag
@@ -109,6 +116,13 @@ class Calibration(Statistics):
             f"cycles: log-likelihood {self.log_likelihood:,.2f}, "
             f"with {self.parameters:,} parameters."
         )
+        if self.estimates.answers.weights is not None:
+            lines.append(f"With their weights, they count as {self.estimates.answers.size:,.0f}.")
+        if (factors := self.factors).general:
+            lines.append(
+                f"Omega is {factors.omega:.3f}. The general trait has an ECV of {factors.ecv:.3f}, "
+                f"and an omega hierarchical of {factors.omega_hierarchical:.3f}."
+            )
         for name, (people, prior) in list(self.groups.items())[:10]:
             means, sds = (", ".join(f"{x:.2f}" for x in row) for row in (prior.mean, prior.sd))
             lines.append(f"  Group {name}: {people:,} people, mean {means}, SD {sds}")
@@ -139,6 +153,14 @@ class Calibration(Statistics):
         found = dict(zip(names, map(Group, sizes, priors), strict=True))
         return dict(sorted(found.items())) if names[1:] else {}
 
+    @lazy
+    def factors(self) -> Factors:
+        return Factors.of(self.bank, self.prior)
+
+    @property
+    def loadings(self) -> pl.DataFrame:
+        return loadings_table(self.factors)
+
     @property
     def design(self) -> Design:
         return self._design[0]
@@ -149,7 +171,9 @@ class Calibration(Statistics):
 
     @property
     def bic(self) -> float:
-        return float(np.log(self.people)) * self.parameters - 2 * self.log_likelihood
+        return (
+            float(np.log(self.estimates.answers.size)) * self.parameters - 2 * self.log_likelihood
+        )
 
     @lazy
     def _design(self) -> tuple[Design, list[Flag]]:
@@ -166,9 +190,11 @@ class Calibration(Statistics):
         if "exposure" in tables and self.estimates.parameters.estimated.any():
             # Sympson-Hetter chances hold for one bank. Without them, a design finds its own.
             tables["exposure"] = {k: v for k, v in tables["exposure"].items() if k != "acceptance"}
+        general = self.estimates.parameters.populations.general
+        usual = {} if general is None else general_test(self.bank.traits, general)
         while True:
             try:
-                return Design(self.bank, **tables), flags
+                return Design(self.bank, **usual | tables), flags
             except InputError as error:
                 name = str(error).partition("]")[0].removeprefix("[")
                 if name in ("prior", "responses") or tables.pop(name, None) is None:

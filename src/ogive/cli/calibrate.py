@@ -17,11 +17,20 @@ def calibrate(
     out: Annotated[Path, Option("--out", "-o", help="The folder for the bank and its design.")],
     model: Annotated[
         str,
-        Option(help="rasch, 1pl to 4pl, graded or partial_credit. auto is the anchors', or 2pl."),
+        Option(
+            help="rasch, 1pl to 4pl, graded, partial_credit, rating_scale or nominal. "
+            "auto is the anchors', or 2pl."
+        ),
     ] = "auto",
     items: Annotated[
         Path | None,
         Option(help="A table of the items: id, and any of model, trait, lower, text, …."),
+    ] = None,
+    bifactor: Annotated[
+        str | None, Option(help="The column of --items that holds each specific trait or testlet.")
+    ] = None,
+    exploratory: Annotated[
+        int | None, Option(help="A number of factors to find, with an oblique rotation.")
     ] = None,
     anchors: Annotated[
         Path | None, Option(help="A design or bank whose scored items fix the scale.")
@@ -35,6 +44,7 @@ def calibrate(
     group: Annotated[
         str | None, Option(help="A column of groups. Each gets its own population and a DIF check.")
     ] = None,
+    weights: Annotated[str | None, Option(help="A column of sampling weights.")] = None,
     priors: Annotated[
         str, Option(help="auto (learned from the bank), needed, always or never.")
     ] = "auto",
@@ -77,8 +87,11 @@ def calibrate(
             responses,
             model,
             items=items,
+            bifactor=bifactor,
+            exploratory=exploratory,
             anchors=anchors and read_design_or_bank(anchors, options.given(**{"bank.D": D})),
             group=group,
+            weights=weights,
             coding=coding,
             priors=priors,
             standard_errors=standard_errors,

@@ -34,7 +34,7 @@ _FIGURES = (
 
 
 #: The statistics that are written as `<name>.csv`, where they can be computed.
-_TABLES = ("items", "distractors", "q3", "dif", "dtf")
+_TABLES = ("items", "distractors", "q3", "dif", "dtf", "loadings")
 _SUMMARY = "summary.json"
 
 
@@ -56,6 +56,9 @@ def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) ->
     write_table(pl.DataFrame(fit.problems, schema, orient="row"), folder / "problems.csv")
     summary = {name: getattr(fit, name) for name in _FIGURES}
     summary |= {"items": len(fit.bank), "traits": fit.bank.traits, "prior": fit.prior.settings()}
+    summary |= fit.factors.summary()
+    if fit.estimates.answers.weights is not None:
+        summary["effective_people"] = fit.estimates.answers.size
     if fit.groups:
         summary["groups"] = {
             name: {"people": people} | prior.settings()

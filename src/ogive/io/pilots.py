@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,13 +34,17 @@ from ogive.io.tables.containers import Source
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import Table, open_table
 from ogive.irt import Bank, Responses
+from ogive.irt.bank import listed_ids
 from ogive.irt.coding import Coding
 
 
-def read_pilot(source: Source, known: Bank | None, coding: Coding, group: str | None) -> Responses:
+def read_pilot(
+    source: Source, known: Bank | None, coding: Coding, columns: Sequence[str]
+) -> Responses:
     """Answers to the `known` items, in their categories, and to any others that the source names.
 
-    An array's columns are the known items in order, or with none are called 1, 2, ….
+    An array's columns are the known items in order, or with none are called 1, 2, …. The named
+    `columns` describe the people.
     """
     if isinstance(source, Responses):
         return source
@@ -50,8 +54,8 @@ def read_pilot(source: Source, known: Bank | None, coding: Coding, group: str | 
             raise InputError("responses must have one row per person and one column per item.")
         numbered = trial_bank([str(column + 1) for column in range(width[0])])
         return read_responses(source, known or numbered, coding)
-    if group:
-        coding = Coding.of(coding.given() | {"extras": (*coding.extras, group)}, "responses")
+    if columns:
+        coding = Coding.of(coding.given() | {"extras": (*coding.extras, *columns)}, "responses")
     if known:
         names = ItemNames(known.ids)
         if new := [item for item in _items_named(source, coding) if names.find(item) is None]:
@@ -60,7 +64,7 @@ def read_pilot(source: Source, known: Bank | None, coding: Coding, group: str | 
 
 
 def choice_reader(
-    source: Source, read: Responses, known: Bank | None, coding: Coding, group: str | None
+    source: Source, read: Responses, known: Bank | None, coding: Coding, columns: Sequence[str]
 ) -> Callable[[], Choices] | None:
     """How to get the choices that were marked to give `read`, if the source can be read again."""
     if not (coding.keys or coding.recorded in ("choices", "texts")):
@@ -70,11 +74,11 @@ def choice_reader(
     once_only = isinstance(source, Responses | Iterator) or hasattr(source, "read")
     if once_only or (isinstance(source, Path) and not source.is_file()):
         return None
-    return partial(_read_choices, source, read.item_ids, known, coding, group)
+    return partial(_read_choices, source, read.item_ids, known, coding, columns)
 
 
 def _read_choices(
-    source: Source, items: Sequence[str], known: Bank | None, coding: Coding, group: str | None
+    source: Source, items: Sequence[str], known: Bank | None, coding: Coding, columns: Sequence[str]
 ) -> Choices:
     """Each keyed item's options are read as if they were its categories."""
     bank = overlaid(as_trials(known, None), trial_bank(items)) if known else trial_bank(items)
@@ -90,7 +94,7 @@ def _read_choices(
         raise InputError("no item's responses are choices of one option.")
     unmarked = Coding.of(coding.given() | {"recode": recode, "key": None}, "responses")
     with warnings.catch_warnings(action="ignore"):  # They were given at the first reading.
-        return Choices(options, read_pilot(source, without_keys(bank, options), unmarked, group))
+        return Choices(options, read_pilot(source, without_keys(bank, options), unmarked, columns))
 
 
 def _items_named(source: Source, coding: Coding) -> Sequence[str]:
@@ -111,6 +115,36 @@ def groups_in(responses: Responses, column: str) -> Sequence[Any]:
             + suggestion(column, responses.extras)
         )
     return extras[column.lower()]
+
+
+def weights_in(responses: Responses, weights: Any) -> Floats:
+    """From the name of a column, or from one number per person. A blank is NaN."""
+    if not isinstance(weights, str):
+        try:
+            return np.array(weights, float)
+        except (TypeError, ValueError):
+            raise InputError("weights must be a column's name, or one number per person.") from None
+    texts = pl.Series("text", groups_in(responses, weights), pl.String, strict=False)
+    numbers = texts.to_frame().select(cells.number(pl.col("text"))).to_series()
+    for row in (numbers.is_null() & texts.is_not_null()).arg_true():
+        raise InputError(f"person {row + 1}: {weights} is {texts[row]!r}, but must be a number.")
+    return numbers.to_numpy()
+
+
+def specific_traits(
+    bifactor: str | Mapping[str, Iterable[Any]], known: Bank | None
+) -> dict[str, list[str]]:
+    """Each one's items, as they are listed or as an attribute of the `known` items names it."""
+    if not isinstance(bifactor, str):
+        return {name: list(map(str, listed_ids(ids))) for name, ids in bifactor.items()}
+    if known is None or bifactor.lower() not in known.attributes:
+        hint = suggestion(bifactor.lower(), known.attributes) if known else " Give one in items."
+        raise InputError(f"bifactor is {bifactor!r}, but no table of items has that column.{hint}")
+    members: dict[str, list[str]] = {}
+    for item, name in zip(known.ids, known.attribute(bifactor), strict=True):
+        if name is not None:
+            members.setdefault(str(name), []).append(item)
+    return members
 
 
 class ItemList(NamedTuple):

@@ -152,7 +152,7 @@ def item_flags(ids: Sequence[str], chosen: Mask, kind: str, message: str) -> Ite
 class MainSlopes(NamedTuple):
     """Each item's largest slope and its SE (0 if it has none), and the SD of that trait.
 
-    An item's other slopes may well be small or negative.
+    In a bifactor model it is the general slope. An item's others may well be small or negative.
     """
 
     values: Floats
@@ -162,7 +162,11 @@ class MainSlopes(NamedTuple):
     @classmethod
     def of(cls, estimates: Estimates) -> "MainSlopes":
         bank, sds = estimates.bank, estimates.prior.sd
-        main = np.arange(len(bank)), np.abs(bank.slopes * sds).argmax(axis=1)
+        general, traits = (
+            estimates.parameters.populations.general,
+            np.abs(bank.slopes * sds).argmax(1),
+        )
+        main = np.arange(len(bank)), traits if general is None else np.full_like(traits, general)
         # A nominal item's direction is in its weights, and is no sign of a fault.
         values = np.where(np.isin(bank.models, WEIGHTED["own"]), np.nan, bank.slopes[main])
         return cls(values, np.nan_to_num(estimates.errors[main], posinf=np.inf), sds[main[1]])

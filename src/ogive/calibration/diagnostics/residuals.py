@@ -63,7 +63,7 @@ def residuals(
     """(answers, draws) residuals, and their trends in ability as standardised by `scale`."""
     draws, scale = plausible_values(bank, prior, answers, _DRAWS), scale or prior
     centres, spreads = standard_logits(bank, scale).T.copy()
-    given = answers.offsets, answers.items, answers.values
+    given = answers.offsets, answers.items, answers.values, answers.case_weights
     values, scores, moments = _residuals(bank.curves, bank.slopes, *given, draws, centres, spreads)
     powers = np.add.outer(np.arange(_TERMS), np.arange(_TERMS))
     return values, Trends(scores / _DRAWS, moments[:, powers] / _DRAWS)
@@ -94,6 +94,7 @@ def _residuals(
     offsets: Ints,
     items: Ints,
     responses: Ints,
+    cases: Floats,
     draws: Floats,
     centres: Floats,
     spreads: Floats,
@@ -109,9 +110,9 @@ def _residuals(
                 residual = terms(curves, item, category, z)[2]
                 # Both have the same mean. With the second, no one freak answer can raise a flag.
                 variance = (weight(curves, item, z) + residual * residual) / 2
-                values[at, turn] = residual
+                values[at, turn] = residual * np.sqrt(cases[person])
                 # Clipped, so that a cubic is not ruled by the few people far out.
-                power, u = 1.0, min(max((z - centres[item]) / spreads[item], -3.0), 3.0)
+                power, u = cases[person], min(max((z - centres[item]) / spreads[item], -3.0), 3.0)
                 for degree in range(2 * _TERMS - 1):
                     if degree < _TERMS:
                         scores[item, degree] += residual * power

@@ -12,6 +12,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
+from ogive.calibration.em.bifactor import BifactorEStep
 from ogive.calibration.em.expectation import AdaptiveEStep, EStep
 from ogive.calibration.em.objective import Evaluation, Objective
 from ogive.calibration.em.shared_grid import GridEStep
@@ -20,6 +21,7 @@ from ogive.calibration.model.blocks import inner
 from ogive.calibration.model.parameters import Parameters
 from ogive.calibration.model.penalties import Penalties, Policy
 from ogive.irt import Bank
+from ogive.irt.bifactor import BifactorStructure
 from ogive.irt.priors import Normal
 from ogive.quadrature.fixed import LEVELS
 
@@ -31,10 +33,20 @@ _MEMORY = 30
 _NEGLIGIBLE_SES, _NEGLIGIBLE_CHANGE = 0.25, 0.003
 
 
-def e_steps_for(bank: Bank, prior: Normal, answers: Answers, measures: Mask) -> list[EStep]:
-    """The rules that suit the job, from coarse to fine. A grid sizes itself, so one is enough."""
-    grid = GridEStep(answers, measures, np.abs(bank.slopes).argmax(axis=1))
-    return [grid] if grid.suits(bank, prior) else _adaptive(answers, measures)
+def e_steps_for(
+    bank: Bank, prior: Normal, answers: Answers, measures: Mask, independent: bool = False
+) -> list[EStep]:
+    """The rules that suit the job, from coarse to fine. A grid sizes itself, so one is enough.
+
+    The traits are `independent` if their covariances are held at 0.
+    """
+    grids: list[GridEStep | BifactorEStep] = [
+        GridEStep(answers, measures, np.abs(bank.slopes).argmax(axis=1))
+    ]
+    if (independent or prior.traits == 2) and (structure := BifactorStructure.of(bank)):
+        grids.append(BifactorEStep(answers, measures, structure.general, structure.specific))
+    suitable = (grid for grid in grids if grid.suits(bank, prior))
+    return [grid] if (grid := next(suitable, None)) else _adaptive(answers, measures)
 
 
 def _adaptive(answers: Answers, measures: Mask) -> list[EStep]:
@@ -84,7 +96,9 @@ class EM:
     ) -> "EM":
         """`groups` holds each group's answers."""
         bank, start, measures = parameters.bank, parameters.populations.start, parameters.measures
-        first, *finer = _levels([e_steps_for(bank, start, each, measures) for each in groups])
+        independent = not parameters.populations.free_covariances
+        by_group = [e_steps_for(bank, start, each, measures, independent) for each in groups]
+        first, *finer = _levels(by_group)
         counts = np.zeros((len(bank), max(each.counts.shape[1] for each in groups)), np.int64)
         for each in groups:
             counts[:, : each.counts.shape[1]] += each.counts
@@ -137,7 +151,7 @@ class EM:
 
     def _grids_suffice(self) -> bool:
         bank, pairs = self.bank, zip(self.objective.e_steps, self.group_priors, strict=True)
-        return all(e.suffices(bank, prior) for e, prior in pairs if isinstance(e, GridEStep))
+        return all(e_step.suffices(bank, prior) for e_step, prior in pairs)
 
     def _refine(self, e_steps: Sequence[EStep], tolerance: float) -> bool:
         before = self.point.x

@@ -25,13 +25,14 @@ class Bundles(NamedTuple):
 
         counts, people = answers.counts, len(answers)
         count, width = counts.shape
-        dense = people > 32 * _BUNDLE_ROWS and 2 * len(answers.values) > people * count
+        most = min(_BUNDLE_ROWS, people // 32)  # so that the table costs less than its use
+        dense = most >= 4 and 2 * len(answers.values) > people * count
         # An item that some left out has a digit for that, before those of its categories.
         gaps = dense & (counts.sum(axis=1) < people)
         radices = (width - np.argmax(counts[:, ::-1] > 0, axis=1) + gaps).tolist()
         bundles, strides, sizes = np.empty(count, np.int64), np.empty(count, np.int64), [1]
         for item, radix in enumerate(radices):
-            if item and not (dense and sizes[-1] * radix <= _BUNDLE_ROWS):
+            if item and not (dense and sizes[-1] * radix <= most):
                 sizes.append(1)
             bundles[item], strides[item] = len(sizes) - 1, sizes[-1]
             sizes[-1] *= radix

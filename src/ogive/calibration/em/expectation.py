@@ -60,6 +60,10 @@ class EStep(ABC):
     def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
         """The rule for each block of these people."""
 
+    def suffices(self, bank: Bank, prior: Normal) -> bool:
+        """False if these parameters need more nodes than the rule can have."""
+        return True
+
     def expect(self, bank: Bank, prior: Normal, observed: bool = False) -> Expectation:
         """The information is that of known abilities or, if `observed`, of the answers alone."""
         total = Expectation.blank(len(self.answers), bank)

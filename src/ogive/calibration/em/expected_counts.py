@@ -6,7 +6,8 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import inlined, kernel, leaf, summing
-from ogive.calibration.model.derivatives import add_answer, tilt, workspace
+from ogive.calibration.model.derivatives import Slots, add_answer, tilt, workspace
+from ogive.irt import Bank
 from ogive.irt.families import differentiate
 
 _NO_MASS = 1e-14
@@ -14,6 +15,7 @@ _NO_MASS = 1e-14
 #: Derivatives of log P at the nodes. Those of category c of item i are in the rows from
 #: `starts[i * categories + c]` to the next start: (starts, each row's slot, rows).
 Scores = tuple[Ints, Ints, Floats]
+NO_SCORES: Scores = np.zeros(1, np.int64), np.zeros(0, np.int64), np.zeros((0, 0))
 
 
 @inlined
@@ -29,7 +31,7 @@ def _support(mass: Floats) -> tuple[int, int]:
 
 
 @summing
-def _rescale(mass: Floats) -> float:
+def rescale(mass: Floats) -> float:
     """Make `mass` sum to one, and give the log of what it summed to."""
     total = 0.0
     for g in range(len(mass)):
@@ -41,7 +43,7 @@ def _rescale(mass: Floats) -> float:
 
 
 @inlined
-def _multiply(mass: Floats, table: Floats, rows: Ints) -> float:
+def multiply_rows(mass: Floats, table: Floats, rows: Ints) -> float:
     """Multiply by these rows and rescale. Gives the log of the factor that was taken out."""
     log = 0.0
     for at in range(0, len(rows) - 4, 5):
@@ -49,12 +51,12 @@ def _multiply(mass: Floats, table: Floats, rows: Ints) -> float:
         for g in range(len(mass)):
             mass[g] *= table[p, g] * table[q, g] * table[r, g] * table[s, g] * table[t, g]
         if at % 15 == 10:  # long before the product can underflow
-            log += _rescale(mass)
+            log += rescale(mass)
     for at in range(len(rows) - len(rows) % 5, len(rows)):
         p = rows[at]
         for g in range(len(mass)):
             mass[g] *= table[p, g]
-    return log + _rescale(mass)
+    return log + rescale(mass)
 
 
 @summing
@@ -115,7 +117,7 @@ def _join_traits(
 
 
 @inlined
-def _add_squared_scores(
+def add_squared_scores(
     scores: Scores, cell: int, masses: Floats, trait: int, span: tuple[int, int],
     case: float, means: Floats, item: int, information: Floats,
 ) -> None:  # fmt: skip
@@ -156,7 +158,7 @@ def count(
             for g in range(size):
                 masses[trait, g] = prior[0, g] if k == 1 else 1.0
             own = unsigned[offsets[person * k + trait] : offsets[person * k + trait + 1]]
-            log += _multiply(masses[trait], table, own)
+            log += multiply_rows(masses[trait], table, own)
         if k > 1:
             log += _join_traits(masses, prior, nodes, work, case, moments)
         log_likelihoods[person] = log
@@ -169,32 +171,47 @@ def count(
             for at in range(given[run], given[run + 1] if width else 0):
                 item = items[at]
                 cell = item * width + values[at]
-                _add_squared_scores(
+                add_squared_scores(
                     scores, cell, masses, trait, (low, high), case, means, item, information
                 )
     return counts
 
 
+def scores_at(bank: Bank, measures: Mask, nodes: Floats, width: int) -> Scores:
+    """For `width` categories of each item that `measures` anything."""
+    slopes = measures.sum(axis=1)
+    room = int((bank.categories * (2 * bank.categories + slopes - 1))[slopes > 0].sum())
+    items = bank.curves, bank.slopes, measures, bank.categories
+    return _scores_at(*items, nodes, Slots.of(bank).count, width, room)
+
+
 @kernel
-def scores_at(
+def _scores_at(
     curves: Floats, slopes: Floats, measures: Mask, categories: Ints, nodes: Floats, slots: int,
     width: int, room: int,
 ) -> Scores:  # fmt: skip
-    """For items that each measure one trait. There must be `room` for all the rows."""
     (k, size), starts = nodes.shape, np.zeros(len(curves) * width + 1, np.int64)
     work, places, rows = workspace(curves, size), np.empty(room, np.int64), np.empty((room, size))
     first, z, at = work[0], np.empty(size), 0
     for cell in range(len(curves) * width):
         item, category = cell // width, cell % width
-        for trait in range(k):
-            if measures[item, trait] and category < categories[item]:
+        traits = np.flatnonzero(measures[item])
+        if len(traits) and category < categories[item]:
+            z.fill(0.0)
+            for trait in traits:
                 for g in range(size):
-                    z[g] = slopes[item, trait] * nodes[trait, g]
-                for r in range(1 + differentiate(curves, item, category, z, work, slots - k)):
-                    places[at] = k + work[2][r] if r else trait
-                    for g in range(size):
-                        rows[at, g] = first[r, g] * (1.0 if r else nodes[trait, g])
-                    at += 1
+                    z[g] += slopes[item, trait] * nodes[trait, g]
+            last = differentiate(curves, item, category, z, work, slots - k)
+            for trait in traits:
+                places[at] = trait
+                for g in range(size):
+                    rows[at, g] = first[0, g] * nodes[trait, g]
+                at += 1
+            for r in range(1, last + 1):
+                places[at] = k + work[2][r]
+                for g in range(size):
+                    rows[at, g] = first[r, g]
+                at += 1
         starts[cell + 1] = at
     return starts, places, rows
 

@@ -16,9 +16,8 @@ from ogive._core.lazy import lazy
 from ogive._core.workers import in_order
 from ogive.calibration.em.bundles import Bundles
 from ogive.calibration.em.expectation import AdaptiveEStep, EStep, Expectation
-from ogive.calibration.em.expected_counts import Scores, add_counts, count, scores_at
+from ogive.calibration.em.expected_counts import NO_SCORES, add_counts, count, scores_at
 from ogive.calibration.model.answers import Answers
-from ogive.calibration.model.derivatives import Slots
 from ogive.irt import Bank
 from ogive.irt.priors import Normal
 from ogive.quadrature.fixed import FixedRule
@@ -27,7 +26,6 @@ from ogive.quadrature.trapezoid import spacing_needed
 #: By the number of traits: the nodes per axis up to which a grid is chosen; the most that it may
 #: grow to; its half-width in population SDs; and its spacing, where 1 is good to 1e-7.
 _GRIDS = {1: (640, 2048, 7.0, 1.0), 2: (128, 256, 7.0, 1.0), 3: (56, 96, 5.5, 1.35)}
-_NO_SCORES: Scores = np.zeros(1, np.int64), np.zeros(0, np.int64), np.zeros((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +63,8 @@ class GridEStep(EStep):
         size, items = nodes.shape[1], (bank.curves, bank.slopes, self.measures, bank.categories)
         logs = bank.log_probabilities(nodes.T)[:, :, :width].reshape(size, -1)
         table = np.exp(members @ logs.T, out=aligned(members.shape[0], size))
-        found, slots, scores = (
-            Expectation.blank(len(self.answers), bank),
-            Slots.of(bank),
-            _NO_SCORES,
-        )
-        if observed:
-            room = int((bank.categories * (2 * bank.categories))[self.measures.any(axis=1)].sum())
-            scores = scores_at(*items, nodes, slots.count, width, room)
+        found = Expectation.blank(len(self.answers), bank)
+        scores = scores_at(bank, self.measures, nodes, width) if observed else NO_SCORES
 
         def share(people: range) -> tuple[Floats, Floats, Floats]:
             own, span = (
@@ -124,7 +116,7 @@ class GridEStep(EStep):
         curvatures, steepness = bank.sharpness[:, 0] * sds**2, bank.sharpness[:, 1] * sds
         complete = runs.longest == len(bank)
         likelihood = (
-            curvatures.sum() if complete else _largest_sum(runs.offsets, runs.items, curvatures)
+            curvatures.sum() if complete else largest_sum(runs.offsets, runs.items, curvatures)
         )
         correlations = prior.covariance / np.outer(prior.sd, prior.sd)
         spacing *= spacing_needed(likelihood + np.linalg.inv(correlations).max(), steepness.max())
@@ -148,7 +140,7 @@ class GridEStep(EStep):
 
 
 @leaf
-def _largest_sum(offsets: Ints, items: Ints, values: Floats) -> float:
+def largest_sum(offsets: Ints, items: Ints, values: Floats) -> float:
     largest = 0.0
     for person in range(len(offsets) - 1):
         total = 0.0

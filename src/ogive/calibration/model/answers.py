@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel
+from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive._core.workers import spans
 from ogive.irt import Responses, SparseResponses
@@ -34,7 +35,7 @@ class Answers(SparseResponses):
                 items=np.array(responses.items, np.int32),
                 values=np.array(responses.values, np.int8),
             )
-            return every._where(every.values >= 0)
+            return every.where(every.values >= 0)
         offsets, items, values = _without_gaps(responses.matrix(range(len(responses))))
         return cls(item_ids=responses.item_ids, offsets=offsets, items=items, values=values)
 
@@ -78,7 +79,7 @@ class Answers(SparseResponses):
             return self
         positions = {name: position for position, name in enumerate(item_ids)}
         items = np.array([positions.get(name, -1) for name in self.item_ids], np.int32)[self.items]
-        return replace(self, item_ids=item_ids, items=items)._where(items >= 0)
+        return replace(self, item_ids=item_ids, items=items).where(items >= 0)
 
     def by(self, chosen: Mask) -> "Answers":
         """The answers of just these people."""
@@ -91,6 +92,20 @@ class Answers(SparseResponses):
             weights=self.case_weights[chosen],
         )
 
+    def weighted(self, weights: Floats) -> "Answers":
+        """With sampling weights, scaled to sum to Kish's effective sample size.
+
+        Standard errors, priors and tests then count the information that the sample really has.
+        """
+        if weights.shape != (len(self),):
+            raise InputError(f"there are {weights.size:,} weights for {len(self):,} people.")
+        for row in np.flatnonzero(~((weights >= 0) & (weights < np.inf))):
+            found = "blank" if np.isnan(weights[row]) else weights[row]
+            raise InputError(f"person {row + 1}: the weight is {found}, but must be 0 or more.")
+        kept = self.where(weights[self.people] > 0)
+        weights = weights * (np.diff(kept.offsets) > 0) / (weights.max() or 1)
+        return replace(kept, weights=weights * weights.sum() / ((weights**2).sum() or 1))
+
     def recoded(self, categories: Ints) -> "Answers":
         """With each value v of item i replaced by `categories[i, v]`, where there is such a row."""
         count, width = self.counts.shape
@@ -100,7 +115,8 @@ class Answers(SparseResponses):
             return self
         return replace(self, values=table[self.items, self.values])
 
-    def _where(self, kept: Mask) -> "Answers":
+    def where(self, kept: Mask) -> "Answers":
+        """Just these answers."""
         if kept.all():
             return self
         return replace(

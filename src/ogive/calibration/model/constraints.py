@@ -14,6 +14,7 @@ from ogive.calibration.model.joining import joined
 from ogive.calibration.model.parameters import Parameters
 from ogive.calibration.model.populations import Populations
 from ogive.calibration.model.specification import NewItems, common_slope
+from ogive.calibration.model.starts import category_lines
 from ogive.irt import Bank
 from ogive.irt.families import CODES, MODELS, WEIGHTED, by_family, category_weights
 from ogive.irt.priors import Normal
@@ -30,6 +31,7 @@ def parameters_for(
     `start` is where everyone's distribution begins, and `sizes` how many are in each group.
     """
     draft = _Draft.of(new, anchors, answers.counts[: len(new.ids)], start)
+    draft.start_nominal(anchors, answers, start)
     for position, item in enumerate(new.ids):
         for column, value in sorted(new.fixed.get(item, {}).items(), key=_fixing_order):
             draft.fix(position, column, value)
@@ -38,7 +40,8 @@ def parameters_for(
     located = np.array([len(places) for places in draft.fixed_places])
     # One fixed location gives a trait its origin. A second, or a fixed slope, gives it its unit.
     units = anchored | draft.fixed_units | (located > 1)
-    populations = Populations(start, anchored | (located > 0), units, tuple(sizes))
+    origins, correlated = anchored | (located > 0), not new.independent
+    populations = Populations(start, origins, units, tuple(sizes), correlated, new.general)
     parameters = draft.parameters(Parameters.all_fixed(bank, populations))
     _check_identified(parameters)
     return parameters
@@ -92,8 +95,37 @@ class _Draft:
                 draft.held.add((item, "slopes", traits[0]))
             for step in range(1, tops[item]) if model.shared_steps else ():
                 draft.shared[item, "intercepts", step] = new.models[item], tops[item], step
+        anchored = anchors.slopes.any(axis=0) if anchors else np.zeros(k, bool)
+        for trait in np.flatnonzero((new.measures.sum(axis=0) == 2) & ~anchored).tolist():
+            # Two items show only the product of their slopes on a specific trait.
+            pair = np.flatnonzero(new.measures[:, trait]).tolist()
+            if new.general not in (None, trait) and all(models[i].slope == "free" for i in pair):
+                draft.shared |= {(item, "slopes", trait): trait for item in pair}
         draft._start_intercepts(counts, start)
         return draft
+
+    def start_nominal(self, anchors: Bank | None, answers: Answers, start: Normal) -> None:
+        """Nominal categories have no order, so the answers must say where each one lies."""
+        nominal, firsts = np.isin(self.stored_as, WEIGHTED["own"]), self.new.measures.argmax(axis=1)
+        if not nominal.any():
+            return
+        bank = joined(self.bank(), anchors) if anchors else self.bank()
+        codes = np.arange(answers.counts.shape[1])
+        weights = np.pad(bank.weights, ((0, 0), (1, len(codes))))[:, codes]
+        known = np.where(np.isnan(weights), codes, weights)
+        known[np.flatnonzero(nominal)] = 0
+        if all(MODELS[name].slope == "in_weights" for name in self.new.models):
+            known[: len(nominal)] = 0  # those too that have shown only two categories
+        for trait in np.unique(firsts[nominal]):
+            own, column = np.flatnonzero(nominal & (firsts == trait)), bank.slopes[:, trait]
+            slopes, intercepts = category_lines(answers, column != 0, known * column[:, None])
+            top = min(len(codes) - 1, self.weights.shape[1])
+            exists = np.where(np.isnan(self.weights[own, :top]), np.nan, 1)
+            slopes, intercepts = slopes[own, 1 : top + 1], intercepts[own, 1 : top + 1]
+            self.weights[own, :top] = exists * slopes
+            self.intercepts[own, :top] = exists * (
+                intercepts - slopes * (start.mean / start.sd)[trait]
+            )
 
     def fix(self, item: int, column: str, value: float) -> None:
         kind, _, trait = column.partition("_")
@@ -226,10 +258,11 @@ def _check_identified(parameters: Parameters) -> None:
     for trait, name in enumerate(parameters.bank.traits):
         if not slopes[:, trait].any():
             raise InputError(f"no answered item measures the trait {name!r}.")
-    for trait, name in enumerate(parameters.bank.traits):
+    for trait, name in enumerate(parameters.bank.traits * parameters.populations.free_covariances):
         held = np.delete(typical[~parameters.free[:, trait]], trait, axis=1)
         if k > 1 and (not len(held) or np.linalg.matrix_rank(held) < k - 1):
             raise InputError(
                 f"the trait {name!r} cannot be told from the others. "
-                "Give each trait at least one item that measures it alone."
+                "Give each trait at least one item that measures it alone, or use bifactor or "
+                "exploratory."
             )

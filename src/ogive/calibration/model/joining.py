@@ -1,4 +1,4 @@
-"""Several banks as one."""
+"""New banks from old: several as one, or one with other slopes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -27,4 +27,20 @@ def joined(*banks: Bank, attributes: Mapping[str, Sequence[Any]] | None = None) 
         upper=np.concatenate([bank.upper for bank in banks]),
         attributes=attributes,
         media={name: file for bank in banks for name, file in bank.media.items()},
+    )
+
+
+def with_slopes(bank: Bank, slopes: Floats, traits: Sequence[str] | None = None) -> Bank:
+    """The same items with other slopes, perhaps on other traits."""
+    return Bank(
+        slopes,
+        bank.intercepts,
+        ids=bank.ids,
+        traits=traits or bank.traits,
+        models=bank.models,
+        weights=bank.weights,
+        lower=bank.lower,
+        upper=bank.upper,
+        attributes=bank.attributes,
+        media=bank.media,
     )

@@ -24,7 +24,8 @@ MOST_SHRINKAGE = (
 class Populations:
     """`start` holds the starting and the fixed values, and `sizes` how many are in each group.
 
-    The masks have one entry per trait. Covariances that are not free are 0.
+    The masks have one entry per trait. Covariances that are not free are 0. In a bifactor model
+    only the `general` trait's mean can move: the specific traits' would be confounded with it.
     """
 
     start: Normal
@@ -32,13 +33,15 @@ class Populations:
     free_variances: Mask
     sizes: tuple[float, ...] = (1.0,)
     free_covariances: bool = True
+    general: int | None = None
 
     @lazy
     def free(self) -> Mask:
         """The first group is the reference: what identification fixes is fixed in its entries."""
         rows, columns = self._triangle
         spreads = (rows == columns) | self.free_covariances
-        free = np.tile(np.append(np.ones_like(self.free_means), spreads), (len(self.sizes), 1))
+        means = (np.arange(self.start.traits) == self.general) | (self.general is None)
+        free = np.tile(np.append(means, spreads), (len(self.sizes), 1))
         free[0] &= np.append(self.free_means, (rows != columns) | self.free_variances[rows])
         return free.ravel()
 

@@ -27,10 +27,11 @@ Fixed = Mapping[str, Mapping[str, float]]
 
 class Declared(NamedTuple):
     """How many categories an item's question or coding gives it, or 0 if they leave that open;
-    and whether those are points that a key awards."""
+    whether those are points that a key awards; and whether it has a key."""
 
     categories: int
     points: bool
+    keyed: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,9 @@ class NewItems:
     measures: Mask
     categories: Ints
     fixed: Fixed
+    #: Whether the traits are held uncorrelated, and which is general in a bifactor model.
+    independent: bool = False
+    general: int | None = None
 
     @classmethod
     def of(
@@ -65,6 +69,11 @@ class NewItems:
                 binary = not row[2:].any() and declared[item].categories <= 2
                 plain = "partial_credit" if declared[item].points and not binary else "2pl"
                 name = usual.get(binary, plain)
+            elif MODELS[name].slope == "in_weights" and declared[item].keyed:
+                raise InputError(
+                    f"item {item} has a key, which leaves the {name} model only right and wrong. "
+                    "To model each choice, leave out the key and give the lowest code."
+                )
             models.append(name)
             sizes.append(_categories(item, name, row, declared[item].categories))
         categories = np.full((len(ids), max([counts.shape[1], *sizes])), -1)

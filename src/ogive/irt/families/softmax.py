@@ -139,6 +139,8 @@ FAMILY = Family(
         "rasch": Model("partial_credit", slope="unit"),
         "1pl": Model("partial_credit", slope="common"),
         "partial_credit": Model("partial_credit"),
+        "rating_scale": Model("partial_credit", slope="unit", shared_steps=True),
+        "nominal": Model("nominal", slope="in_weights"),
     },
     terms=_terms,
     weight=_weight,

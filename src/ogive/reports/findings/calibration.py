@@ -8,6 +8,7 @@ import numpy as np
 from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag
 from ogive.calibration.result import Calibration
 from ogive.io.problems import listing
+from ogive.reports.findings.factors import factor_tables
 from ogive.reports.findings.view import TextTable, View, counted, frame_table, number
 
 _MOST_ITEMS, _MOST_LISTED = 2000, 20
@@ -24,6 +25,7 @@ def calibration_view(fit: Calibration) -> View:
         tables.append(_kinds_table(problems))
         details.append(_problems_table("Every flagged item", problems[:_MOST_ITEMS]))
     tables += [_population_table(fit), *[_groups_table(fit)] * bool(fit.groups), _fit_table(fit)]
+    tables += factor_tables(fit.factors)
     cautions = [flag.message for flag in fit.problems if not flag.item]
     return View(list(_answer(fit)), cautions, tables, details)
 
@@ -37,6 +39,8 @@ def _answer(fit: Calibration) -> Iterator[str]:
     outcome = "converged" if fit.converged else "did not converge"
     yield fit.verdict
     yield f"The calibration of {items} on {fit.people:,} people {outcome}."
+    if (answers := fit.estimates.answers).weights is not None:
+        yield f"With their weights, they count as {answers.size:,.0f} people."
     urgent = [flag.item for flag in fit.problems if flag.item and flag.kind in TO_ACT_ON]
     if flagged := list(dict.fromkeys(urgent)):
         yield f"Look at {counted(len(flagged), 'item')} before using the bank: {listing(flagged)}."

@@ -1,0 +1,1 @@
+"""The factor-analytic view of a fit: loadings, their rotation, and what they say of the scale."""
