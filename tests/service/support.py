@@ -35,6 +35,13 @@ def three_items(third_b=1.0, keys=(1, 1, 1), options=("yes", "no"), **tables):
     return ogive.Design(bank, **usual | tables)
 
 
+def exam(*keys, **more):
+    """The pass mark is between two right answers (0.315) and one (-0.315)."""
+    stop = {"cuts": [0], "labels": ["fail", "pass"], "min_items": 3, "max_items": 3}
+    tables = {"report": {"scale": "t"}, "delivery": {"show_result": True}}
+    return three_items(keys=keys, stop=stop, **tables, **more)
+
+
 def likert(**tables):
     """One graded item with codes from 1 to 5. A 5 gives 1.202 (0.776)."""
     words = ["Never", "Rarely", "Sometimes", "Often", "Always"]
@@ -52,6 +59,15 @@ def adaptive(items=60, **tables):
         rng.uniform(0.8, 2, items), rng.normal(size=items), ids=ids, attributes=attributes
     )
     return ogive.Design(bank, **{"select": {"randomesque": 3}, "stop": {"max_items": 6}} | tables)
+
+
+def quiz(items=12, **tables):
+    """Keyed questions, whose first option is right."""
+    texts = {"text": [f"Question {at}?" for at in range(items)], "key": [1] * items}
+    attributes = adaptive(items).bank.attributes | texts
+    attributes |= {"option1": ["yes"] * items, "option2": ["no"] * items}
+    bank = adaptive(items).bank.with_attributes(attributes)
+    return ogive.Design(bank, **{"stop": {"max_items": 4}} | tables)
 
 
 def written(design, folder):
@@ -92,6 +108,17 @@ class Service(TestClient):
     def taker(self, examinee="007"):
         [link] = accepted(self.post("/v1/links", json={"examinees": [examinee]}), 201)
         return Taker(self, link)
+
+    def listed(self, **filters):
+        return accepted(self.get("/v1/sessions", params=filters))["sessions"]
+
+    def exposure(self, name="test"):
+        """The number of tests, and each item's count."""
+        report = accepted(self.get(f"/v1/designs/{name}/exposure"))
+        return report["tests"], {row["item"]: row["count"] for row in report["items"]}
+
+    def set(self, **settings):
+        return accepted(self.patch("/v1/designs/test/settings", json=settings))
 
     def export(self, table, **filters):
         response = self.get(f"/v1/exports/{table}.csv", params=filters)

@@ -87,8 +87,8 @@ def test_a_large_body_is_refused_whether_or_not_its_length_is_declared(serve):
     service = serve(three_items())
     for content in (b" " * (2**20 + 1), iter([b" " * 2**19] * 3)):
         assert "1,048,576 bytes" in refusal(service.post("/v1/score", content=content), 413)
-    stranger = service.post("/v1/taker/answers", content=b" " * 2000, headers=bearer("anyone"))
-    assert "1,024 bytes" in refusal(stranger, 413)
+    stranger = service.post("/v1/taker/answers", content=b" " * 5000, headers=bearer("anyone"))
+    assert "4,096 bytes" in refusal(stranger, 413)
 
 
 @on_both_databases
@@ -133,6 +133,8 @@ def test_replies_have_the_shapes_that_the_document_gives(serve):
         messages.SessionLog: service.read(done, "/log"),
         messages.Rescoring: service.do(done, "rescore"),
         messages.PersonalLink: service.do(done, "link"),
+        messages.ExamineeReport: accepted(service.get("/v1/examinees?name=007")),
+        messages.RescoreOutcome: accepted(serve(three_items(third_b=2)).get("/v1/rescore")),
         messages.SessionList: accepted(service.get("/v1/sessions")),
     }
     for shape, reply in replies.items():
@@ -172,3 +174,14 @@ def test_schemathesis_finds_no_server_error(serve, mode):
         if mode is GenerationMode.POSITIVE or operation.body or operation.query:
             fuzz(operation)
     assert (200 if mode is GenerationMode.POSITIVE else 422) in statuses
+
+
+def test_wrong_secrets_are_limited_and_lock_nobody_out(serve):
+    service = serve(three_items())
+    taker = service.taker()
+    for path, allowance in (("/v1/designs", 20), ("/v1/taker", 100)):
+        replies = [service.get(path, headers=bearer(f"wrong{n}")) for n in range(allowance + 1)]
+        assert [reply.status_code for reply in replies] == [401] * allowance + [429]
+        assert taker.look()["state"] == service.listed()[0]["state"] == "waiting"
+        service.now += int(replies[-1].headers["Retry-After"])
+        refusal(service.get(path, headers=bearer("wrong")), 401)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.conftest import unavailable
 from tests.service.pages.support import DESIGNS, PHONE
 from tests.service.servers import Server
-from tests.service.support import EXAMPLE, written
+from tests.service.support import EXAMPLE, Service, exam, written
 
 expect.set_options(timeout=60_000)
 
@@ -25,6 +25,10 @@ def browser():
 def server(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     named = [f"{name}={written(design, folder / name)}" for name, design in DESIGNS.items()]
+    with Service(str(folder / "a.db"), {"corrected": exam(1, 2, 1)}) as miskeyed:
+        miskeyed.taker("Ana").take(2, 1, 2)
+        miskeyed.taker("Ana").take(1, 1, 2)
+    miskeyed.manager.database.close()
     with Server.ogive(f"example={EXAMPLE}", *named, "--database", folder / "a.db") as server:
         yield server
 

@@ -4,7 +4,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import ogive
-from tests.service.support import QUIZ, accepted, three_items
+from tests.service.support import QUIZ, accepted, exam, likert, three_items
 
 PHONE = {"width": 360, "height": 720}
 
@@ -36,6 +36,8 @@ def _typed_under_a_passage():
 DESIGNS = {
     "kinds": _one_of_each_kind(),
     "typed": _typed_under_a_passage(),
+    "survey": likert(),
+    "corrected": exam(1, 1, 1),
     "plain": three_items(),
     "markup": three_items(options=(MARKUP, "no"), delivery={"title": MARKUP, "allow_skip": True}),
     "arabic": three_items(options=("نعم", "DNA هو حمض"), delivery=ARABIC),

@@ -1,11 +1,19 @@
 """Downloads of results and answers."""
 
+import io
+import re
+import zipfile
+
 import numpy as np
 import pytest
 
 import ogive
+from ogive.service.programme import downloads
+from ogive.service.programme.exports import SessionExport
+from ogive.service.storage.queries import Selection
 from tests.oracle import random_bank
 from tests.service.support import (
+    accepted,
     adaptive,
     likert,
     on_both_databases,
@@ -81,3 +89,25 @@ def test_a_design_that_is_no_longer_served_can_still_be_finished_and_exported(se
     service.answer(session, 5)
     assert len(rows_of(service.export("results", design="old"))) == 1
     refusal(service.get("/v1/exports/results.csv?design=older"), 404)
+
+
+def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(serve):
+    service = serve(three_items())
+    service.taker("=Zoë")
+    service.answer(service.create("007", attributes={"class": "1e3", "State": "Ohio"}), 1, 1, 0)
+    content = service.get("/v1/exports/results.xlsx").content
+    with zipfile.ZipFile(io.BytesIO(content)) as book:
+        sheet = book.read("xl/worksheets/sheet1.xml").decode()
+    assert {"007", "=Zoë", "1e3", "roster_State", "Ohio"} <= set(re.findall("<t>(.*?)</t>", sheet))
+    assert "<v>0.315" in sheet
+    assert "<f>" not in sheet
+
+
+def test_results_begin_before_the_last_session_is_read(serve, monkeypatch):
+    service = serve(three_items())
+    accepted(service.post("/v1/links", json={"examinees": list(map(str, range(300)))}), 201)
+    monkeypatch.setattr(downloads, "_CELLS_AT_ONCE", 1)
+    parts = SessionExport(service.manager, "test", Selection()).table("results").as_csv()
+    first = next(parts) + next(parts)
+    accepted(service.delete("/v1/examinees?name=299"))
+    assert len(rows_of((first + b"".join(parts)).decode())) == 299

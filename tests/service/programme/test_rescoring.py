@@ -4,7 +4,10 @@ import pytest
 
 import ogive
 from tests.service.support import (
+    Taker,
     accepted,
+    adaptive,
+    exam,
     on_both_databases,
     refusal,
     rows_of,
@@ -75,3 +78,95 @@ def test_rescoring_names_a_dropped_item_and_refuses_a_dropped_option(serve):
     assert (rescored["left_out"], rescored["theta"]) == (["q2"], pytest.approx([0], abs=1e-6))
     altered = serve(three_items(options=("no", "never")))
     assert "'yes'" in refusal(altered.post(f"/v1/sessions/{taker.link['id']}/rescore"), 422)
+
+
+@on_both_databases
+def test_a_corrected_key_reaches_everything_once(serve):
+    before = serve(exam(1, 2, 1))
+    wronged, unaffected, halfway, unused = map(before.taker, ("wronged", "other", "half", "unused"))
+    wronged.take(1, 1, 2)
+    unaffected.take(1)
+    before.do(unaffected.link, "end")
+    halfway.take(1, 1)
+    service = serve(exam(1, 1, 1))
+    assert accepted(service.get("/v1/designs"))[0]["out_of_date"] == {"running": 1, "finished": 2}
+    assert [one["out_of_date"] for one in service.listed()] == [False, True, True, True]
+
+    stale, preview = service.export("results"), accepted(service.get("/v1/rescore"))
+    [change] = preview["changes"]
+    assert (preview["rescored"], change["examinee"], change["decision_changed"]) == (
+        2,
+        "wronged",
+        True,
+    )
+    scores = [change[when]["scores"][0]["score"] for when in ("before", "after")]
+    assert scores == pytest.approx([46.85, 53.15], abs=0.01)
+    assert service.export("results") == stale
+
+    assert accepted(service.post("/v1/rescore", json={})) == preview
+    row = rows_of(service.export("results"))[0]
+    assert (row["decision"], row["original_decision"], row["out_of_date"]) == ("pass", "fail", "")
+    assert [float(row["score"]), float(row["original_score"])] == pytest.approx(scores[::-1])
+    second = rows_of(service.export("responses"))[1]
+    assert (second["item"], second["response"], second["original_response"]) == ("q2", "1", "0")
+    assert rows_of(service.export("wide"))[0]["q2"] == "1"
+    assert rows_of(service.export("wide", original=True))[0]["q2"] == "0"
+    assert ogive.score(exam(1, 1, 1), service.export("responses").encode()).theta[
+        0
+    ] == pytest.approx(0.315, abs=1e-3)
+    assert Taker(service, wronged.link).look()["result"]["decision"] == "pass"
+    assert service.read(wronged.link)["answers"][1] == {"item": "q2", "response": 1}
+
+    history = service.export("rescores")
+    assert accepted(service.post("/v1/rescore", json={}))["rescored"] == 0
+    service.do(wronged.link, "rescore")
+    assert service.export("rescores") == history
+
+    Taker(service, unused.link).take(1, 1, 2)
+    accepted(Taker(service, halfway.link).submit(3, 2))
+    outcomes = [(one["report"]["decision"], one["out_of_date"]) for one in service.listed()[:2]]
+    assert outcomes == [("pass", False), ("fail", True)]
+
+
+def test_a_correction_can_be_taken_back_and_made_again(serve):
+    taker = serve(exam(1, 2, 1)).taker()
+    taker.take(1, 1, 2)
+    for key, decision in ((1, "pass"), (2, "fail"), (1, "pass")):
+        service = serve(exam(1, key, 1))
+        assert accepted(service.post("/v1/rescore", json={}))["rescored"] == 1
+        assert service.read(taker.link)["report"]["decision"] == decision
+    assert [row["decision"] for row in rows_of(service.export("rescores"))] == [
+        "pass",
+        "fail",
+        "pass",
+    ]
+
+
+def test_one_that_cannot_be_marked_again_blocks_nobody_and_parts_add_up(serve):
+    before = serve(exam(1, 2, 1, options=("yes", "no", "maybe")))
+    for name, option in (("a", 1), ("b", 3), ("c", 1)):
+        before.taker(name).take(1, option, 2)
+    service = serve(exam(1, 1, 1))
+    first = accepted(service.post("/v1/rescore", json={"limit": 2}))
+    rest = accepted(service.post("/v1/rescore", json={"limit": 2, "after": first["next"]}))
+    [failed] = first["failed"]
+    assert (first["rescored"], rest["rescored"], rest["next"]) == (1, 1, None)
+    assert (failed["examinee"], "'maybe'" in failed["detail"]) == ("b", True)
+    assert [one["out_of_date"] for one in service.listed()] == [False, True, False]
+
+
+def test_exports_score_as_the_results_do_once_an_item_is_dropped(serve):
+    serve(three_items()).taker().take(1, 1, 2)
+    shorter = ogive.Design(three_items().bank.select(["q1", "q3"]))
+    service = serve(shorter)
+    accepted(service.post("/v1/rescore", json={}))
+    for table in ("responses", "wide"):
+        assert ogive.score(shorter, service.export(table).encode()).theta == pytest.approx(
+            0, abs=1e-6
+        )
+    assert service.exposure() == (1, {"q1": 1, "q2": 1, "q3": 1})
+
+
+def test_a_link_stays_with_its_version_if_the_new_one_has_no_page(serve):
+    link = serve(three_items()).taker().link
+    assert Taker(serve(adaptive()), link).start()["question"]["number"] == 1

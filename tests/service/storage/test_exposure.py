@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+import ogive
 from ogive.service.auth.operations import Operation
 from ogive.service.programme.enrolment import Enrollee, enrol
 from ogive.service.sessions.answering import take_response
@@ -65,3 +66,28 @@ def test_an_unused_link_is_not_counted_and_an_unanswered_item_is(serve):
     for _ in range(2):
         service.do(session, "end")
     assert counts_of(service) == (1, {"q1": 1, "q2": 1})
+
+
+@on_both_databases
+def test_counts_belong_to_the_name_and_outlast_an_edit_of_the_bank(serve):
+    full = adaptive(12, select={}, stop={"max_items": 2})
+    before = serve(test=full, twin=full)
+    for _ in range(4):
+        done = before.answer(before.create(design="test"), 1, 1)
+    first, second = (item for item, _ in pairs_of(done))
+    assert before.exposure("twin") == (0, {})
+    kept = [item for item in reversed(full.bank.ids) if item != second]
+    wider = adaptive(13).bank.select(["i012", *kept])
+    after = serve(
+        ogive.Design(wider, stop={"max_items": 2}, exposure={"max_rate": 0.5, "bands": [0]})
+    )
+    report = accepted(after.get("/v1/designs/test/exposure"))
+    marks = {
+        row["item"]: (row["count"], row["over_cap"], row["in_bank"]) for row in report["items"]
+    }
+    assert marks == {first: (4, True, True), second: (4, True, False)}
+    assert counts_of(after) == (4, {first: 4, second: 4})
+    for _ in range(3):
+        assert first not in dict(pairs_of(after.answer(after.create(), 1, 0)))
+    before.answer(before.create(design="test"), 1, 1)  # A server that has not been restarted.
+    assert (after.exposure()[0], sum(after.exposure()[1].values())) == (8, 16)

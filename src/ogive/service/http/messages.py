@@ -177,6 +177,7 @@ class SessionList(BaseModel):
 class ExamineeReport(BaseModel):
     examinee: str
     sessions: list[ListedSession]
+    titles: dict[str, str] = Field(description="Of those of their designs that are served.")
 
 
 class LoggedAnswer(BaseModel):

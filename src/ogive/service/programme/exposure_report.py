@@ -25,4 +25,5 @@ def exposure_report(store: ExposureStore, names: Iterable[str], design: Design) 
         }
         for item, count in counts.most_common()
     ]
-    return {"tests": tests, "max_rate": cap, "unused": len(in_bank - counts.keys()), "items": items}
+    limits = {"max_rate": cap, "max_count": cap and most}
+    return {"tests": tests, **limits, "unused": len(in_bank - counts.keys()), "items": items}

@@ -15,6 +15,7 @@ from tests.service.support import (
     likert,
     on_both_databases,
     pairs_of,
+    quiz,
     refusal,
     score_of,
     three_items,
@@ -246,3 +247,65 @@ def test_a_blueprint_holds_across_restarts(serve):
 def test_a_misspelt_phrase_is_refused_when_the_design_loads():
     with pytest.raises(ogive.InputError, match=r"\[delivery\] wording: .* Did you mean 'next'"):
         three_items(delivery={"wording": {"nxt": "Weiter"}})
+
+
+@on_both_databases
+def test_search_finds_any_part_in_any_case_with_or_without_accents(serve):
+    service = serve(three_items())
+    for name in ("José Müller", "Łukasz Groß", "ΟΔΥΣΣΕΎΣ", "100%_sure"):
+        service.create(name)
+    service.create("s17", attributes={"email": "Zoë@example.org"})
+    wanted = {
+        "jose": ["José Müller"],
+        "ÜLL osé": ["José Müller"],
+        "lukasz gross": ["Łukasz Groß"],
+        "οδυσσευς": ["ΟΔΥΣΣΕΎΣ"],
+        "%_": ["100%_sure"],
+        "zoe@": ["s17"],
+        "jose gross": [],
+    }
+    assert {
+        text: [one["examinee"] for one in service.listed(search=text)] for text in wanted
+    } == wanted
+
+
+def items_of(service, examinee="007", **more):
+    session = service.create(examinee, **more)
+    while session["item"]:
+        session = service.answer(session, 1)
+    return {item for item, _ in pairs_of(session)}, service.read(session, "/log")["notes"]
+
+
+@pytest.mark.parametrize(
+    "content", [{}, {"constraints": [{"where": "area == 'a'", "min": 2, "max": 2}]}]
+)
+def test_a_retake_repeats_no_keyed_item_until_the_bank_runs_short(serve, content):
+    first, _ = items_of(serve(quiz(10, content=content)))
+    service = serve(
+        test=quiz(10, content=content, report={"scale": "t"}), other=quiz(10, content=content)
+    )
+    (second, notes), (third, last_notes) = (items_of(service, design="test") for _ in range(2))
+    assert (len(first | second), notes) == (8, {})
+    assert (len(third), len(third - first - second), last_notes) == (
+        4,
+        2,
+        {"seen_item_repeated": 2},
+    )
+    assert items_of(service, "someone else", design="test")[0] == first
+    assert items_of(service, design="other")[0] == first
+
+
+@pytest.mark.parametrize(
+    ("design", "avoid", "repeats"),
+    [
+        (adaptive(select={}), None, True),
+        (adaptive(select={}), "all", False),
+        (quiz(), "none", True),
+    ],
+)
+def test_items_with_no_key_repeat_unless_the_operator_says_otherwise(serve, design, avoid, repeats):
+    service = serve(design)
+    if avoid:
+        service.set(retakes_avoid=avoid)
+    first, second = (items_of(service)[0] for _ in range(2))
+    assert first == second if repeats else not first & second

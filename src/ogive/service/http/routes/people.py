@@ -119,7 +119,9 @@ def add_to(app: FastAPI, manager: SessionManager) -> None:
         records = sessions_of(name)
         operation.log_now("read_report", records[-1].design, records[-1].id)
         sessions = [views.listed(catalog, record) for record in records]
-        return reply({"examinee": name, "sessions": sessions})
+        served = catalog.served.keys() & {record.design for record in records}
+        titles = {design: catalog[catalog.served[design]].delivery.title for design in served}
+        return reply({"examinee": name, "sessions": sessions, "titles": titles})
 
     @app.delete("/v1/examinees")
     def erase_examinee(name: Label, operation: Logged) -> dict[str, int]:

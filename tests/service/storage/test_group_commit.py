@@ -1,0 +1,53 @@
+"""Writes that arrive during a commit share the next one."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import pytest
+
+from ogive.service.sessions.transitions import Transition
+from ogive.service.storage.group_commit import GroupCommit
+from ogive.service.storage.store import Change
+from tests.service.support import on_both_databases, three_items
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_each_writer_gets_its_own_outcome_and_only_after_the_commit(fails):
+    batches, release = [], Event()
+
+    def commit(writes):
+        batches.append(sorted(writes))
+        assert release.wait(60)
+        if fails and len(writes) > 1:
+            raise OSError
+        return [write % 2 == 0 for write in writes]
+
+    group = GroupCommit(commit)
+    with ThreadPoolExecutor(5) as threads:
+        first = threads.submit(group.submit, 0)
+        while not batches:
+            time.sleep(0.001)
+        rest = [threads.submit(group.submit, write) for write in range(1, 5)]
+        while len(group._waiting) < 4:
+            time.sleep(0.001)
+        assert not any(writer.done() for writer in (first, *rest))
+        release.set()
+    assert batches == [[0], [1, 2, 3, 4]]
+    outcomes = [type(writer.exception()) if fails else writer.result() for writer in rest]
+    assert outcomes == ([OSError] * 4 if fails else [False, True, False, True])
+    assert first.result() is group.submit(6) is True
+
+
+@on_both_databases
+def test_a_stale_change_does_not_take_its_batch_with_it(serve):
+    service = serve(three_items())
+    manager, changes = service.manager, []
+    sessions = [service.answer(service.create(), 1) for _ in range(3)]
+    for before in (manager.read(session["id"]) for session in sessions):
+        ending = Transition(manager.catalog[before.version], before, manager.clock, manager.store)
+        ending.end("ended")
+        changes.append(Change(before, ending.record.replace(revision=before.revision + 1)))
+    service.answer(sessions[1], 1)
+    assert manager.store.save_each([*changes, changes[0]]) == [True, False, True, False]
+    assert service.exposure() == (2, {"q1": 2, "q2": 2})
