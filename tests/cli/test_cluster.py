@@ -87,7 +87,7 @@ def test_a_process_unpacks_a_design_once(design):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(project, command, monkeypatch):
-    monkeypatch.setattr("ogive.cli.cluster._PATIENCE", 0.2)
+    monkeypatch.setattr("ogive.cli.cluster._TIMEOUT", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
