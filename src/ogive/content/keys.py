@@ -10,7 +10,7 @@ from ogive.content.questions import Questions
 from ogive.content.row import OR
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
-from ogive.irt.coding import TRUTH_VALUES, Coding, spelling, written
+from ogive.irt.coding import TRUTH_VALUES, Coding, normalized_code, normalized_text
 
 _USUAL_CHOICES = 5
 _NUMBERS = [str(number) for number in range(MAX_CATEGORIES)]
@@ -25,7 +25,7 @@ class Key(NamedTuple):
 
     def mark(self, choice: object) -> int:
         """1 for a right choice and 0 for a wrong one."""
-        word = written(choice)
+        word = normalized_text(choice)
         if word not in self.choices:
             raise InputError(f"{choice!r} is not among the choices: {', '.join(self.choices)}.")
         return int(self.choices[word] in self.right)
@@ -58,13 +58,15 @@ class Keys:
         given, names = self._coding.keys.get(item), self._option_names(item)
         if names and not given:
             return Key(names, self._right_options(item))
-        if given and names.keys() >= set(map(written, given)):
-            return Key(names, frozenset(names[written(choice)] for choice in given))
+        if given and names.keys() >= set(map(normalized_text, given)):
+            return Key(names, frozenset(names[normalized_text(choice)] for choice in given))
         right = self.stated[item]
-        is_true_or_false = all(written(choice) in TRUTH_VALUES for choice in right)
+        is_true_or_false = all(normalized_text(choice) in TRUTH_VALUES for choice in right)
         offered = ["1", "0"] if is_true_or_false and not self._coding.choices else self._choices
         truths = {word: number for word, number in TRUTH_VALUES.items() if number in offered}
-        return Key({choice: choice for choice in offered} | truths, frozenset(map(spelling, right)))
+        return Key(
+            {choice: choice for choice in offered} | truths, frozenset(map(normalized_code, right))
+        )
 
     def for_options(self, item: str) -> Key:
         """The key in terms of the numbers of the item's options."""
@@ -100,7 +102,7 @@ class Keys:
 
     def _right_options(self, item: str) -> frozenset[str]:
         key, count = self._in_bank[item], len(self._texts(item))
-        right = frozenset(map(written, key))
+        right = frozenset(map(normalized_text, key))
         if not right <= set(_numbers(count)):
             advice = f"must be the number of an option, from 1 to {count}"
             raise InputError(f"item {item}: key is {OR.join(key)!r}, but {advice}.")
@@ -108,10 +110,10 @@ class Keys:
 
     def _option_names(self, item: str) -> dict[str, str]:
         """Each way in which one of the item's options may be recorded, and its number."""
-        texts, declared = self._texts(item), list(map(written, self._coding.choices))
+        texts, declared = self._texts(item), list(map(normalized_text, self._coding.choices))
         numbers = _numbers(len(texts))
         if self._coding.recorded == "texts":
-            names = dict(zip(map(written, texts), numbers, strict=True))
+            names = dict(zip(map(normalized_text, texts), numbers, strict=True))
             if len(names) < len(texts) or names.keys() & self._coding.unanswered:
                 cause = "has options that read alike, or like no answer"
                 raise InputError(f'item {item} {cause}. Record their numbers, as "choices".')
@@ -127,9 +129,11 @@ class Keys:
         """For items with no options: as declared; else the keys, and at least 1 to 5 or A to E."""
         coding = self._coding
         if coding.choices:
-            return list(map(spelling, coding.choices))
+            return list(map(normalized_code, coding.choices))
         rights = (key for i, key in self.stated.items() if coding.recorded or i in coding.keys)
-        keys = sorted({written(choice) for right in rights for choice in right} - {*TRUTH_VALUES})
+        keys = sorted(
+            {normalized_text(choice) for right in rights for choice in right} - {*TRUTH_VALUES}
+        )
         from_zero = "0" in keys or ("lowest" in coding.model_fields_set and not coding.lowest)
         usual = [*_covering(_NUMBERS[not from_zero :], keys), *_covering(_LETTERS, keys)]
         return list(dict.fromkeys([*usual, *keys]))

@@ -15,7 +15,15 @@ from ogive.content.kinds import TextEntry
 from ogive.content.row import OR, numbered
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
-from ogive.irt.coding import OUTCOMES, TRUTH_VALUES, Code, Coding, as_code, is_number, written
+from ogive.irt.coding import (
+    OUTCOMES,
+    TRUTH_VALUES,
+    Code,
+    Coding,
+    as_code,
+    is_number,
+    normalized_text,
+)
 
 _MOST_HINTS = 20
 
@@ -61,12 +69,16 @@ class Marking:
         if self.coding.recorded == "texts" and (texts := question.matches or question.options):
             answer = OR.join(texts[n - 1] if n else "0" for n in map(int, answer.split(OR)))
         # Quotes tell someone who typed NA from someone who gave no answer.
-        return Mark(category, f'"{answer}"' if written(answer) in self.accepted(item) else answer)
+        return Mark(
+            category, f'"{answer}"' if normalized_text(answer) in self.accepted(item) else answer
+        )
 
     def answer_in(self, item: str, code: object) -> str:
         """The answer that a code records, where the item `takes_entries`."""
         question, answer = self.questions[item], str(code).strip()
-        if answer[:1] == answer[-1:] == '"' and written(answer[1:-1]) in self.accepted(item):
+        if answer[:1] == answer[-1:] == '"' and normalized_text(answer[1:-1]) in self.accepted(
+            item
+        ):
             answer = answer[1:-1]
         texts = question.matches or question.options
         return numbered(answer, texts) if texts and self.coding.recorded == "texts" else answer
@@ -122,7 +134,7 @@ class Marking:
         return {word: key.mark(word) for word in key.choices}
 
     def accepted(self, item: str) -> dict[str, int]:
-        """`codes`, their other spellings and the codes for no answer, each as it is `written`."""
+        """`codes`, their other spellings and the codes for no answer, all normalized."""
         if item not in self._accepted:
             coding, codes = self.coding, {} if self.takes_entries(item) else self.codes(item)
             if self.takes_choices(item) or self._offers_truth(item):
@@ -133,7 +145,7 @@ class Marking:
 
     def category(self, item: str, code: object) -> int:
         """The category that one recorded code stands for, which is negative for no answer."""
-        category = self.accepted(item).get(written(code))
+        category = self.accepted(item).get(normalized_text(code))
         if self.takes_entries(item) and (category is None or self._is_key(item, code)):
             with prefixed(f"item {item}:"):
                 return self._entry_category(item, code)
@@ -149,7 +161,7 @@ class Marking:
         raise InputError(f"item {item} has no code for category {category}.")
 
     def options(self, item: str) -> tuple[Option, ...]:
-        """The item's options in the order shown, or none if the bank gives it none.
+        """The item's options, or none if it has none or has scores of its own.
 
         Without a key they are a scale from the lowest code up, which may be reversed or recoded.
         """
@@ -173,8 +185,10 @@ class Marking:
                 self._entry_category(item, code)
             except InputError as error:
                 return f"{str(code)[:60]!r}: {error} Declare it as missing if it means no answer."
-        codes, word = list(self.codes(item)), written(code)
-        texts = set(map(written, self.questions[item].options)) if self.has_key(item) else set()
+        codes, word = list(self.codes(item)), normalized_text(code)
+        texts = (
+            set(map(normalized_text, self.questions[item].options)) if self.has_key(item) else set()
+        )
         valid = ", ".join(each for each in codes if each not in TRUTH_VALUES or each in texts)
         if item in self.coding.recode:
             advice = "add it to recode"
@@ -207,7 +221,8 @@ class Marking:
         if self._reopened or not (self.keys.stated or holds_choices):
             return
         unknown = set(coding.keys).difference(self.bank.ids if self.bank else items)
-        for item in (item for item in items if item not in coding.recode):
+        recoded = coding.recode.keys() - self.questions.self_scoring
+        for item in (item for item in items if item not in recoded):
             if self.has_key(item):
                 try:
                     self._check_keyed(item)

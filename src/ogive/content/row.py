@@ -8,7 +8,7 @@ from typing import NoReturn, TypeVar
 
 from ogive._core.errors import InputError
 from ogive.content.numbers import readings
-from ogive.irt.coding import written
+from ogive.irt.coding import normalized_text
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class QuestionRow:
         return word
 
     def switch(self, column: str, entry: str | None = None) -> bool:
-        word = written(self.cells.get(column, "no") if entry is None else entry)
+        word = normalized_text(self.cells.get(column, "no") if entry is None else entry)
         if word not in _SWITCHES:
             self.refuse(column, "must be yes or no")
         return _SWITCHES[word]
@@ -90,21 +90,23 @@ class QuestionRow:
 
 def option_numbers(text: str) -> tuple[int, ...] | None:
     """The options that `1|3`, `1 3` or `A, C` names, or None if it is no such list."""
-    words = [written(word) for word in _SEPARATOR.split(text.strip())] if text.strip() else []
+    words = (
+        [normalized_text(word) for word in _SEPARATOR.split(text.strip())] if text.strip() else []
+    )
     numbers = [str(_LETTERS.get(word, word)) for word in words]
     return tuple(map(int, numbers)) if all(n.isdecimal() and len(n) < 9 for n in numbers) else None
 
 
 def numbered(answer: str, texts: Sequence[str]) -> str:
     """A list of options' texts as a list of their numbers. A 0 that is no option's text stays."""
-    numbers = {"0": 0} | {written(text): number for number, text in enumerate(texts, 1)}
-    if len(set(map(written, texts))) < len(texts):
+    numbers = {"0": 0} | {normalized_text(text): number for number, text in enumerate(texts, 1)}
+    if len(set(map(normalized_text, texts))) < len(texts):
         raise InputError('some options read alike. Record their numbers, as "choices".')
-    parts = [answer] if written(answer) in numbers else answer.split(OR)
+    parts = [answer] if normalized_text(answer) in numbers else answer.split(OR)
     for part in parts:
-        if written(part) not in numbers:
+        if normalized_text(part) not in numbers:
             raise InputError(f"{part[:60]!r} is not the text of an option.")
-    return OR.join(str(numbers[written(part)]) for part in parts)
+    return OR.join(str(numbers[normalized_text(part)]) for part in parts)
 
 
 def numbered_columns(columns: Mapping[str, T], prefix: str) -> dict[int, T]:

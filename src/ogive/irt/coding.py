@@ -27,7 +27,7 @@ TRUTH_VALUES = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d*)?(e[+-]\d\d?)?")
 
 
-def written(code: object) -> str:
+def normalized_text(code: object) -> str:
     """One way to write each code, so that `1` and `1.0` agree, as do `b` and `B`."""
     if isinstance(code, bool | np.bool_):
         return str(int(code))
@@ -35,9 +35,9 @@ def written(code: object) -> str:
     return str(float(text.replace(",", ".")) + 0.0).removesuffix(".0") if is_number(text) else text
 
 
-def spelling(code: object) -> str:
-    """As `written`, but with TRUE and FALSE as 1 and 0, which they are except among options."""
-    word = written(code)
+def normalized_code(code: object) -> str:
+    """`normalized_text` with TRUE and FALSE as 1 and 0, which they are except among options."""
+    word = normalized_text(code)
     return TRUTH_VALUES.get(word, word)
 
 
@@ -110,12 +110,12 @@ class Coding(Settings):
             span = f"from {self.lowest + 1} to {self.lowest + MAX_CATEGORIES - 1}"
             raise ValueError(f"highest is {self.highest}, but must be {span}.")
         for item, stated in self.keys.items():
-            right = set(map(spelling, stated))
+            right = set(map(normalized_code, stated))
             if item in self.reversed:
                 raise ValueError(f"item {item} has a key, so it cannot be reversed too.")
             if not right or right & self.unanswered:
                 raise ValueError(f"the key of item {item} is blank or a missing code.")
-            if self.choices and not right <= set(map(spelling, self.choices)):
+            if self.choices and not right <= set(map(normalized_code, self.choices)):
                 raise ValueError(f"the key of item {item} is not among the choices.")
         return self
 
@@ -127,9 +127,9 @@ class Coding(Settings):
     @cached_property
     def absences(self) -> dict[str, int]:
         """Each of those with its kind: UNANSWERED or SKIPPED."""
-        skipped = set(map(spelling, self.skipped))
+        skipped = set(map(normalized_code, self.skipped))
         skipped |= BLANKS if skipped & BLANKS else set()
-        absent = dict.fromkeys([*BLANKS, *map(spelling, self.missing)], UNANSWERED)
+        absent = dict.fromkeys([*BLANKS, *map(normalized_code, self.missing)], UNANSWERED)
         return absent | dict.fromkeys(skipped, SKIPPED)
 
     @cached_property
@@ -158,7 +158,9 @@ class Coding(Settings):
         Leave `categories` out where their number is not known yet.
         """
         if item in self.recode:
-            recoded = {spelling(code): category for code, category in self.recode[item].items()}
+            recoded = {
+                normalized_code(code): category for code, category in self.recode[item].items()
+            }
             if max(recoded.values(), default=categories) >= categories:
                 advice = f"must give categories from 0 to {categories - 1}"
                 raise InputError(f"[responses] recode for item {item} {advice}.")
@@ -174,7 +176,7 @@ class Coding(Settings):
         return dict(_counted(self.lowest, count, backwards))
 
     def accepted(self, codes: dict[str, int]) -> dict[str, int]:
-        """These `codes` and those for no answer, each in every way that it may be `written`."""
+        """These `codes` and those for no answer, in all their normalized spellings."""
         table = OUTCOMES | codes | self.absences
         return table | {word: table[n] for word, n in TRUTH_VALUES.items() if n in table}
 

@@ -10,7 +10,7 @@ from ogive._core.stored import is_reopening, refuse_new
 from ogive.content.questions import names_kinds
 from ogive.content.row import OR, numbered_columns
 from ogive.io.banks.parameters import ParameterTable
-from ogive.irt.coding import TRUTH_VALUES, spelling
+from ogive.irt.coding import TRUTH_VALUES, normalized_code
 
 Attributes = Mapping[str, Sequence[Any]]
 Options = Mapping[int, str]
@@ -86,7 +86,7 @@ def _named(key: str, options: Options, find: Callable[[str, Options], list[int]]
 
 
 def _by_number(key: str, options: Options) -> list[int]:
-    word = spelling(key)
+    word = normalized_code(key)
     return [number for number in options if str(number) == word]
 
 

@@ -17,7 +17,7 @@ from ogive.io.tables import cells
 from ogive.io.tables.table import is_text_column
 from ogive.irt import Bank, BankError
 from ogive.irt.checks import check_size
-from ogive.irt.coding import BLANKS, spelling
+from ogive.irt.coding import BLANKS, normalized_code
 
 _STEEPEST_USUAL_SLOPE = 10
 _FEWER_PARAMETERS = {"lower": ("rasch", "1pl", "2pl"), "upper": ("rasch", "1pl", "2pl", "3pl")}
@@ -112,7 +112,7 @@ def _check_slopes_are_one(
 
 def _could_be_slopes(name: str, values: Sequence[Any]) -> bool:
     """Mostly small numbers, and not all whole as those of grades and levels are."""
-    given = [str(value) for value in values if spelling(value) not in BLANKS]
+    given = [str(value) for value in values if normalized_code(value) not in BLANKS]
     numeric = list(filter(cells.is_number, given))
     if name.startswith("se_") or is_text_column(name) or 2 * len(numeric) < len(given):
         return False

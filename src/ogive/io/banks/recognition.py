@@ -13,7 +13,7 @@ from ogive.io.problems import listing
 from ogive.io.tables import cells
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, counts_up
-from ogive.irt.coding import BLANKS, spelling
+from ogive.irt.coding import BLANKS, normalized_code
 
 #: Headers of the items' ids, of names that may serve as ids, and of their models, best first.
 ID_HEADERS = ("id", "item_id", "itemid", "item id", "item.id")
@@ -101,7 +101,7 @@ def _is_matrix(grid: CellGrid) -> bool:
 def _ends_with_categories(grid: CellGrid) -> bool:
     """Whether each row is a slope, thresholds, any zeros to pad them, and their count plus 1."""
     for row in filter(any, grid.head):
-        *others, last = [word for word in map(spelling, row) if word not in BLANKS] or [""]
+        *others, last = [word for word in map(normalized_code, row) if word not in BLANKS] or [""]
         if not (last.isdecimal() and 2 <= int(last) <= len(others)) or {*others[int(last) :]} - {
             "0"
         }:

@@ -10,7 +10,7 @@ from ogive.io.tables import cells
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, counts_up
 from ogive.irt import Bank
-from ogive.irt.coding import spelling
+from ogive.irt.coding import normalized_code
 
 _USUAL_CATEGORIES = 10
 _SAMPLED_KEYS = 20
@@ -65,7 +65,7 @@ def in_bank_order(grid: CellGrid, bank: Bank | None, answers: frozenset[str], pe
         items: Sequence[str] = [str(number + 1) for number in range(width - has_ids)]
     else:
         # A surplus column of possible answers might as well be an item that the bank lacks.
-        has_ids = could_be_ids and not answers.issuperset(map(spelling, firsts))
+        has_ids = could_be_ids and not answers.issuperset(map(normalized_code, firsts))
         has_ids, items = has_ids and width > len(bank), bank.ids
         if not filled <= len(items) + has_ids <= width:
             raise InputError(
@@ -86,8 +86,8 @@ def _title_rows(grid: CellGrid, answers: frozenset[str]) -> int:
 def _are_row_names(labels: list[str], answers: frozenset[str]) -> bool:
     are_distinct = all(labels) and len(set(labels)) == len(labels)
     are_counted = len(labels) > 2 and counts_up(labels)
-    return are_distinct and (are_counted or not answers.issuperset(map(spelling, labels)))
+    return are_distinct and (are_counted or not answers.issuperset(map(normalized_code, labels)))
 
 
 def _could_be_answer(cell: str, answers: frozenset[str]) -> bool:
-    return cells.is_number(cell) or spelling(cell) in answers
+    return cells.is_number(cell) or normalized_code(cell) in answers

@@ -12,7 +12,7 @@ from ogive.content.marking import Marking
 from ogive.io.problems import Problems, warn
 from ogive.irt import UNANSWERED
 from ogive.irt.checks import MAX_CATEGORIES
-from ogive.irt.coding import written
+from ogive.irt.coding import normalized_text
 
 INVALID = -128
 MAX_PROBLEMS = 1000
@@ -77,7 +77,7 @@ class Decoder:
 
     def lookup(self, vocabulary: Sequence[str]) -> Ints:
         """(schemes, vocabulary): each code's category, a code for no answer, or INVALID."""
-        words = list(map(written, vocabulary))
+        words = list(map(normalized_text, vocabulary))
         table = [[codes.get(word, INVALID) for word in words] for codes in self._codes]
         return np.array(table, np.int8).reshape(len(self._codes), len(words))
 

@@ -26,7 +26,7 @@ from ogive.io.tables.containers import Source, is_file
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, header_row, open_grid
 from ogive.irt import Bank, DenseResponses, Responses, SparseResponses
-from ogive.irt.coding import Coding, spelling
+from ogive.irt.coding import Coding, normalized_code
 
 _USUAL_HEADERS = {*PERSON_HEADERS, *ITEM_HEADERS, *ANSWER_HEADERS, *CARRIED_HEADERS, "recordid"}
 
@@ -48,7 +48,7 @@ class ResponseStream:
         self._names = ItemNames(bank.ids if bank else ())
         self._answers = headerless.possible_answers(marking)
         grid = open_grid(source, self._is_header, "the table of responses")
-        grid.keep_codes(set(map(spelling, coding.skipped)))
+        grid.keep_codes(set(map(normalized_code, coding.skipped)))
         if qualtrics := open_qualtrics(grid):
             (table, self.export), self.layout = qualtrics, "wide"
         elif self._is_headerless(grid):
@@ -76,7 +76,7 @@ class ResponseStream:
         """Whether a cell is a header that could not be an answer."""
         if normalised(cell) in _USUAL_HEADERS or cell == self.coding.id:
             return True
-        return self._names.find(cell) is not None and spelling(cell) not in self._answers
+        return self._names.find(cell) is not None and normalized_code(cell) not in self._answers
 
     def _is_headerless(self, grid: CellGrid) -> bool:
         if self.coding.layout == "headerless":

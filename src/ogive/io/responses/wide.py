@@ -18,7 +18,7 @@ from ogive.io.responses.vocabulary import Vocabulary
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import Table, check_last_row
 from ogive.irt import SKIPPED, UNANSWERED, DenseResponses, Responses, SparseResponses
-from ogive.irt.coding import BLANKS, Coding, spelling
+from ogive.irt.coding import BLANKS, Coding, normalized_code
 
 _GAP = -128
 #: What each byte of an Int8 column stands for.
@@ -46,7 +46,7 @@ class WideReader:
         table.read_as_shown([self.person, *(self._positions if coding.recorded == "texts" else ())])
         self._column_faults = list(self._check_columns(names, answers))
         # On an answer sheet, a blank choice is as likely a skip as an item that was not given.
-        is_declared = BLANKS & set(map(spelling, (*coding.missing, *coding.skipped)))
+        is_declared = BLANKS & set(map(normalized_code, (*coding.missing, *coding.skipped)))
         may_be_skips = is_file and not is_declared and not export.records_skips
         items = (self.item_ids[at] for at in self._positions.values())
         self._skippable = np.array([may_be_skips and marking.takes_choices(i) for i in items])
@@ -135,7 +135,7 @@ class WideReader:
         decoder.observe(np.array(positions), values)
         if not self._skippable.any():
             return values, None
-        is_blank = np.array([spelling(code) in BLANKS for code in vocabulary])[codes]
+        is_blank = np.array([normalized_code(code) in BLANKS for code in vocabulary])[codes]
         is_blank &= self._skippable[:, None]
         return values, np.where(is_blank, SKIPPED, values) if is_blank.any() else None
 
@@ -196,12 +196,12 @@ def _item_columns(table: Table, coding: Coding, export: Export) -> list[str]:
 
 
 def _holds_answers(sample: list[str], answers: frozenset[str]) -> bool:
-    words = set(map(spelling, set(sample))) - BLANKS
+    words = set(map(normalized_code, set(sample))) - BLANKS
     return bool(words) and words <= answers.union(string.digits)
 
 
 def _holds_words(sample: list[str]) -> bool:
-    words = set(map(spelling, set(sample))) - BLANKS
+    words = set(map(normalized_code, set(sample))) - BLANKS
     return len(words) > 1 and not any(word.isdigit() for word in words)
 
 

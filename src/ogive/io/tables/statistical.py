@@ -12,7 +12,7 @@ from ogive.io.tables.files import File
 from ogive.io.tables.frames import from_columns
 from ogive.io.tables.grids import FrameGrid
 from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion
-from ogive.irt.coding import spelling
+from ogive.irt.coding import normalized_code
 
 #: What a cell is counted as, as Python holds it on the way.
 _CELL_BYTES = 32
@@ -28,7 +28,9 @@ class StatisticalGrid(FrameGrid):
 
     def keep_codes(self, codes: Collection[str]) -> None:
         blanked = (
-            pl.col(name).replace([code for code in missing if spelling(code) not in codes], None)
+            pl.col(name).replace(
+                [code for code in missing if normalized_code(code) not in codes], None
+            )
             for name, missing in self._declared.items()
         )
         super().__init__(self._columns.with_columns(blanked), self.name, self.description)

@@ -12,7 +12,7 @@ from ogive._core.errors import InputError
 from ogive.content.kinds.base import Action
 from ogive.engine.questions import presentation
 from ogive.engine.session import Answer, Outcome
-from ogive.irt.coding import OUTCOMES, Code, spelling
+from ogive.irt.coding import OUTCOMES, Code, normalized_code
 from ogive.service.errors import Conflict
 from ogive.service.sessions import taker_view
 from ogive.service.sessions.manager import SessionManager
@@ -31,7 +31,9 @@ def take_response(
     """The session as it was just after this response, which is in the design's codes."""
     if timed_out and code is not None:
         raise InputError("timed_out is true, so response must be null.")
-    absence: Outcome = "timed_out" if timed_out or spelling(code) == "timed_out" else "skipped"
+    absence: Outcome = (
+        "timed_out" if timed_out or normalized_code(code) == "timed_out" else "skipped"
+    )
 
     def act(transition: Transition) -> None:
         if transition.record.pending != item:
@@ -46,9 +48,11 @@ def take_response(
             transition.record_answer(answer, code, seconds=seconds)
 
     def is_same(entry: LogEntry) -> bool:
-        if spelling(code) in OUTCOMES.keys() | manager.catalog[record.version].responses.unanswered:
-            return entry.outcome == absence
-        return spelling(entry.given) == spelling(code)
+        word = normalized_code(code)
+        if entry.outcome == "answered":
+            return normalized_code(entry.given) == word
+        absent = OUTCOMES.keys() | manager.catalog[record.version].responses.unanswered
+        return entry.outcome == absence and word in absent
 
     record = manager.change(("id", session_id), act)
     for answers in range(len(record.log), 0, -1):

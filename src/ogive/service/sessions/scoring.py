@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ogive.engine.design import Design
-from ogive.irt.coding import spelling
+from ogive.irt.coding import normalized_code
 from ogive.service.sessions.remarking import remarked
 from ogive.service.sessions.transitions import blank_session
 from ogive.service.storage.catalog import Catalog
@@ -29,7 +29,7 @@ def replay(catalog: Catalog, record: SessionRecord, version: str, now: float) ->
             continue
         answer, code = remarked(original, design, entry)
         answers.append(answer)
-        if code != entry.response and spelling(code) != spelling(entry.response):
+        if code != entry.response and normalized_code(code) != normalized_code(entry.response):
             responses[entry.item] = code
     estimate = score(design, answers, record.prior_group, record.stop_reason)
     return Rescore(version, now, estimate, left_out, responses)

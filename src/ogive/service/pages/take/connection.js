@@ -7,13 +7,14 @@ import { phrase } from "./wording.js";
 // Mail programs and people add punctuation to the end of a link.
 export const token = location.hash.match(/[0-9a-f]+/)?.[0] ?? "";
 
-const isPassing = (status) => status >= 500 || [408, 429].includes(status);
+/** Whether the same request may succeed later. */
+export const isTemporary = (status) => status >= 500 || [408, 429].includes(status);
 
 /** `read` takes a response, and resolves to nothing if it is not the server's own. */
 async function persist(path, body, patience, read) {
   for (let pause = 250; ; pause = Math.min(2 * pause, 4000)) {
     const response = await request(token, path, body, patience).catch(() => null);
-    const isFinal = response && !isPassing(response.status);
+    const isFinal = response && !isTemporary(response.status);
     const reply = isFinal && (await read(response).catch(() => null));
     if (reply) {
       if (pause > 250) notify("");

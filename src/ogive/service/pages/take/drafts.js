@@ -2,7 +2,7 @@
 // time limit on the server too, where it counts if time runs out.
 
 import { request } from "../common.js";
-import { token } from "./connection.js";
+import { isTemporary, token } from "./connection.js";
 
 let unsent;
 let sending = false;
@@ -24,7 +24,7 @@ export async function keepOnServer(number, answer) {
   while (unsent) {
     const draft = unsent;
     const response = await request(token, "taker/draft", draft, 15000).catch(() => null);
-    const arrived = response?.ok;
+    const arrived = response && !isTemporary(response.status) && response.status !== 403;
     if (arrived && unsent === draft) unsent = null;
     await new Promise((resume) => setTimeout(resume, arrived ? 200 : 1000));
   }
