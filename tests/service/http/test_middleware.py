@@ -87,8 +87,8 @@ def test_a_large_body_is_refused_whether_or_not_its_length_is_declared(serve):
     service = serve(three_items())
     for content in (b" " * (2**20 + 1), iter([b" " * 2**19] * 3)):
         assert "1,048,576 bytes" in refusal(service.post("/v1/score", content=content), 413)
-    stranger = service.post("/v1/taker/answers", content=b" " * 5000, headers=bearer("anyone"))
-    assert "4,096 bytes" in refusal(stranger, 413)
+    stranger = service.post("/v1/taker/answers", content=b" " * 2000, headers=bearer("anyone"))
+    assert "1,024 bytes" in refusal(stranger, 413)
 
 
 @on_both_databases
