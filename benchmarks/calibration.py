@@ -113,7 +113,8 @@ def run() -> list[Row]:
     return dense() + sparse()
 
 
-def run_against_r() -> list[Row]:
+def r_and_data():
+    """The path of Rscript, and the folder of published data."""
     rscript, folder = shutil.which("Rscript"), os.environ.get("OGIVE_REAL_DATA")
     if (
         not rscript
@@ -121,8 +122,13 @@ def run_against_r() -> list[Row]:
     ):
         raise SystemExit("This benchmark needs an Rscript with mirt on PATH.")
     if not folder:
-        raise SystemExit("Set OGIVE_REAL_DATA to the folder that holds bfi_responses.csv.")
-    source = Path(folder) / "bfi_responses.csv"
+        raise SystemExit("Set OGIVE_REAL_DATA to the folder that holds the published data.")
+    return rscript, Path(folder)
+
+
+def run_against_r() -> list[Row]:
+    rscript, folder = r_and_data()
+    source = folder / "bfi_responses.csv"
     given = {
         "traits": {trait: [f"{trait}{number}" for number in range(1, 6)] for trait in "ACENO"},
         "coding": {"lowest": 1, "highest": 6, "reversed": REVERSED},
