@@ -74,8 +74,18 @@ def dif() -> list[Row]:
 
     rng, group = np.random.default_rng(2), np.arange(2000) % 2
     answers = responses(rng, bank_of(rng, 15, 1), rng.normal(group / 2)).astype(int)
-    ours = first_use(lambda: None, lambda _: ogive.calibrate(answers, group=group).dif)
-    return [beside("2,000 × 15, 2PL: DIF", ours, lambda: mirt.dif(answers, group, method="wald"), 1)]
+
+    def ours(**given):
+        return first_use(dict, lambda _: ogive.calibrate(answers, group=group, **given).dif)
+
+    return [
+        beside("2,000 × 15, 2PL: DIF", ours(), lambda: mirt.dif(answers, group), 1),
+        beside(
+            "The same by mirt's Wald test, and with no priors or SEs here",
+            ours(priors="never", standard_errors=False),
+            lambda: mirt.dif(answers, group, method="wald"),
+        ),
+    ]
 
 
 def scales() -> list[Row]:
@@ -83,7 +93,9 @@ def scales() -> list[Row]:
 
     rng = np.random.default_rng(3)
     old = bank_of(rng, 40, 1)
-    slopes, intercepts = (part + rng.normal(0, 0.05, (40, 1)) for part in (old.slopes, old.intercepts))
+    slopes, intercepts = (
+        part + rng.normal(0, 0.05, (40, 1)) for part in (old.slopes, old.intercepts)
+    )
     new, common = ogive.Bank(1.2 * slopes, intercepts + 0.4 * slopes), list(range(40))
     models, every_sum = [peer.model_of(bank) for bank in (old, new)], np.tri(41, 40, -1, int)
     designs = [ogive.Design(bank) for bank in (new, old)]

@@ -11,6 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import ogive
 from ogive.reports.findings.view import TextTable
+from tests.calibration.simulated import pilot
 from tests.conftest import unavailable
 
 MARKUP = "<img src=x onerror=alert(1)> $\\frac$ {{ 7*7 }} 数学"
@@ -173,3 +174,15 @@ def test_a_symptom_scale_is_not_called_an_ability(shown):
     for text in (page.locator("body").inner_text(), *pictures):
         assert not re.search(r"\b(abilit|abler|correct)", text, re.IGNORECASE)
     assert "By true trait level" in page.locator("body").inner_text()
+
+
+def test_a_calibrations_report_prints_whole_and_in_words_that_fit(shown):
+    _, _, answers = pilot("graded", 400, 6)
+    answers[:, 0] = 3 - answers[:, 0]
+    answers[::2, 1] = np.minimum(answers[::2, 1] + 1, 3)
+    page = printed(shown(ogive.calibrate(answers, "graded", group=["a", "b"] * 200)))
+    assert page.evaluate(CLIPPED) == []
+    text = page.locator("body").inner_text()
+    for title in ("C2", "Reliability", "Scree plot", "S-X²", "Largest Q3", "DIF: 2", "reversed"):
+        assert title in text
+    assert not re.findall(r"\b(?:abilit|abler|correct|right|keys?\b|easier|harder)", text, re.I)

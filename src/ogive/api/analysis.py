@@ -154,7 +154,7 @@ def _form(design: Design, items: str | Iterable[str] | None) -> Bank:
     ids = tuple(compress(design.bank.ids, design.pool)) if items is None else listed_ids(items)
     if not ids:
         raise InputError("items is empty, but a form needs at least one item.")
-    form = design.bank.select(map(str, ids))
+    form = design.bank if ids == design.bank.ids else design.bank.select(map(str, ids))
     if trials := list(compress(form.ids, ~form.scored)):
         raise InputError(f"trial items have no parameters to score by: {listing(trials)}.")
     return form
@@ -179,4 +179,6 @@ def _lowest_sum(design: Design, form: Bank) -> int:
             f"[responses] recode applies to {listing(recoded)}. Before summing, replace each of "
             f"those responses by its category there, counted from {coding.lowest}."
         )
-    return coding.lowest * sum(not design.marking.takes_choices(item) for item in form.ids)
+    return coding.lowest and coding.lowest * sum(
+        not design.marking.takes_choices(item) for item in form.ids
+    )

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import kernel
 from ogive._core.errors import InputError
-from ogive.calibration.analysis.sample import Sample
+from ogive.calibration.analysis.sample import Sample, Sums
 from ogive.calibration.model.answers import Answers
 from ogive.irt import Bank, Responses
 
@@ -31,31 +32,19 @@ def scales_of(bank: Bank) -> Ints:
     return (measures * measures.sum(axis=0)).argmax(axis=1)  # type: ignore[no-any-return]
 
 
-def _rest_means(sample: Sample) -> Floats:
+def item_rest_correlations(sample: Sample) -> Floats:
+    return sample.sums(sample.answers.values, _rest_scores(sample)).correlation
+
+
+def _rest_scores(sample: Sample) -> Floats:
     """For each answer, the person's mean on the scale's other items, each less its own mean.
 
     Without gaps that is the rest score but for origin and unit. It is NaN if there are no others.
     """
-    answers, traits = sample.answers, len(sample.bank.traits)
-    centred = answers.values - (sample.by_item(answers.values) / sample.by_item(1.0))[answers.items]
-    cells = answers.people.astype(np.int64) * traits + scales_of(sample.bank)[answers.items]
-    others = np.bincount(cells)[cells] - 1.0
-    return (np.bincount(cells, centred)[cells] - centred) / np.where(others, others, np.nan)  # type: ignore[no-any-return]
-
-
-def item_rest_correlations(sample: Sample) -> Floats:
-    rest, values = _rest_means(sample), sample.answers.values.astype(float)
-    known, rest = np.isfinite(rest), np.nan_to_num(rest)
-    values *= known
-    sums = (known, values, rest, values**2, rest**2, values * rest)
-    return pearson(*(sample.by_item(each) for each in sums))
-
-
-def pearson(n: Floats, x: Floats, y: Floats, xx: Floats, yy: Floats, xy: Floats) -> Floats:
-    """The correlation from these sums; NaN where either side does not vary."""
-    spreads = n * xx - x**2, n * yy - y**2
-    varies = (spreads[0] > 1e-10 * n * xx) & (spreads[1] > 1e-10 * n * yy)
-    return (n * xy - x * y) / np.sqrt(np.where(varies, spreads[0] * spreads[1], np.nan))
+    answers, means = sample.answers, sample.totals.x / sample.totals.n
+    return _rest_means(
+        answers.offsets, answers.items, answers.values, means, scales_of(sample.bank)
+    )
 
 
 def alpha(matrix: Ints, weights: Floats) -> float:
@@ -79,19 +68,17 @@ def distractors(sample: Sample, choices: Choices) -> dict[str, Any]:
     # One Newton step takes the item's own answer, which a wrong key distorts, out of the estimate.
     pull = np.einsum("at,at->a", covariances[people, scales], bank.slopes[answers.items])
     ability = theta[people, scales] - pull * sample.residuals[0]
-    rest = _rest_means(sample)
 
-    def by_option(values: Floats | Mask | float) -> Floats:
-        return np.bincount(options + 1, sample.answer_weights * values, len(items) + 1)[1:]  # type: ignore[return-value]
+    def point_biserial(criterion: Floats) -> Sums:
+        """With x as 1 for those who chose the option."""
+        chose = sample.sums(answers.values, criterion, options, len(items))
+        n, _, y, _, yy, _ = (each[items] for each in sample.sums(answers.values, criterion))
+        return Sums(n, chose.n, y, chose.n, yy, chose.y)
 
-    def point_biserial(criterion: Floats) -> Floats:
-        known, criterion = np.isfinite(criterion), np.nan_to_num(criterion)
-        n, y, yy = (sample.by_item(each)[items] for each in (known, criterion, criterion**2))
-        return pearson(n, by_option(known), y, by_option(known), yy, by_option(criterion))
-
-    chose, answered = by_option(1.0), sample.by_item(1.0)[items]
-    mean = by_option(ability) / np.where(chose, chose, np.nan)
-    with_ability = np.nan_to_num(point_biserial(ability))
+    by_ability = point_biserial(ability)
+    chose, answered = by_ability.x, by_ability.n
+    mean = by_ability.xy / np.where(chose, chose, np.nan)
+    with_ability = np.nan_to_num(by_ability.correlation)
     best_wrong, best_key = np.full((2, len(bank)), -np.inf)
     np.maximum.at(best_wrong, items[~keys], with_ability[~keys])
     np.fmax.at(best_key, items[keys], mean[keys])
@@ -103,7 +90,7 @@ def distractors(sample: Sample, choices: Choices) -> dict[str, Any]:
         "key": keys,
         "n": np.bincount(options + 1, minlength=len(items) + 1)[1:],
         "proportion": chose / answered,
-        "item_rest": point_biserial(rest),
+        "item_rest": point_biserial(_rest_scores(sample)).correlation,
         "mean_theta": mean,
         "likely_key": suspect,
     }
@@ -120,4 +107,21 @@ def _rows_chosen(marked: Answers, chosen: Answers, items: Ints, keys: Mask) -> I
     rows[here] = np.where(first < 0, -1, first + chosen.values[there])
     if len(marked) != len(chosen) or (keys[rows] != marked.values)[rows >= 0].any():
         raise InputError("the responses have changed since they were calibrated.")
-    return rows
+    return rows.astype(np.int32)
+
+
+@kernel
+def _rest_means(offsets: Ints, items: Ints, values: Ints, means: Floats, scales: Ints) -> Floats:
+    rest = np.empty(len(items))
+    totals, counts = np.empty(scales.max() + 1), np.empty(scales.max() + 1)
+    for person in range(len(offsets) - 1):
+        totals.fill(0.0)
+        counts.fill(0.0)
+        for at in range(offsets[person], offsets[person + 1]):
+            rest[at] = values[at] - means[items[at]]
+            totals[scales[items[at]]] += rest[at]
+            counts[scales[items[at]]] += 1
+        for at in range(offsets[person], offsets[person + 1]):
+            scale = scales[items[at]]
+            rest[at] = (totals[scale] - rest[at]) / (counts[scale] - 1)
+    return rest

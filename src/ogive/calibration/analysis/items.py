@@ -13,7 +13,7 @@ from ogive.calibration.analysis.m2 import rmsea
 from ogive.calibration.analysis.s_x2 import s_x2
 from ogive.calibration.analysis.sample import Sample
 from ogive.calibration.analysis.shifts import Posteriors, lagrange_multiplier
-from ogive.calibration.model.parameters import Parameters
+from ogive.irt.families import FAMILY, by_family
 
 _MOST_WORK = 2 * 10**9
 _FEWEST_ANSWERS = 50  # for the Lagrange multiplier test to be chi-square
@@ -38,25 +38,29 @@ class ItemAnalysis(Sample):
     @lazy
     def threshold_errors(self) -> Floats:
         """(items, steps), by the delta method. NaN for an item that measures several traits."""
-        estimates, bank = self.estimates, self.bank
-        plain = Parameters.all_fixed(bank, estimates.parameters.populations)
-        x, slots = plain.start(), plain.slots.count
-        rates = np.zeros((*bank.thresholds.shape, slots))
-        varies = estimates.parameters.varies
-        for slot in np.flatnonzero(varies[:, :-2].any(axis=0)):
-            step = np.zeros(len(x))
-            step[slot : plain.free.size : slots] = _NUDGE * varies[:, slot]
-            rates[:, :, slot] = (plain.bank_at(x + step).thresholds - bank.thresholds) / _NUDGE
+        estimates, bank, slots = self.estimates, self.bank, self.estimates.parameters.slots
+        steps = bank.intercepts.shape[1]
+        rates = np.zeros((len(bank), steps, slots.count))
+        per_slope = 1 / np.where(bank.slopes, bank.slopes, np.inf)
+        rates[:, :, slots.slopes] = -bank.thresholds[..., None] * per_slope[:, None]
+        table = np.hstack([bank.intercepts, bank.weights])
+        for family, members in by_family(bank.curves[:, FAMILY]):
+            # Row 0 is as fitted, and each later one has an intercept or a weight nudged.
+            nudged = table[members] + _NUDGE * np.eye(2 * steps + 1, 2 * steps, -1)[:, None]
+            logits = np.array([family.crossings(*np.hsplit(each, 2))[:, :steps] for each in nudged])
+            unit = np.where(bank.discrimination, bank.discrimination, np.nan)[members, None]
+            changes = np.moveaxis((logits[1:] - logits[0]) / _NUDGE / unit, 0, 2)
+            own = slice(slots.intercepts.start, slots.weights.stop)
+            rates[members, :, own] = changes[:, :, : own.stop - own.start]
         variances = np.einsum("isp,ipq,isq->is", rates, estimates.covariance, rates)
         known = (np.count_nonzero(bank.slopes, axis=1) == 1) & ~np.isinf(estimates.errors).any(1)
         return np.sqrt(np.where(known[:, None] & (variances > 1e-12), variances, np.nan))
 
     def mean_squares(self) -> dict[str, Floats]:
         residuals, variances = self.residuals
-        return {
-            "infit": self.by_item(residuals**2) / self.by_item(variances),
-            "outfit": self.by_item(residuals**2 / variances) / self.by_item(1.0),
-        }
+        sums = self.sums(residuals, variances)
+        standardised = self.sums(residuals, residuals / variances)
+        return {"infit": sums.xx / sums.y, "outfit": standardised.xy / sums.n}
 
     @lazy
     def goodness_of_fit(self) -> dict[str, Floats]:
@@ -101,7 +105,7 @@ class ItemAnalysis(Sample):
         estimated = np.where(has_slope, 2, free.any(axis=1))
         found = self.posteriors.shift_terms(np.zeros((len(free), 4)), tested)
         df = (4.0 - estimated) * tested
-        return _test("lm", lagrange_multiplier(found, estimated), df, self.by_item(1.0))
+        return _test("lm", lagrange_multiplier(found, estimated), df, self.totals.n)
 
 
 def _test(name: str, statistic: Floats, df: Floats, people: Floats) -> dict[str, Floats]:

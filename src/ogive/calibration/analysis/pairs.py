@@ -8,8 +8,7 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError
 from ogive._core.workers import spans
 from ogive.calibration.analysis import dimensionality
-from ogive.calibration.analysis.classical import pearson
-from ogive.calibration.analysis.sample import Sample
+from ogive.calibration.analysis.sample import Sample, Sums, spread_out
 
 MOST_Q3_ITEMS, MOST_CATEGORIES_IN_ALL, MOST_EIGENVALUES = 1000, 1500, 300
 _FEWEST_TOGETHER = 20
@@ -23,9 +22,15 @@ def q3(sample: Sample) -> tuple[Floats, Floats]:
     if count > MOST_Q3_ITEMS:
         raise InputError(f"it takes at most {MOST_Q3_ITEMS:,} items, and there are {count:,}.")
     residuals = sample.residuals[0]
-    powers = [np.ones(len(items)), residuals, residuals**2]
-    n, x, xx, xy = _cross_sums(sample, items, count, powers, [(0, 0), (1, 0), (2, 0), (1, 1)])
-    return pearson(n, x, x.T, xx, xx.T, xy), n
+    if len(items) == count * len(sample.answers):
+        # With no gaps, an item's own sums are the same beside every other.
+        (xy,) = _cross_sums(sample, items, count, [residuals], [(0, 0)])
+        own = sample.sums(residuals, residuals)
+        n, x, xx = (np.tile(each[:, None], count) for each in (own.n, own.x, own.xx))
+    else:
+        powers = [np.ones(len(items)), residuals, residuals**2]
+        n, x, xx, xy = _cross_sums(sample, items, count, powers, [(0, 0), (1, 0), (2, 0), (1, 1)])
+    return Sums(n, x, x.T, xx, xx.T, xy).correlation, n
 
 
 def parallel_analysis(sample: Sample) -> tuple[Floats, Floats]:
@@ -58,18 +63,18 @@ def _cross_sums(
     """For each wanted (a, b): AᵀWB, where A is (people, width) with `values[a]` in `columns`."""
     answers, sums = sample.answers, np.zeros((len(wanted), width, width))
     dense = len(columns) > _DENSE * len(answers) * width
-    roots = np.sqrt(sample.answer_weights)
 
     def table(entries: Floats, people: range) -> Any:
-        at = slice(answers.offsets[people.start], answers.offsets[people.stop])
-        places = answers.people[at] - people.start, columns[at]
-        if not dense:
-            from scipy.sparse import csr_array
+        offsets = answers.offsets[people.start : people.stop + 1]
+        roots = np.sqrt(answers.case_weights[people.start : people.stop, None])
+        if dense:
+            filled = spread_out(offsets, columns, entries, width)
+            return np.multiply(filled, roots, out=filled)
+        from scipy.sparse import csr_array
 
-            return csr_array((entries[at] * roots[at], places), shape=(len(people), width))
-        filled = np.zeros((len(people), width))
-        filled[places] = entries[at] * roots[at]
-        return filled
+        at = slice(offsets[0], offsets[-1])
+        rows = entries[at], columns[at], offsets - offsets[0]
+        return (csr_array(rows, shape=(len(people), width)) * roots).tocsr()
 
     for people in spans(0, len(answers), 1 + _CELLS_AT_ONCE // (width if dense else 10)):
         tables = [table(entries, people) for entries in values]

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
@@ -32,6 +34,25 @@ _ANSWERS_AT_ONCE = 2**18
 _NUDGE = 1e-4
 
 
+class Sums(NamedTuple):
+    """Weighted sums of 1, x, y and their products."""
+
+    n: Floats
+    x: Floats
+    y: Floats
+    xx: Floats
+    yy: Floats
+    xy: Floats
+
+    @property
+    def correlation(self) -> Floats:
+        """Pearson's; NaN where either side does not vary."""
+        n, x, y, xx, yy, xy = self
+        spreads = n * xx - x**2, n * yy - y**2
+        varies = (spreads[0] > 1e-10 * n * xx) & (spreads[1] > 1e-10 * n * yy)
+        return (n * xy - x * y) / np.sqrt(np.where(varies, spreads[0] * spreads[1], np.nan))
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The people who were calibrated on, under the fitted model."""
@@ -46,13 +67,17 @@ class Sample:
     def answers(self) -> Answers:
         return self.estimates.answers
 
-    @lazy
-    def answer_weights(self) -> Floats:
-        return self.answers.case_weights[self.answers.people]
+    def sums(self, x: Floats | Ints, y: Floats, labels: Ints | None = None, count: int = 0) -> Sums:
+        """Of two values that each answer has, by item or by `count` labels. A NaN y is skipped."""
+        answers = self.answers
+        labels, count = (answers.items, len(self.bank)) if labels is None else (labels, count)
+        return Sums(*_sums(answers.offsets, answers.case_weights, labels, count, x, y).T)
 
-    def by_item(self, values: Floats | Ints | float) -> Floats:
-        """The weighted sum, for each item, of a value that each answer has."""
-        return np.bincount(self.answers.items, self.answer_weights * values, len(self.bank))  # type: ignore[return-value]
+    @lazy
+    def totals(self) -> Sums:
+        """Of each item's scores, as x."""
+        answers = self.answers
+        return self.sums(answers.values, np.zeros(len(answers.values)))
 
     @lazy
     def complete(self) -> tuple[Ints, Floats]:
@@ -61,10 +86,9 @@ class Sample:
         if 2 * whole.sum() < self.answers.respondents:
             raise InputError("fewer than half of the people answered every item.")
         answers = self.answers if whole.all() else self.answers.by(whole)
-        matrix = np.empty((len(answers), len(self.bank)), np.int8)
-        values, items = (each.reshape(matrix.shape) for each in (answers.values, answers.items))
-        np.put_along_axis(matrix, items, values, axis=1)
-        return matrix, answers.case_weights
+        return spread_out(
+            answers.offsets, answers.items, answers.values, len(self.bank)
+        ), answers.case_weights
 
     @lazy
     def scores(self) -> tuple[Floats, Floats]:
@@ -78,7 +102,7 @@ class Sample:
             patterns = Patterns(self.bank, prior, items, values, items.shape[1], answers.longest)
             return estimator.estimate(patterns)[:2]
 
-        size = 1 + min(4096, _ANSWERS_AT_ONCE // answers.longest) // priors.traits**2
+        size = 1 + _ANSWERS_AT_ONCE // (answers.longest * priors.traits**3)
         theta, covariances = zip(*in_order(score, spans(0, len(answers), size)), strict=True)
         return np.concatenate(theta), np.concatenate(covariances)
 
@@ -132,6 +156,30 @@ def population_nodes(bank: Bank, prior: Normal, items: int | None) -> tuple[Floa
         if math.prod(sizes) > _MOST_NODES:
             return population_sample(prior)
     return population_grid(bank, prior, box, sizes, _REACH + 0.01)
+
+
+@kernel
+def spread_out(offsets: Ints, columns: Ints, values: NDArray[Any], width: int) -> NDArray[Any]:
+    """(people, width): each answer's value in its column, and 0 elsewhere."""
+    matrix = np.zeros((len(offsets) - 1, width), values.dtype)
+    for person in range(len(matrix)):
+        for at in range(offsets[person], offsets[person + 1]):
+            matrix[person, columns[at]] = values[at]
+    return matrix
+
+
+@kernel
+def _sums(
+    offsets: Ints, weights: Floats, labels: Ints, count: int, x: Floats | Ints, y: Floats
+) -> Floats:
+    sums = np.zeros((count, 6))
+    for person in range(len(weights)):
+        for at in range(offsets[person], offsets[person + 1]):
+            if labels[at] >= 0 and not np.isnan(y[at]):
+                u, v = float(x[at]), y[at]
+                for column, value in enumerate((1.0, u, v, u * u, v * v, u * v)):
+                    sums[labels[at], column] += weights[person] * value
+    return sums
 
 
 @kernel

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError, prefixed
 from ogive._core.lazy import lazy
 from ogive.calibration.analysis import classical, pairs
@@ -40,20 +42,15 @@ class Statistics:
         ['id', 'model', 'n', 'mean', 'item_rest', 'a', 'se_a', 'b', 'se_b', 'intercept']
         """
         analysis, fitted = self.analysis, self.analysis.bank
-        means = analysis.by_item(analysis.answers.values) / analysis.by_item(1.0)
-        observed = {
+        classic = {
             "n": analysis.answers.counts.sum(axis=1),
-            "mean": means + self.coding.lowest * (fitted.categories > 2),
+            "mean": analysis.totals.x / analysis.totals.n
+            + self.coding.lowest * (fitted.categories > 2),
             "item_rest": classical.item_rest_correlations(analysis),
         }
         tests = analysis.goodness_of_fit | analysis.mean_squares()
-        parts = (
-            self.item_parameters["id", "model"],
-            self._in_bank_order(observed).with_columns(pl.col("n").fill_null(0)),
-            self.item_parameters.drop("id", "model"),
-            self._in_bank_order(tests),
-        )
-        table = pl.DataFrame([column for part in parts for column in part])
+        columns = self._in_bank_order(classic) | self._parameters | self._in_bank_order(tests)
+        table = _frame({"id": self.bank.ids, "model": self.bank.models, **columns})
         if len(large_groups(analysis.estimates)) < 2:
             return table
         return table.hstack(self.dif.drop("id").select(pl.all().name.prefix("dif_")))
@@ -82,23 +79,24 @@ class Statistics:
         with _computing("Q3"):
             correlations, together = pairs.q3(self.analysis)
         ids = pl.Series(self.analysis.bank.ids)
-        order = np.argsort(self.bank.positions(self.analysis.bank.ids))
+        order = np.argsort(self._rows)
         first, second = (order[each] for each in np.triu_indices(len(order), 1))
-        columns = {"id": ids.gather(first), "other": ids.gather(second)}
-        table = _frame(columns | {"n": together[first, second], "q3": correlations[first, second]})
-        table = table.filter(pl.col("n") > 0).with_columns(pl.col("n").round().cast(pl.Int64))
-        return table.with_columns(adjusted=pl.col("q3") - pl.col("q3").mean())
+        given = together[first, second] > 0
+        first, second = first[given], second[given]
+        q3, counts = correlations[first, second], np.rint(together[first, second]).astype(int)
+        known = q3[np.isfinite(q3)]
+        columns = {"id": ids.gather(first), "other": ids.gather(second), "n": counts, "q3": q3}
+        return _frame(columns | {"adjusted": q3 - known.sum() / max(len(known), 1)})
 
     @lazy
     def dif(self) -> pl.DataFrame:
         """One row per item: the tests of uniform and non-uniform DIF, and its size."""
         with _computing("DIF"):
             dif = self.analysis.dif
-        groups = [
-            dif.names[at] if df > 0 else None for at, df in zip(dif.focal, dif.df, strict=True)
-        ]
-        columns = {"group": pl.Series(groups, dtype=pl.String), **self.analysis.dif_columns()}
-        return self._in_bank_order(columns).insert_column(0, pl.Series("id", self.bank.ids))
+        names = np.array([*dif.names, None], object)[np.where(dif.df > 0, dif.focal, -1)]
+        columns = self._in_bank_order({"group": names, **self.analysis.dif_columns()})
+        groups = pl.Series(columns["group"].tolist(), dtype=pl.String)
+        return _frame({"id": self.bank.ids, **columns, "group": groups})
 
     @lazy
     def dtf(self) -> pl.DataFrame:
@@ -112,16 +110,23 @@ class Statistics:
         signed, unsigned = dif.score_differences[:, :, -1]
         return _frame(columns | {"signed": signed, "unsigned": unsigned})
 
-    def _in_bank_order(self, columns: Mapping[str, Any]) -> pl.DataFrame:
-        """From the order of the items that were fitted. The others' rows are blank."""
-        rows = {item: row for row, item in enumerate(self.analysis.bank.ids)}
-        order = pl.Series([rows.get(item) for item in self.bank.ids], dtype=pl.Int64)
-        table = _frame(columns).select(pl.all().gather(order))
-        return table.with_columns(pl.selectors.matches("(^|_)df$").cast(pl.Int64))
+    @lazy
+    def _rows(self) -> Ints:
+        """Where each item that was fitted stands in the bank."""
+        return self.bank.positions(self.analysis.bank.ids)
+
+    def _in_bank_order(self, columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        """Items that nobody answered are blank, or 0 in a count."""
+        ordered = {}
+        for name, values in columns.items():
+            blank = {"f": np.nan, "O": None}.get(values.dtype.kind, 0)
+            ordered[name] = np.full(len(self.bank), blank, values.dtype)
+            ordered[name][self._rows] = values
+        return ordered
 
     @lazy
-    def item_parameters(self) -> pl.DataFrame:
-        """The columns of `items` that hold the bank's parameters, each followed by its SE."""
+    def _parameters(self) -> dict[str, Floats]:
+        """The bank's, each followed by its SE."""
         bank, columns = self.bank, dict[str, Any]()
 
         def steps(name: str) -> list[str]:
@@ -129,7 +134,7 @@ class Statistics:
             return [f"{name}{step + 1}" for step in range(count)] if count > 1 else [name]
 
         errors = dict(zip(steps("se_b"), self.analysis.threshold_errors.T, strict=False))
-        known = bank.attributes | self._in_bank_order(errors).to_dict()
+        known = bank.attributes | self._in_bank_order(errors)
         for names, values, shown in (
             (bank.per_trait("a"), bank.slopes, True),
             (steps("b"), bank.thresholds, True),
@@ -142,12 +147,13 @@ class Statistics:
                 error = known.get(f"se_{name}".lower(), [None] * len(bank))
                 numbers = pl.Series(error, dtype=pl.Float64, strict=False).to_numpy()
                 columns |= {name: column, f"se_{name}": numbers}
-        scored = {name: np.where(bank.scored, row, np.nan) for name, row in columns.items()}
-        return _frame({"id": bank.ids, "model": bank.models, **scored})
+        return {name: np.where(bank.scored, row, np.nan) for name, row in columns.items()}
 
 
 def _frame(columns: Mapping[str, Any]) -> pl.DataFrame:
-    return pl.DataFrame(dict(columns), nan_to_null=True)
+    """With NaN as blank, and degrees of freedom as whole numbers."""
+    series = (pl.Series(name, values, nan_to_null=True) for name, values in columns.items())
+    return pl.DataFrame([s.cast(pl.Int64) if s.name[-3:] in ("df", "_df") else s for s in series])
 
 
 def _computing(name: str) -> AbstractContextManager[None]:

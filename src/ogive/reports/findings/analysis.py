@@ -1,6 +1,7 @@
 """A calibration's item and model statistics, in words and tables."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -82,7 +83,7 @@ def analysis_view(fit: Calibration) -> View:
     """Whatever cannot be computed is named among the conclusions."""
     found, notes = fit.model_fit.to_dict(), fit.model_fit.not_computed
     tables = [*_model_tables(fit, found)]
-    details = [_items_table(fit)]
+    details = [_thresholds_table(fit), _items_table(fit)]
     conclusions = list(_model_conclusions(fit, found))
     optional: list[Callable[[Calibration], View]] = [_dependence]
     optional += [_dif] * bool(fit.groups) + [_distractors] * fit.has_choices
@@ -150,6 +151,12 @@ def _model_tables(fit: Calibration, found: Mapping[str, Any]) -> Iterator[TextTa
         yield TextTable("Eigenvalues", ["", *map(str, range(1, len(rows[0])))], rows, caption)
 
 
+def _thresholds_table(fit: Calibration) -> TextTable:
+    names = filter(re.compile(r"(se_)?(a(_.+)?|b\d*|lower|upper)").fullmatch, fit.items.columns)
+    columns = {name: ("SE" if name.startswith("se_") else name, ".3f") for name in names}
+    return _table("Slopes and thresholds", fit.items, {"id": ("Item", ""), **columns})
+
+
 def _items_table(fit: Calibration) -> TextTable:
     caption = "S-X² compares observed and expected counts at each sum score."
     if "lm" in fit.items.columns:
@@ -169,7 +176,7 @@ def _dif(fit: Calibration) -> View:
     flagged, worst = fit.dif.filter("flagged")["id"].to_list(), fit.dtf["unsigned"].to_numpy().max()
     found = f"DIF is flagged in {listing(flagged)}" if flagged else "No item is flagged for DIF"
     level = wording_of(fit.bank).level
-    sentence = f"{found}. At equal {level}, a group's expected total differs by {worst:.2f} points"
+    total = f"At equal {level}, groups' expected total scores differ by up to {worst:.2f} points."
     caption = f"The group against the others at equal {level}: the RMS gap between their curves in "
     caption += "logits, and the signed and unsigned differences in expected score."
     totals = {name: (name.replace("_", " ").capitalize(), ".3f") for name in fit.dtf.columns}
@@ -180,7 +187,7 @@ def _dif(fit: Calibration) -> View:
         _table("Differential item functioning", fit.dif, _DIF, caption),
         _table("Differential test functioning", fit.dtf, totals, summed),
     ]
-    return View([f"{sentence} on average, or less."], details=tables)
+    return View([f"{found}.", total], details=tables)
 
 
 def _distractors(fit: Calibration) -> View:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag
 from ogive.calibration.result import Calibration
+from ogive.io.banks.writing import bank_table
 from ogive.io.problems import listing
 from ogive.reports.findings.factors import factor_tables
 from ogive.reports.findings.view import TextTable, View, counted, frame_table, number
@@ -88,4 +89,5 @@ def _fit_table(fit: Calibration) -> TextTable:
 
 
 def _items_table(fit: Calibration) -> TextTable:
-    return frame_table(fit.item_parameters, _MOST_ITEMS, "Item parameters").known("")
+    described = [name for name in fit.bank.attributes if not name.startswith("se_")]
+    return frame_table(bank_table(fit.bank).drop(described), _MOST_ITEMS, "Item parameters")

@@ -26,10 +26,10 @@ class TextTable:
     caption: str = ""
     labels: int = 1
 
-    def known(self, blank: str = UNKNOWN) -> "TextTable":
+    def known(self) -> "TextTable":
         """Without the columns in which nothing is known."""
         columns = range(len(self.header))
-        return self._only([at for at in columns if any(row[at] != blank for row in self.rows)])
+        return self._only([at for at in columns if any(row[at] != UNKNOWN for row in self.rows)])
 
     def parts(self) -> list["TextTable"]:
         """Tables narrow enough to print, each of which repeats the first column."""

@@ -1,0 +1,71 @@
+"""The statistics on the command line, and leaving items out."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import ogive
+from tests.calibration.simulated import pilot, simple_structure
+
+IDS = [f"q{item}" for item in range(8)]
+ALWAYS = {"bank.csv", "design.toml", "problems.csv", "summary.json"}
+
+
+@pytest.fixture(autouse=True)
+def ratings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pl.DataFrame(pilot("graded", 400, 8)[2].astype(int) + 1, IDS)
+    table.with_columns(site=np.tile(["n", "s"], 200)).write_csv("ratings.csv")
+    return table
+
+
+@pytest.fixture
+def calibrate(command):
+    usual = "calibrate ratings.csv --lowest 1 --highest 4 --extras site --priors never --no-report"
+    return lambda more: command(*f"{usual} {more}".split())
+
+
+def files_in(folder):
+    return {path.name for path in Path(folder).iterdir()}
+
+
+def test_the_folder_has_the_tables_that_apply_and_no_stale_ones(calibrate, command):
+    printed = calibrate("--model graded --group site --out fit")
+    assert files_in("fit") == ALWAYS | {"items.csv", "q3.csv", "dif.csv", "dtf.csv"}
+    found = json.loads(Path("fit/summary.json").read_text())["model_fit"]
+    assert f"C2 is {found['m2']:.2f} on 20 df" in printed
+    assert pl.read_csv("fit/items.csv")["id"].to_list() == IDS
+    calibrate("--model graded --out fit")
+    assert files_in("fit") == ALWAYS | {"items.csv", "q3.csv"}
+    assert "C2" not in calibrate("--model rasch --out rasch --no-analysis")
+    assert files_in("rasch") == ALWAYS
+    assert "AIC and BIC prefer fit." in command("compare-fits", "rasch", "fit")
+
+
+def test_a_users_own_items_csv_is_never_replaced(calibrate):
+    Path("items.csv").write_text(own := "id,text\nq0,Worried\n")
+    for _ in range(2):
+        calibrate("--model graded --items items.csv --out .")
+        assert Path("items.csv").read_text() == own
+
+
+def test_dropped_items_are_as_if_never_given(calibrate, command, ratings):
+    calibrate("--model graded --reversed q2 --drop q2,q5 --out fit --no-analysis")
+    without = ogive.calibrate(ratings.drop("q2", "q5") - 1, "graded", priors="never").bank
+    bank = ogive.read_bank("fit/bank.csv")
+    assert (bank.ids, bank.slopes) == (without.ids, pytest.approx(without.slopes))
+    command("score", "fit/design.toml", "ratings.csv", "--out", "scores.csv")
+    assert pl.read_csv("scores.csv")["status"].to_list() == ["ok"] * 400
+
+
+def test_dropping_anchors_items_of_a_trait_and_unknown_ones():
+    items, _, answers = pilot(people=300, count=8)
+    assert "2" not in ogive.calibrate(answers, anchors=items.bank(), drop="2").bank
+    traits = simple_structure(8, 2)
+    fit = ogive.calibrate(answers, "rasch", traits=traits, drop=[1], priors="needed", max_cycles=2)
+    assert fit.bank.ids == tuple("2345678")
+    with pytest.raises(ogive.InputError, match="drop names the unknown item '9'"):
+        ogive.calibrate(answers, drop="9")
