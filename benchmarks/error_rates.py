@@ -7,7 +7,7 @@ import numpy as np
 
 import ogive
 
-REPLICATIONS = 20
+REPLICATIONS = 100
 
 
 def bank_of(rng, items, steps):

@@ -3,8 +3,10 @@
 Pages that need a server or data of their own are run beside the tests of their subject.
 """
 
+import json
 import re
 import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -53,6 +55,23 @@ def test_the_reference_pages_run():
     follow("docs/serving.md")
     assert follow("docs/scores.md")["scores"].theta[0] == pytest.approx(0.315, abs=1e-3)
     assert "three_wrong" in ogive.simulate(follow("docs/python.md")["gentle"], 200).stop_reason
+
+
+def test_the_walk_through_finds_what_was_put_into_its_data():
+    found = follow("docs/analysis.md")
+    assert found["dependent"]["id", "other"].rows() == [("R1", "R2")]
+    assert found["biased"]["id"].to_list() == ["R9"]
+    assert found["table"]["sum"].to_list() == list(range(8, 41))
+    assert {"R2", "R9"}.isdisjoint(found["final"].bank.ids)
+
+
+def test_the_walk_through_agrees_with_r_mirt_on_the_published_sample(real):
+    shutil.copy(real / "anxiety_responses.csv", "anxiety.csv")
+    expected = json.loads((real / "analysis_mirt.json").read_text())["anxiety_graded"]
+    exec("".join(code for _, code in blocks_of("docs/analysis.md")[1:6]), names := {})
+    assert names["fit"].log_likelihood == pytest.approx(expected["log_likelihood"], abs=0.01)
+    assert names["found"]["m2"] == pytest.approx(expected["c2"]["M2"], abs=0.05)
+    assert (names["found"]["factors"], len(names["form"]), names["table"].height) == (1, 8, 33)
 
 
 def test_the_page_on_files_runs():

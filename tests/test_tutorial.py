@@ -13,7 +13,7 @@ from urllib.request import urlopen
 from matplotlib import pyplot
 
 import ogive
-from tests.studies import summary_in
+from tests.studies import command, summary_in  # noqa: F401
 from tests.support import blocks_of
 
 PAGES_PORT = "8000"
@@ -24,8 +24,8 @@ def serving(line):
     """Start the page's server on any free port, and yield that port."""
     setting, _, *arguments = shlex.split(line.replace(PAGES_PORT, "0"))
     environment = os.environ | dict([setting.split("=")])
-    command = [sys.executable, "-m", "ogive", *arguments]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+    started = [sys.executable, "-m", "ogive", *arguments]
+    with subprocess.Popen(started, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             addresses = (re.search(r"http://127\.0\.0\.1:(\d+)", said) for said in server.stdout)
             address = next(filter(None, addresses))
@@ -38,7 +38,7 @@ def serving(line):
             server.terminate()
 
 
-def test_the_pages_run_as_written(tmp_path, monkeypatch, command):
+def test_the_pages_run_as_written(tmp_path, monkeypatch, command):  # noqa: F811
     monkeypatch.chdir(tmp_path)
     pyplot.switch_backend("agg")
     names, port, printed = {}, PAGES_PORT, ""

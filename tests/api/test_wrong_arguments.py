@@ -5,7 +5,6 @@ valid arguments in `good`, by their names, and one or two of them are spoilt. A 
 required arguments have new names fails until they are listed there.
 """
 
-import dataclasses
 import inspect
 import io
 import pickle
@@ -25,11 +24,10 @@ import ogive
 from ogive.engine.settings.tables import TABLES
 from ogive.reports import plots
 from tests import oracle
-from tests.support import ROOT
+from tests.api.public import documented_methods
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-MANUAL = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
 BANK = oracle.three_items(attributes={"area": list("aab")})
 DESIGN = ogive.Design(BANK, stop={"max_items": 2, "cuts": [0]}, exposure={"max_rate": 1})
 ANSWERS = np.array([[1, 1, 0], [1, 0, 0], [0, 1, 1], [0, 0, 1], [1, 1, 1]])
@@ -113,47 +111,32 @@ def good(tmp_path_factory):
         "less": "two",
         "point": 0.5,
         "name": "area",
+        "attributes": {"form": list("xyz")},
+        "prior": ogive.Normal(),
     }
     objects = [BANK, DESIGN, session, study, study.scores, study.summary(), ogive.Normal()]
-    objects += [ogive.compare(designs, 3), ogive.posterior(BANK, ANSWERS), fit.model_fit]
+    objects += [
+        ogive.compare(designs, 3),
+        ogive.posterior(BANK, ANSWERS),
+        fit.model_fit,
+        fit.factors,
+        ogive.explain(DESIGN.replace(exposure=None)),
+    ]
     return by_function | by_name | {type(thing): thing for thing in objects}
 
 
 def public():
     """Each function, each class that users construct, and each method that the manual shows."""
     yield from ((plots, name) for name in plots.__all__)
-    things = [getattr(ogive, name) for name in ogive.__all__]
-    for thing in [*things, type(ogive.posterior(BANK, ANSWERS))]:
-        if not inspect.isclass(thing):
-            yield ogive, thing.__name__
-        elif not (inspect.isabstract(thing) or issubclass(thing, Exception | tuple | ogive.Cohort)):
-            if thing in things and not dataclasses.is_dataclass(thing):
-                yield ogive, thing.__name__
-            for name, member in inspect.getmembers(thing, callable):
-                if name[0] != "_" and re.search(rf"[.`]{name}[(`]", MANUAL):
-                    yield from [(thing, name)] * inspect.isroutine(member)
+    for name in ogive.__all__:
+        thing = getattr(ogive, name)
+        if not inspect.isclass(thing) or "Parameters\n" in thing.__doc__:
+            yield ogive, name
+    for owner, name in documented_methods():
+        if not (inspect.isabstract(owner) or owner is ogive.Cohort):
+            yield owner, name
 
 
-WHO = ["examinee", "prior", "group", "seen", "exposure"]
-STUDY = [
-    "seed",
-    "theta",
-    "responses",
-    "population",
-    "prior",
-    "groups",
-    "seen",
-    "executor",
-    "workers",
-]
-#: What may be passed to a `**parameter` of each name.
-KEYWORDS = {
-    "who": [*WHO, *STUDY],
-    "study": STUDY,
-    "estimate": ["bounds", "points"],
-    "method": ["priors", "standard_errors", "max_cycles"],
-    "tables": ["prior", "final", "stop", "content", "responses"],
-}
 CALLABLES = pytest.mark.parametrize(
     ("owner", "name"), list(public()), ids=lambda part: getattr(part, "__name__", part)
 )
@@ -163,11 +146,9 @@ class Call:
     def __init__(self, good, owner, name):
         self.function = getattr(good.get(owner, owner), name)
         self.parameters = inspect.signature(self.function).parameters
-        self.names, self.valid = [], {}
+        is_checked = hasattr(self.function, "__wrapped__")
+        self.names, self.valid = ["no_such_keyword"] * is_checked, {}
         for key, parameter in self.parameters.items():
-            if parameter.kind is parameter.VAR_KEYWORD:
-                self.names += [*KEYWORDS.get(key, ()), "no_such_keyword"]
-                continue
             self.names.append(key)
             if parameter.default is parameter.empty:
                 self.valid[key] = good.get(key)

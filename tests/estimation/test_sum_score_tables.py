@@ -66,6 +66,22 @@ def test_two_traits_and_a_form_that_measures_only_one():
     assert short["theta_y"].to_numpy() == pytest.approx(expected, abs=1e-5)
 
 
+def test_a_bifactor_form_is_scored_on_its_general_trait():
+    slopes = np.array([[1.2, 0.8, 0], [2.0, 1.0, 0], [0.7, 0, 1.5], [1.0, 0, 0.6], [1.5, 0, 0]])
+    intercepts = np.vstack([INTERCEPTS, INTERCEPTS[1:]])
+    bank = ogive.Bank(
+        slopes, intercepts, traits=list("gxy"), models=[*BANK.models, "graded", "graded"]
+    )
+    prior = ogive.Normal([0.3, 0, -0.2], sd=[1.2, 1, 0.7])
+    nodes = np.array(list(product(np.linspace(-7, 7, 36), repeat=3)))
+    density = multivariate_normal(prior.mean, prior.covariance).pdf(nodes)
+    _, mean, sd = enumerated(slopes, intercepts, nodes, density)
+    table = ogive.sum_scores(bank, prior=prior)
+    assert table.columns == ["sum", "theta_g", "se_g", "probability"]
+    assert table["theta_g"].to_numpy() == pytest.approx(mean[:, 0], abs=1e-4)
+    assert table["se_g"].to_numpy() == pytest.approx(sd[:, 0], abs=1e-4)
+
+
 def test_the_command_writes_a_short_form_in_the_users_codes_and_scale(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ogive.write_bank(BANK, "bank.csv")

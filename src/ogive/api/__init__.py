@@ -11,17 +11,19 @@ from ogive.api.scoring import posterior, score
 from ogive.api.studies import compare, simulate, simulate_blocks, write_report
 from ogive.cohort import Cohort
 from ogive.engine.design import Design
-from ogive.engine.explain import explain
+from ogive.engine.explain import Explanation, explain
 from ogive.engine.scores import Scores
 from ogive.engine.session import Answer, Session
 from ogive.engine.sympson_hetter import sympson_hetter
+from ogive.estimation import Posterior
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.writing import bank_table, write_bank
 from ogive.io.designs import read_design, write_design
 from ogive.io.responses.reading import read_responses
-from ogive.irt import Bank, Item
+from ogive.irt import Bank, Item, Responses
 from ogive.irt.priors import Jeffreys, Normal, Uniform
 from ogive.rules.base import Criterion, StoppingRule
+from ogive.rules.constraints.exposure import ExposureCounts
 from ogive.simulation.comparison import Comparison
 from ogive.simulation.forms import assemble
 from ogive.simulation.statistics.pairs import Difference
@@ -42,6 +44,8 @@ __all__ = [
     "Criterion",
     "Design",
     "Difference",
+    "Explanation",
+    "ExposureCounts",
     "Factors",
     "Flag",
     "Group",
@@ -51,6 +55,8 @@ __all__ = [
     "Link",
     "ModelFit",
     "Normal",
+    "Posterior",
+    "Responses",
     "Scores",
     "Session",
     "StoppingRule",

@@ -91,9 +91,10 @@ def sum_scores(
         raise InputError("every one of these items has a slope of 0, so their sum tells nothing.")
     bounds = design.final.limits(population) if design.final.method == "eap" else population.bounds
     part, marginal = _on_traits(form, population, measured)
-    probability, *moments = sum_score_moments(part, marginal, bounds[:, measured])
+    traits, probability, mean, sd = sum_score_moments(part, marginal, bounds[:, measured])
+    measured = measured[traits]
     theta, se = np.full((2, len(probability), len(form.traits)), np.nan)
-    theta[:, measured], se[:, measured] = moments
+    theta[:, measured], se[:, measured] = mean, sd
     columns: dict[str, Any] = {"sum": _lowest_sum(design, form) + np.arange(len(probability))}
     tables = {"theta": theta, "se": se, **design.report.converted(theta, se, design.prior)}
     for prefix, values in tables.items():

@@ -21,12 +21,12 @@ _FOR_SELECTION = 0.05  # the tolerance, in several traits, that suffices to choo
 class Posterior:
     """Some people's posterior distributions of ability, as `ogive.posterior` returns them.
 
-    Parameters
+    Attributes
     ----------
     patterns : Patterns
         Their answers, with the bank and the prior.
-    bounds : array of shape (2, traits), optional
-        Where the posteriors are cut off. By default, where the prior is.
+    bounds : array of shape (2, traits)
+        Where the posteriors are cut off.
 
     Examples
     --------

@@ -29,9 +29,22 @@ class HasCategories(Protocol):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Responses(ABC):
-    """Valid categories, counted from 0, on the items `item_ids`: a bank's, where there is one.
+    """People's responses as `read_responses` gives them: checked, and coded as categories from 0.
 
-    Any negative value is no answer. `ids` and each of `extras` hold one value per person.
+    Attributes
+    ----------
+    item_ids : sequence of str
+        The items: a bank's, where there is one.
+    ids : sequence of str, or None
+        Each person's id.
+    extras : dict
+        The source's other columns, with one value per person.
+
+    Examples
+    --------
+    >>> responses = ogive.read_responses({"id": ["p1", "p2"], "Q1": [1, 0], "Q2": [None, 1]})
+    >>> responses.matrix(range(2)).tolist()  # A negative value is no answer.
+    [[1, -1], [0, 1]]
     """
 
     item_ids: Sequence[str]

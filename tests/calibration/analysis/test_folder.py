@@ -12,6 +12,7 @@ from tests.calibration.simulated import pilot, simple_structure
 
 IDS = [f"q{item}" for item in range(8)]
 ALWAYS = {"bank.csv", "design.toml", "problems.csv", "summary.json"}
+TABLES = {"items.csv", "q3.csv", "loadings.csv"}
 
 
 @pytest.fixture(autouse=True)
@@ -34,12 +35,12 @@ def files_in(folder):
 
 def test_the_folder_has_the_tables_that_apply_and_no_stale_ones(calibrate, command):
     printed = calibrate("--model graded --group site --out fit")
-    assert files_in("fit") == ALWAYS | {"items.csv", "q3.csv", "dif.csv", "dtf.csv"}
+    assert files_in("fit") == ALWAYS | TABLES | {"dif.csv", "dtf.csv"}
     found = json.loads(Path("fit/summary.json").read_text())["model_fit"]
     assert f"C2 is {found['m2']:.2f} on 20 df" in printed
     assert pl.read_csv("fit/items.csv")["id"].to_list() == IDS
     calibrate("--model graded --out fit")
-    assert files_in("fit") == ALWAYS | {"items.csv", "q3.csv"}
+    assert files_in("fit") == ALWAYS | TABLES
     assert "C2" not in calibrate("--model rasch --out rasch --no-analysis")
     assert files_in("rasch") == ALWAYS
     assert "AIC and BIC prefer fit." in command("compare-fits", "rasch", "fit")

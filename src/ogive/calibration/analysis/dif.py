@@ -131,7 +131,10 @@ def large_groups(estimates: Estimates) -> list[int]:
 
 
 def find_dif(estimates: Estimates) -> Dif:
-    """One bad anchor makes sound items look off, so the worst leave first and all are retested."""
+    """One bad anchor makes sound items look off, so only the worst leave in each round.
+
+    All items are then tested again, and any that prove sound come back.
+    """
     bank, scale, groups = estimates.bank, estimates.prior, large_groups(estimates)
     if len(groups) < 2:
         raise InputError(f"that takes `group`, with two groups of at least {SMALL_GROUP} people.")
@@ -143,9 +146,10 @@ def find_dif(estimates: Estimates) -> Dif:
         each = (Posteriors(bank, *own, scale, anchors) for own in zip(parts, priors, strict=True))
         shifts, precisions = map(np.array, zip(*map(_fitted_shifts, each), strict=True))
         found = Dif(bank, scale, names, sizes, priors, anchors, shifts, precisions)
-        impure = np.where(anchors & found.beyond(IMPURE), found.of_focal(found.gaps[1]), 0)
-        anchors = anchors & (impure <= 0.7 * impure.max())
-        if not impure.any() or (3 * measures[anchors].sum(axis=0) < measures.sum(axis=0)).any():
+        impure = np.where(found.beyond(IMPURE), found.of_focal(found.gaps[1]), 0)
+        anchors = impure <= 0.7 * impure[anchors].max() * anchors
+        too_few = (3 * measures[anchors].sum(axis=0) < measures.sum(axis=0)).any()
+        if too_few or (anchors == found.anchors).all():
             break
         priors = [_population(bank, *own, anchors) for own in zip(parts, priors, strict=True)]
     return found

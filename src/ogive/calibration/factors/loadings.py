@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ogive._core.arguments import checked
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
 from ogive.irt import Bank
@@ -72,6 +73,7 @@ class Factors:
     general: str | None
 
     @classmethod
+    @checked
     def of(cls, bank: Bank, prior: Normal) -> "Factors":
         """The loadings of any bank in a population.
 
