@@ -74,6 +74,10 @@ def test_the_walk_through_agrees_with_r_mirt_on_the_published_sample(real):
     assert (names["found"]["factors"], len(names["form"]), names["table"].height) == (1, 8, 33)
 
 
+def test_the_page_on_models_runs():
+    assert follow("docs/models.md")["fit"].factors.ecv == pytest.approx(0.68, abs=0.05)
+
+
 def test_the_page_on_files_runs():
     Path("bank.csv").write_text("id,a,b\nA1,1,-1\nA2,1,0\nC4,1,1\n")
     Path("answers.csv").write_text("id,A1,A2,C4\n007,1,1,0\n")

@@ -90,3 +90,12 @@ def errors(bank, *names):
 
 def flagged(fit, kind):
     return [problem.item for problem in fit.problems if problem.kind == kind]
+
+
+def sat12(real):
+    """The choices from 0, with NaN for none; and their marks, with none as wrong."""
+    choices = np.loadtxt(
+        real / "sat12_choices.csv", delimiter=",", skiprows=1, usecols=range(1, 33)
+    )
+    key = np.loadtxt(real / "sat12_key.csv", delimiter=",", skiprows=1, usecols=1)
+    return np.where(choices == 8, np.nan, choices - 1), 1 * (choices == key)

@@ -42,6 +42,10 @@ KINDS = TO_ACT_ON | {
 }
 _LOW_SLOPE, _USEFUL_SLOPE = 0.25, 0.5  # logits for each SD of ability
 _SURE = 1.645  # SEs, for 95% on one side
+_ON_SHARED_STEPS = (
+    "Some of its categories have no answers, so their steps come from the other items. If it has "
+    "fewer categories than they do, give it its options, or another model."
+)
 
 
 class Flag(NamedTuple):
@@ -133,6 +137,8 @@ def count_flags(new: NewItems, counts: Ints, coding: Coding) -> Iterator[Flag]:
                 )
                 cause = f"Nobody gave the answer {codes.get(category, category)}, so it {fate}"
                 yield Flag(item, "empty_category", f"{cause}. The design's recode holds this.")
+        elif empty and size > 2:
+            yield Flag(item, "empty_category", _ON_SHARED_STEPS)
         if row.sum() < FEW_ANSWERS:
             yield Flag(item, "few_answers", f"It has only {row.sum()} answers. Collect more.")
 

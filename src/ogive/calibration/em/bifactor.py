@@ -83,7 +83,7 @@ class BifactorEStep(EStep):
             grid = table, first, second, scores
             return _count((offsets[span], rows), given, *grid, *persons, information), information
 
-        work = 1 + 1000 * self.cost(bank, prior) // len(answers.values)
+        work = 1 + size * len(rows) // (2 * len(answers.values)) + size * observed
         counts = np.zeros((len(table) + k, size))
         for sums in in_order(share, answers.shares(work)):
             for whole, part in zip((counts, found.information), sums, strict=True):

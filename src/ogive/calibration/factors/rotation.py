@@ -6,7 +6,7 @@ from ogive._core.arrays import Floats
 
 _STARTS = 12  # The criterion can have several minima.
 _MOST_STEPS = 2000
-_LEVEL = 1e-6  # of the gradient, relative to the loadings' size
+_LEVEL = 1e-5  # of the gradient, relative to the criterion's usual size
 
 
 def oblimin(loadings: Floats) -> Floats:
@@ -18,21 +18,22 @@ def oblimin(loadings: Floats) -> Floats:
     scaled = loadings / np.sqrt((loadings**2).sum() / k)
     turns: Floats = np.linalg.qr(np.random.default_rng(0).standard_normal((_STARTS, k, k)))[0]
     values, gradients = _quartimin(scaled, turns)
-    lengths = np.ones(_STARTS)
+    lengths = np.full(_STARTS, len(loadings) / k)
     for _ in range(_MOST_STEPS):
         slopes = (gradients**2).sum(axis=(1, 2))
         if (slopes * (lengths > 1e-12) < (_LEVEL / len(loadings)) ** 2).all():
             break
+        lengths = np.minimum(lengths, 0.5 / np.sqrt(slopes + 1e-100))
         tried = turns - lengths[:, None, None] * gradients
         tried /= np.linalg.norm(tried, axis=1, keepdims=True)
         there, onward = _quartimin(scaled, tried)
         better = there < values - lengths * slopes / 4
-        turns[better], values[better], gradients[better] = (
-            tried[better],
-            there[better],
-            onward[better],
-        )
-        lengths *= np.where(better, 1.5, 0.4)
+        # Barzilai and Borwein's length, from the curvature along the last step.
+        moved = tried - turns
+        curvature = np.abs((moved * (onward - gradients)).sum(axis=(1, 2))) + 1e-100
+        lengths = np.where(better, (moved**2).sum(axis=(1, 2)) / curvature, 0.4 * lengths)
+        for kept, new in ((turns, tried), (values, there), (gradients, onward)):
+            kept[better] = new[better]
     turn = turns[values.argmin()]
     rotated = loadings @ np.linalg.inv(turn).T
     turn = turn * np.where(rotated.sum(axis=0) < 0, -1, 1)

@@ -76,6 +76,12 @@ class NewItems:
                 )
             models.append(name)
             sizes.append(_categories(item, name, row, declared[item].categories))
+        # Where nothing says otherwise, items that share steps are all on one scale.
+        scale = [
+            MODELS[m].shared_steps and not declared[i].categories
+            for i, m in zip(ids, models, strict=True)
+        ]
+        sizes = np.where(scale, max(compress(sizes, scale), default=0), sizes).tolist()
         categories = np.full((len(ids), max([counts.shape[1], *sizes])), -1)
         for merged, name, row, size in zip(categories, models, counts, sizes, strict=True):
             # Shared steps are estimated from all the items, so one item may leave a category empty.
