@@ -12,6 +12,7 @@ SUITES = [
     "files",
     "files:run_long",
     "calibration",
+    "models",
     "blueprint",
     "studies",
     "service",

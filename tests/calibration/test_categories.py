@@ -103,3 +103,22 @@ def test_the_rating_scale_model_is_the_maximum_with_shared_steps():
     assert flagged(fit, "empty_category") == ["5"]
     thresholds = fit.bank.thresholds
     np.testing.assert_allclose(np.diff(thresholds), np.diff(thresholds[[0] * 5]), atol=1e-9)
+
+
+def test_new_rating_scale_items_take_the_anchors_steps():
+    steps, rng = np.tile(np.arange(4.0), (8, 1)), np.random.default_rng(0)
+    intercepts = steps * rng.normal(size=(8, 1)) + [0, 0, -1, -3]
+    anchors = ogive.Bank(np.ones(6), intercepts[:6, 1:], models="partial_credit")
+    table = pl.DataFrame(choices(steps, intercepts, 1000, rng), [*"12345678"])
+    bank = ogive.calibrate(table, "rating_scale", anchors=anchors).bank
+    np.testing.assert_allclose(np.diff(bank.thresholds), 1, atol=1e-9)
+    np.testing.assert_allclose(bank.intercepts[:, 0], intercepts[:, 1], atol=0.15)
+
+
+def test_a_choice_that_nobody_made_is_not_scored_like_the_key_beside_it():
+    rng = np.random.default_rng(0)
+    slopes, intercepts = multiple_choice(rng)
+    slopes[0], intercepts[0] = [0, -1, -1, -2], [0, -50, -1, -3]
+    fit = ogive.calibrate(choices(slopes, intercepts, 600, rng), "nominal")
+    theta = ogive.score(fit.design, [[code] + [0] * 11 for code in (0, 1, 3)]).theta[:, 0]
+    assert theta[0] > theta[1] == theta[2]

@@ -21,6 +21,7 @@ from ogive.irt.priors import Normal
 
 #: The columns by which a parameter can be fixed.
 FIXABLE = re.compile(r"a|lower|upper|slope_.+|(b|intercept|weight)([1-9]\d*)?")
+_ROUNDING = 0.02  # of parameters that were published to a few decimals
 
 
 def parameters_for(
@@ -32,6 +33,8 @@ def parameters_for(
     """
     draft = _Draft.of(new, anchors, answers.counts[: len(new.ids)], start)
     draft.start_nominal(anchors, answers, start)
+    if anchors:
+        draft.take_steps_from(anchors)
     for position, item in enumerate(new.ids):
         for column, value in sorted(new.fixed.get(item, {}).items(), key=_fixing_order):
             draft.fix(position, column, value)
@@ -126,6 +129,22 @@ class _Draft:
             self.intercepts[own, :top] = exists * (
                 intercepts - slopes * (start.mean / start.sd)[trait]
             )
+
+    def take_steps_from(self, anchors: Bank) -> None:
+        """New rating scale items keep the steps that the anchors on the same scale share."""
+        beyond = anchors.intercepts - anchors.weights * anchors.intercepts[:, :1]
+        stepped = np.isin(anchors.models, WEIGHTED["steps"])
+        for item, kind, step in self.shared:
+            top = np.count_nonzero(np.isfinite(self.intercepts[item]))
+            fellows = beyond[stepped & (anchors.categories == top + 1)]
+            if (
+                kind == "intercepts"
+                and len(fellows)
+                and np.ptp(fellows[:, :top], 0).max() < _ROUNDING
+            ):
+                location = (step + 1) * self.intercepts[item, 0]
+                self.intercepts[item, step] = location + fellows[:, step].mean()
+                self.held.add((item, kind, step))
 
     def fix(self, item: int, column: str, value: float) -> None:
         kind, _, trait = column.partition("_")

@@ -1,7 +1,8 @@
 """The groups' normal distributions of ability, as a part of the parameter vector.
 
-Each group has its means and then the lower triangle of its covariance. Where no item fixes a
-trait's origin or unit, the groups taken together have mean 0 or variance 1 in it.
+Each group has its means and then the lower triangle of its covariance, or just its variances if the
+traits are independent. Where no item fixes a trait's origin or unit, the groups taken together have
+mean 0 or variance 1 in it.
 """
 
 from dataclasses import dataclass
@@ -39,9 +40,8 @@ class Populations:
     def free(self) -> Mask:
         """The first group is the reference: what identification fixes is fixed in its entries."""
         rows, columns = self._triangle
-        spreads = (rows == columns) | self.free_covariances
         means = (np.arange(self.start.traits) == self.general) | (self.general is None)
-        free = np.tile(np.append(means, spreads), (len(self.sizes), 1))
+        free = np.tile(np.append(means, np.ones(len(rows), bool)), (len(self.sizes), 1))
         free[0] &= np.append(self.free_means, (rows != columns) | self.free_variances[rows])
         return free.ravel()
 
@@ -110,7 +110,9 @@ class Populations:
 
     @lazy
     def _triangle(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return np.tril_indices(self.start.traits)
+        """The covariance's entries that are in the vector."""
+        k = self.start.traits
+        return np.tril_indices(k) if self.free_covariances else (np.arange(k), np.arange(k))
 
     @lazy
     def _shares(self) -> Floats:

@@ -87,6 +87,9 @@ class NewItems:
             # Shared steps are estimated from all the items, so one item may leave a category empty.
             used = np.arange(size) if MODELS[name].shared_steps else np.flatnonzero(row)
             merged[:size] = _merged(used, size)
+            if MODELS[name].slope == "in_weights" and len(used) > 1:
+                # Unordered categories have no neighbours. An empty one is most like the rarest.
+                merged[np.setdiff1d(np.arange(size), used)] = row[used].argmin()
         return cls(ids, models, *_structure(ids, traits, anchors), categories, fixed)
 
 
