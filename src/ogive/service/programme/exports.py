@@ -28,7 +28,8 @@ class SessionExport:
         self, manager: SessionManager, name: str, selection: Selection, original: bool = False
     ) -> None:
         manager.close_overdue()
-        self._catalog, self._store, self._began = manager.catalog, manager.store, manager.clock()
+        self._catalog, self._store = manager.catalog, manager.store
+        self._answered: dict[int, int] = {}
         self._served, self._original = manager.catalog.served.get(name), original
         self._numbers = self._store.numbers(selection)
         self._roster_columns = designs.read_list(manager.database, name, "roster_columns")
@@ -104,12 +105,12 @@ class SessionExport:
     def _wide(self, records: Iterable[SessionRecord]) -> Iterator[Cells]:
         for record in records:
             who, left_out = self._who(record), record.rescore.left_out if record.rescore else ()
+            # An answer that came after the first pass might have no column.
+            answered = self._answered.setdefault(record.number, len(record.log))
             answers = {
                 entry.item: entry.response
-                for entry in record.corrected().log
-                if entry.response is not None
-                and entry.answered_at <= self._began
-                and entry.item not in left_out
+                for entry in record.corrected().log[:answered]
+                if entry.response is not None and entry.item not in left_out
             }
             for item in who.keys() & answers.keys():
                 raise InputError(f"item {item} has another column's name. Export responses.csv.")
