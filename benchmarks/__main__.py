@@ -16,6 +16,7 @@ SUITES = [
     "blueprint",
     "studies",
     "service",
+    "programme",
 ]
 
 

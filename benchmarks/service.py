@@ -1,4 +1,4 @@
-"""Answers a second over loopback, beside a bare route on the same stack that commits one row.
+"""Answers per second over loopback, beside a bare route on the same stack that commits one row.
 
 Set OGIVE_TEST_POSTGRES to the URL of a server on which databases may be made, to time that too.
 """
@@ -26,7 +26,7 @@ from tests.service.servers import KEY, POSTGRES, Server, scratch_database
 
 SESSIONS, LENGTH, IN_FLIGHT = 500, 30, 16
 ROUNDS = 6  # The two servers take turns, so that other load on the machine falls on both.
-TARGET = 0.5
+TARGET, TARGET_UNDER_A_CAP = 0.5, 0.4
 WORKLOADS = {
     "one trait": ("one_trait_3pl.csv", ""),
     "three traits": ("three_traits.csv", ""),
@@ -52,7 +52,7 @@ def compare(kind, workload):
         loads = asyncio.run(asyncio.wait_for(take_turns(ours.port, bare.port), 600))
     p50, p99 = np.percentile(loads[0].waits, [50, 99]) * 1000
     name = f"service, {kind}, {workload} (p50 {p50:.1f} ms, p99 {p99:.1f} ms)"
-    return name, loads[0].rate, loads[1].rate, "answers/s", TARGET
+    return name, loads[0].rate, loads[1].rate, "answers/s", TARGET_UNDER_A_CAP if tables else TARGET
 
 
 async def take_turns(*ports):

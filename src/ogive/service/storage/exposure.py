@@ -8,6 +8,7 @@ counts as it is committed. With one examinee at a time this gives the library's 
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -82,11 +83,10 @@ class ExposureTable:
         design, rule = session.design, session.design.exposure
         if not rule.follows_counts:
             return True
-        others = self.of_others(design, before)
-        item = design.bank.position(session.item)
-        if rule.chances(ExposureCounts(others.examinees, others.given[:, [item]]), 1).min() == 1:
+        if not rule.bands and self._is_well_within(rule.max_rate or 1, session.item):
             return True
         # A choice for which the cap already gave way stands.
+        item, others = design.bank.position(session.item), self.of_others(design, before)
         return not _is_eligible(session, item) or _is_eligible(redrawn(session, others), item)
 
     def add(self, record: SessionRecord, times: int) -> None:
@@ -97,6 +97,11 @@ class ExposureTable:
     def as_row(self) -> dict[str, object]:
         packed = zlib.compress(self._counts.astype("<i4").tobytes(), 1)
         return {"bands": len(self._counts), "counts": packed}
+
+    def _is_well_within(self, rate: float, item: str) -> bool:
+        """Whether one more use keeps to the cap, whatever anyone drew. Most choices do."""
+        tests, uses = self._padded(1)[:, [0, self._columns.of_item[item]]].sum(axis=0).tolist()
+        return bool(uses + 1 <= rate * tests)
 
     def _padded(self, bands: int) -> Ints:
         """With room for so many bands, and for items that were added since it was stored."""
@@ -158,7 +163,8 @@ def empty_row(name: str) -> dict[str, object]:
 
 def redrawn(session: Session, others: ExposureCounts) -> Session:
     """The session with its eligibility settled afresh, from the same random numbers."""
-    cohort, rule = session.cohort.copy(), session.design.exposure
+    cohort, rule = copy(session.cohort), session.design.exposure
+    cohort.memory = cohort.memory.copy()  # Nothing else changes.
     rule.draw(cohort, rule.chances(others, 1))
     return replace(session, cohort=cohort)
 
