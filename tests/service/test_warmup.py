@@ -46,6 +46,7 @@ def answer_wildly(design):
 
     for seed, chance in enumerate((0, 0.2, 0.5, 0.8, 1) * 2):  # noqa: B007
         session = design.run(respond, seed, seen=draws.sample(bank.ids, 4 * seed))
+        ogive.Session.start(design, seed, avoid=bank.ids[: 7 * seed]).run(respond)
         Estimate.of(ogive.Session.from_json(design, session.to_json()))
         scoring.score(design, [(item, respond(item)) for item in bank.ids])
 

@@ -1,6 +1,6 @@
 """Running everything that a design can need, so that no request waits for the compiler."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count, islice, product
 
 import numpy as np
@@ -29,12 +29,14 @@ def warm(design: Design) -> None:
     )
     for policy in (lambda top: 0, lambda top: top, lambda top: None):
         _run_test(design, policy, _FEW_STEPS)
+    _run_test(design, lambda top: 0, _FEW_STEPS, avoid=design.bank.ids[1:])  # A retake
     scoring.score(design, [])
     _take_rare_paths(design)
 
 
-def _run_test(design: Design, policy: AnswerPolicy, steps: int) -> None:
-    bank, session = design.bank, design.start(0, exposure=design.exposure_counts())
+def _run_test(design: Design, policy: AnswerPolicy, steps: int, avoid: Sequence[str] = ()) -> None:
+    bank = design.bank
+    session = Session.start(design, 0, exposure=design.exposure_counts(), avoid=avoid)
     while session.item is not None and len(session.answers) < steps:
         category = policy(int(bank.categories[bank.position(session.item)]) - 1)
         outcome: Outcome = "skipped" if category is None else "answered"

@@ -114,6 +114,7 @@ def test_awkward_input_gets_a_sentence(serve):
         (answers, '{"item": "q1", "response": 1, "time": 3}', "time is not expected here."),
         (answers, "[]", "the body must be a JSON object."),
         ("/v1/links", '{"examinees": [{"group": "a"}]}', "examinees.0.examinee is required."),
+        ("/v1/sessions", '{"examinee": "a", "attributes": {"*": ""}}', "does not begin with"),
         ("/v1/links", '{"examinees": []}', "must be a list of 1 or more."),
         (answers, '{"item": "q1", "response": 1, "timed_out": true}', "must be null"),
     ]

@@ -40,6 +40,7 @@ def test_any_way_of_saving_gives_the_same_people(content):
         ("007\n008\nNA", [("007", {}), ("008", {}), ("NA", {})]),
         ("Student\nAna García", [("Ana García", {})]),
         ("Ana\ta@x.org\nBo\t", [("Ana", {"email": "a@x.org"}), ("Bo", {})]),
+        ("*Name,*Class\nAna García,7b", [ANA]),
         ("Name,Student ID\nAna,007", [("007", {"Name": "Ana"})]),
         ("Name;Vorname\nLi;Bo", [("Bo Li", {"Name": "Li", "Vorname": "Bo"})]),
         ("Nimi,Luokka\nAna,7b\nBo,7a", [("Ana", {"Luokka": "7b"}), ("Bo", {"Luokka": "7a"})]),

@@ -13,14 +13,21 @@ from ogive.service.storage.records import State, timestamp
 #: One line that is not blank.
 LINE = r"^[^\x00-\x1f\x7f]*[^\x00-\x20\x7f][^\x00-\x1f\x7f]*$"
 HASH = "^[0-9a-f]{64}$"
+_TEXT = r"^[^\x00-\x1f\x7f]*$"
+# Polars would take * or ^ for a pattern that selects other columns.
+_COLUMN = r"^[^\x00-\x20\x7f*^][^\x00-\x1f\x7f]*$"
 _KEY_NAME = r"^\w([\w .@'-]*\w)?$"
 PATTERNS = {
     LINE: "one line of text, and not blank",
     HASH: "all 64 characters of a version",
+    _TEXT: "one line of text",
+    _COLUMN: "one line of text that does not begin with a space, * or ^",
     _KEY_NAME: "letters and digits, with at most spaces, dots, hyphens or @ between them",
 }
 
 Label = Annotated[str, Field(max_length=MAX_LABEL, pattern=LINE)]
+Text = Annotated[str, Field(max_length=MAX_LABEL, pattern=_TEXT)]
+ColumnName = Annotated[str, Field(max_length=MAX_LABEL, pattern=_COLUMN)]
 KeyName = Annotated[str, Field(max_length=100, pattern=_KEY_NAME)]
 Cursor = Annotated[int, Field(ge=1, le=2**31 - 1)]
 ExtraTime = Annotated[StrictInt, Field(ge=0, le=MAX_EXTRA_TIME)]
@@ -54,7 +61,7 @@ class ForDesign(RequestBody):
 class Person(RequestBody):
     examinee: Label
     group: Label | None = Field(None, description="One of the design's [prior] groups.")
-    attributes: dict[Label, Label] = Field(
+    attributes: dict[ColumnName, Text] = Field(
         {}, max_length=MAX_ATTRIBUTES, description="Such as email and class. Results carry them."
     )
     extra_time_percent: ExtraTime = 0

@@ -125,7 +125,7 @@ def _column_names(header: Sequence[str], body: Sequence[list[str]], design: Desi
     names: list[str] = []
     groups, by = design.population.groups or {}, design.population.by
     for at in range(max(map(len, [header, *body]))):
-        name, cells = "".join(header[at : at + 1])[:MAX_LABEL], _column(body, at)
+        name, cells = "".join(header[at : at + 1]).lstrip("*^ ")[:MAX_LABEL], _column(body, at)
         if not name and _all(cells, lambda cell: "@" in cell):
             name = "email"
         elif not name and at and _all(cells, groups.__contains__):

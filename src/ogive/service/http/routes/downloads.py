@@ -10,7 +10,7 @@ from ogive.io.banks.writing import bank_table
 from ogive.io.designs import design_text
 from ogive.io.output import csv_bytes
 from ogive.service.http.dependencies import ANY_ROLE, READERS, Logged
-from ogive.service.http.messages import HASH, Label, RequestBody, Version
+from ogive.service.http.messages import HASH, ColumnName, Label, RequestBody, Version
 from ogive.service.programme.downloads import Download
 from ogive.service.programme.exports import SessionExport, TableName
 from ogive.service.sessions.manager import SessionManager
@@ -27,7 +27,7 @@ class Csv(StreamingResponse):
 
 
 class NewSpreadsheet(RequestBody):
-    columns: list[Label] = Field(min_length=1, max_length=200)
+    columns: list[ColumnName] = Field(min_length=1, max_length=200)
     rows: list[list[Annotated[str, Field(max_length=2000)] | StrictFloat | None]]
 
     @model_validator(mode="after")

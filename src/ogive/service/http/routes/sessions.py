@@ -6,7 +6,7 @@ from fastapi import FastAPI, Query, Response
 
 from ogive.service.http import messages
 from ogive.service.http.dependencies import ANY_ROLE, PROCTORS, BaseUrl, Creating, Logged
-from ogive.service.http.messages import Cursor, Label, reply
+from ogive.service.http.messages import Cursor, Label, Text, reply
 from ogive.service.programme.enrolment import enrol
 from ogive.service.programme.erasure import erase
 from ogive.service.sessions import clocks, views
@@ -76,7 +76,7 @@ def add_to(app: FastAPI, manager: SessionManager) -> None:
         state: State | None = None,
         examinee: Annotated[Label | None, Query(description="The exact text.")] = None,
         search: Annotated[
-            Label | None, Query(description="Parts of a name or of any roster column.")
+            Text | None, Query(description="Parts of a name or of any roster column.")
         ] = None,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
         before: Cursor | None = None,
