@@ -16,6 +16,7 @@ from ogive.calibration.model.groups import Groups
 from ogive.calibration.model.parameters import Parameters
 
 _FEWEST_TAKERS, _MOST_BLOCKS, _MOST_TRIES, _MOST_CYCLES = 30, 12, 30, 100
+_MOST_ENTRIES = 200  # means and covariances, over all the forms
 _LEVEL, _GAP = 0.001, 0.25  # the latter in SDs of ability
 
 
@@ -53,7 +54,8 @@ def unequal_forms(estimates: Estimates) -> Iterator[Flag]:
     if estimates.groups.names[1:] or not parameters.estimated.any():
         return
     blocks, forms = _forms(answers)
-    if not blocks or not (groups := Groups.of(forms.tolist(), answers)).names[1:]:
+    most = _MOST_ENTRIES // len(parameters.populations.free)  # Rarer forms are pooled.
+    if not blocks or not (groups := Groups.of(forms.tolist(), answers, max(most, 1))).names[1:]:
         return
     parts, prior = groups.split(answers), estimates.prior
     sizes = tuple(part.size for part in parts)

@@ -21,7 +21,9 @@ class Groups(NamedTuple):
     membership: Ints
 
     @classmethod
-    def of(cls, labels: Sequence[Any] | None, answers: Answers) -> "Groups":
+    def of(
+        cls, labels: Sequence[Any] | None, answers: Answers, most: int = MOST_GROUPS
+    ) -> "Groups":
         if labels is None:
             return cls((OTHERS,), np.zeros(len(answers), np.int64))
         if len(labels) != len(answers):
@@ -31,7 +33,7 @@ class Groups(NamedTuple):
         answered = np.diff(answers.offsets) > 0
         sizes = np.bincount(membership[answered], minlength=len(names))
         sizes[np.isin(names, ("", OTHERS))] = 0
-        kept = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
+        kept = np.argsort(-sizes, kind="stable")[:most]
         kept = kept[sizes[kept] >= SMALLEST_GROUP]
         positions = np.full(len(names), len(kept))
         positions[kept] = np.arange(len(kept))
