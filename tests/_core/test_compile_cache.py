@@ -111,6 +111,13 @@ def test_numba_honours_the_private_options(program):
     assert not result.target_context.enable_nrt, CHANGED
 
 
+def test_a_callee_is_compiled_only_as_part_of_its_caller(program):
+    assert program.run() == (1112, True)
+    assert not sys.modules["made_callee"].scaled.overloads, CHANGED
+    assert [file.name.split("-")[0] for file in program.cache.rglob("*.bin")] == ["total"]
+    assert sys.modules["made_callee"].scaled(2.0) == 4, CHANGED
+
+
 def test_only_the_series_of_numba_that_is_tested_can_be_installed():
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     [allowed] = [need.specifier for need in map(Requirement, needs) if need.name == "numba"]

@@ -5,29 +5,32 @@ a damaged file, and raises where it cannot write. All our use of numba's private
 module, and tests/test_compile_cache.py says so plainly when that API changes.
 """
 
+import gc
 import hashlib
 import logging
 import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
 from numba.core import serialize
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
 #: Options of `numba.njit` that its manual leaves out.
 NO_C_WRAPPER = {"no_cfunc_wrapper": True}
-NO_REFERENCE_COUNTS = {"_nrt": False}
+REFERENCE_COUNTS, NO_REFERENCE_COUNTS = {"_nrt": True}, {"_nrt": False}
 
 _VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -36,8 +39,57 @@ _UNUSABLE = OSError, RuntimeError  # The second is raised for a user with no hom
 _log = logging.getLogger("ogive")
 
 
-def use_cache(kernel: Any) -> None:
-    kernel._cache = _KernelCache(kernel)
+def compiled(function: Any, **options: Any) -> Any:
+    """`numba.njit`, cached. Where another kernel calls it, it is compiled as part of that one."""
+    kernel = numba.njit(**options)(function)
+    kernel.__class__, kernel._cache = _Kernel, _KernelCache(kernel)
+    return kernel
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """Numba would optimise a callee, wrap it for Python and emit its machine code, and then do the
+    first and last again within each caller. Leaving all that to the outermost halves the time."""
+
+    def compile(self, signature: Any) -> Any:
+        # The compiler makes so many objects that collecting them would take a tenth of its time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if collecting:
+                gc.enable()
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        options = self.targetoptions | {"no_cpython_wrapper": True}
+        callee = CPUDispatcher(self.py_func, {}, options, _CalleeCompiler)
+        self._callee = callee  # The type refers to it only weakly.
+        return numba.types.Dispatcher(callee)
+
+
+class _CalleeCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), "callee")
+
+
+class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever linked into a caller's."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
 
 
 class _KernelCache:

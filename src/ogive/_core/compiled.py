@@ -6,24 +6,22 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import intrinsic
 
-from ogive._core.compile_cache import NO_C_WRAPPER, NO_REFERENCE_COUNTS, use_cache
+from ogive._core.compile_cache import NO_C_WRAPPER, NO_REFERENCE_COUNTS, REFERENCE_COUNTS, compiled
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compiler(**options: Any) -> Callable[[F], F]:
-    jit = numba.njit(nogil=True, error_model="numpy", **NO_C_WRAPPER, **options)
+    options |= {"nogil": True, "error_model": "numpy", **NO_C_WRAPPER}
 
     def decorate(function: F) -> F:
-        compiled = jit(function)
-        use_cache(compiled)
-        return cast(F, compiled)
+        return cast(F, compiled(function, **options))
 
     return decorate
 
 
 # No set of flags lets the compiler assume away NaN or infinity.
-kernel = _compiler(fastmath={"contract"})
+kernel = _compiler(fastmath={"contract"}, **REFERENCE_COUNTS)
 #: A kernel that makes and returns no array, and so need not count references to those it is given.
 #: Counting is atomic, and in an inner loop it costs more than the mathematics.
 leaf = _compiler(fastmath={"contract"}, **NO_REFERENCE_COUNTS)

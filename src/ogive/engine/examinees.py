@@ -31,6 +31,8 @@ from ogive.irt.priors import Normal, Prior
 from ogive.rules.constraints.shadow import ShadowTest
 
 _LARGEST_BLOCK = 4096
+#: By the number of traits, how many examinees' kept posteriors fill about 16 MB.
+_KEPT_POSTERIORS = {2: 1024, 3: 512, 4: 64, 5: 48, 6: 48}
 _ANSWER = int(Purpose.ANSWER)
 
 
@@ -176,7 +178,10 @@ def _block_size(design: BaseDesign, share: int) -> int:
     searched, traits = design.criterion.searches(bank) and not solves, len(bank.traits)
     cells = 2**23 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
     fewest = 8 if solves else 1024 if searched and traits == 1 else 64
-    return max(1, min(_LARGEST_BLOCK // traits**2, cells // len(bank), max(fewest, share)))
+    largest = _LARGEST_BLOCK // traits**2
+    if design.estimate.keeps_posterior(traits):
+        largest = _KEPT_POSTERIORS.get(traits, 8)
+    return max(1, min(largest, cells // len(bank), max(fewest, share)))
 
 
 def abilities_from(theta: ArrayLike, traits: int) -> Floats:

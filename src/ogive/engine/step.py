@@ -51,7 +51,8 @@ def record_responses(design: BaseDesign, cohort: Cohort, items: Ints, responses:
 
 def stop_reasons(design: BaseDesign, cohort: Cohort) -> Ints:
     """For each examinee CONTINUES, or the position of the reason in `design.stop_reasons`."""
-    return design.constraints.review_stop(cohort, design.stopping.reasons(cohort)).codes()
+    reasons = design.stopping.reasons(cohort, design.estimate)
+    return design.constraints.review_stop(cohort, reasons).codes()
 
 
 def run_tests(
@@ -112,7 +113,7 @@ def begin(design: BaseDesign, keys: Keys, prior: Prior, allowed: Mask | None) ->
 
 
 def _update_estimates(design: BaseDesign, cohort: Cohort, unchanged: Ints) -> None:
-    found = design.estimate.estimate(cohort)
+    found = design.estimate.update(cohort)
     if found.status.max() > AT_BOUND:
         # Until its own estimate exists, a test is steered by the MAP.
         missing = np.flatnonzero(found.status > AT_BOUND)
@@ -132,6 +133,6 @@ def _update_estimates(design: BaseDesign, cohort: Cohort, unchanged: Ints) -> No
 def reported_estimates(design: BaseDesign, cohort: Cohort, estimator: Estimator) -> Estimates:
     """By the design's running estimator or its final one."""
     found = Estimates(cohort.theta, cohort.covariance, cohort.status)
-    if estimator is not design.estimate:
+    if estimator is not design.estimate or estimator.keeps_posterior(cohort.prior.traits):
         found = estimator.estimate(cohort)
     return found.reported(cohort.answered > 0)

@@ -122,7 +122,18 @@ class Estimator(Settings):
         limits = self.limits(prior)
         return ModeSearch(patterns, limits, method == "map", equation, self.tuning or tuning)
 
+    def keeps_posterior(self, traits: int) -> bool:
+        """Whether `update` can differ from `estimate`, within the tolerance of the quadrature."""
+        return traits > 1 and self.method_for(traits) == "eap" and self.quadrature == "adaptive"
+
+    def update(self, patterns: Patterns) -> Estimates:
+        """The working estimates that steer a test. A posterior is kept from the last answer."""
+        if self.keeps_posterior(patterns.prior.traits):
+            return Posterior(patterns, self.limits(patterns.prior), keeps=True).moments()
+        return self.estimate(patterns)
+
     def estimate(self, patterns: Patterns) -> Estimates:
+        """The scores, which depend on the answers alone."""
         prior = patterns.prior
         if self.method_for(prior.traits) != "eap":
             search = self.mode_search(patterns)

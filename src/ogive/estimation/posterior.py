@@ -27,6 +27,8 @@ class Posterior:
         Their answers, with the bank and the prior.
     bounds : array of shape (2, traits)
         Where the posteriors are cut off.
+    keeps : bool
+        Whether to carry the nodes over from the last answer, as a test in progress does.
 
     Examples
     --------
@@ -35,10 +37,12 @@ class Posterior:
     <Posterior of 1 on theta>
     """
 
-    def __init__(self, patterns: Patterns, bounds: Floats | None = None) -> None:
+    def __init__(
+        self, patterns: Patterns, bounds: Floats | None = None, keeps: bool = False
+    ) -> None:
         self.patterns = patterns
         self.bounds = patterns.prior.bounds if bounds is None else bounds
-        self._integrand = Integrand(patterns, self.bounds, posterior_peaks)
+        self._integrand = Integrand(patterns, self.bounds, posterior_peaks, keeps)
 
     def __repr__(self) -> str:
         return f"<Posterior of {len(self.patterns):,} on {', '.join(self.patterns.bank.traits)}>"

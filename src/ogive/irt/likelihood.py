@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import kernel
+from ogive._core.compiled import kernel, leaf
 from ogive.irt.families import TOP, floor_of, multiply, widened
 
 # The two products of a `Product` are folded into its log before they can leave this much range.
 _BITS = 900
+#: The rows that `likelihood_parts` works in.
+WORK_ROWS = 6
 
 
 @kernel
@@ -17,20 +19,32 @@ def log_likelihood_at(
     curves: Floats, slopes: Floats, items: Ints, responses: Ints, nodes: Floats
 ) -> Floats:
     """The log-likelihood at each column of `nodes` (traits, nodes). Negative responses are gaps."""
-    log, factor = likelihood_parts(curves, slopes, items, responses, nodes)
-    for g in range(len(log)):
-        log[g] += math.log(factor[g])
-    return log
+    size = nodes.shape[1]
+    work, logs = np.empty((WORK_ROWS, size)), np.empty(size)
+    constant = likelihood_parts(curves, slopes, items, responses, nodes, size, work)
+    for g in range(size):
+        logs[g] = constant + work[0, g] + math.log(work[1, g] / work[2, g])
+    return logs
 
 
-@kernel
+@leaf
 def likelihood_parts(
-    curves: Floats, slopes: Floats, items: Ints, responses: Ints, nodes: Floats
-) -> tuple[Floats, Floats]:
-    """(log, factor): the likelihood is factor·exp(log), with factor from 1e-271 to 1."""
-    traits, size = nodes.shape
-    log, above, below, rows = np.zeros(size), np.ones(size), np.ones(size), np.empty((3, size))
-    z, product = rows[0], (log, above, below, rows[1:])
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    nodes: Floats,
+    size: int,
+    work: Floats,
+) -> float:
+    """The likelihood at the first `size` nodes, as exp(returned + work[0])·work[1]/work[2].
+
+    That ratio is from 1e-271 to 1.
+    """
+    log, above, below, z = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
+    traits, product = slopes.shape[1], (log, above, below, work[4:WORK_ROWS])
+    for g in range(size):
+        log[g], above[g], below[g] = 0.0, 1.0, 1.0
     constant, bits = 0.0, 0
     for position in range(len(items)):
         item, category = widened(items[position]), widened(responses[position])
@@ -52,7 +66,4 @@ def likelihood_parts(
                 log[g] += math.log(above[g] / below[g])
                 above[g] = below[g] = 1.0
         constant += multiply(curves, item, category, z, product)
-    for g in range(size):
-        log[g] += constant
-        above[g] /= below[g]
-    return log, above
+    return constant

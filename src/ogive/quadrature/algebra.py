@@ -42,45 +42,95 @@ def inverses(matrices: Floats) -> Floats:
     return out
 
 
-@inlined
-def quadratic(matrix: Floats, vectors: Floats, row: int) -> float:
-    """vᵀMv for one row of `vectors`."""
-    total = 0.0
-    for p in range(len(matrix)):
-        for q in range(len(matrix)):
-            total += vectors[row, p] * matrix[p, q] * vectors[row, q]
-    return total
+@leaf
+def cholesky(size: int, matrix: Floats, root: Floats) -> bool:
+    """Factor a lower triangle of this size. False unless it is positive definite."""
+    for p in range(size):
+        for q in range(p + 1):
+            rest = matrix[p, q]
+            for r in range(q):
+                rest -= root[p, r] * root[q, r]
+            if p == q and not rest > 0:
+                return False
+            root[p, q] = math.sqrt(rest) if p == q else rest / root[q, q]
+    return True
 
 
-@kernel
-def place(centre: Floats, root: Floats, unit: Floats) -> Floats:
-    """centre + root·x for each column x of `unit`."""
-    nodes = np.empty(unit.shape)
-    for p in range(len(centre)):
-        out = nodes[p]
-        out.fill(centre[p])
-        for q in range(len(centre)):
-            factor, axis = root[p, q], unit[q]
-            if factor != 0:
-                for g in range(len(out)):
-                    out[g] += factor * axis[g]
-    return nodes
+@leaf
+def align(root: Floats) -> None:
+    """Rotate a root of a covariance, so that its columns lie close to the traits' own axes."""
+    for p in range(len(root)):
+        for q in range(p):
+            sd_p, sd_q = length(root, p), length(root, q)
+            cosine = root[p, p] / sd_p + root[q, q] / sd_q
+            sine = root[p, q] / sd_p - root[q, p] / sd_q
+            size = math.sqrt(cosine * cosine + sine * sine)
+            for r in range(len(root) if size else 0):
+                one, other = root[r, p] / size, root[r, q] / size
+                root[r, p], root[r, q] = cosine * one + sine * other, cosine * other - sine * one
+
+
+@leaf
+def length(matrix: Floats, row: int) -> float:
+    square = 0.0
+    for column in range(matrix.shape[1]):
+        square += matrix[row, column] ** 2
+    return math.sqrt(square)
+
+
+@leaf
+def place(centre: Floats, root: Floats, unit: Floats, nodes: Floats, size: int) -> None:
+    """Fill `nodes` with centre + root·x for the first `size` columns x of `unit`."""
+    last = len(centre) - 1
+    for p in range(last + 1):
+        out, middle = nodes[p], centre[p]
+        for q in range(0, last + 1, 3):  # Three at a time saves loads and stores.
+            r, s = min(q + 1, last), min(q + 2, last)
+            x, y, z = unit[q], unit[r], unit[s]
+            a, b, c = root[p, q], root[p, r] * (r > q), root[p, s] * (s > r)
+            for g in range(size):
+                out[g] = (out[g] if q else middle) + a * x[g] + b * y[g] + c * z[g]
+
+
+@summing
+def add_power_sums(weights: Floats, nodes: Floats, first: int, k: int, sums: Floats) -> None:
+    """Add Σ w·x to row k of `sums` and Σ w·xxᵀ below its diagonal, for the nodes from `first`."""
+    for p in range(k):
+        for q in range(0, p + 1, 3):
+            r, s = min(q + 1, p), min(q + 2, p)
+            own, x, y, z = nodes[p, first:], nodes[q, first:], nodes[r, first:], nodes[s, first:]
+            alone = a = b = c = 0.0
+            for g in range(len(weights)):
+                w = weights[g] * own[g]
+                alone, a, b, c = alone + w, a + w * x[g], b + w * y[g], c + w * z[g]
+            sums[k, p] += alone * (q == 0)
+            sums[p, q] += a
+            sums[p, r] += b * (r > q)
+            sums[p, s] += c * (s > r)
+
+
+@summing
+def total(values: Floats) -> float:
+    found = 0.0
+    for g in range(len(values)):
+        found += values[g]
+    return found
 
 
 @summing
 def dot(u: Floats, v: Floats) -> float:
-    total = 0.0
+    found = 0.0
     for g in range(len(u)):
-        total += u[g] * v[g]
-    return total
+        found += u[g] * v[g]
+    return found
 
 
 @summing
 def dot3(u: Floats, v: Floats, w: Floats) -> float:
-    total = 0.0
+    found = 0.0
     for g in range(len(u)):
-        total += u[g] * v[g] * w[g]
-    return total
+        found += u[g] * v[g] * w[g]
+    return found
 
 
 @inlined
@@ -94,14 +144,13 @@ def largest(values: Floats) -> float:
 @leaf
 def normalise(logs: Floats) -> float:
     """Turn log weights into weights that sum to one. Returns the log of their former sum."""
-    peak, total = largest(logs), 0.0
+    peak = largest(logs)
     for g in range(len(logs)):
         logs[g] = decay(logs[g] - peak)
+    mass = total(logs)
     for g in range(len(logs)):
-        total += logs[g]
-    for g in range(len(logs)):
-        logs[g] /= total
-    return peak + math.log(total)
+        logs[g] /= mass
+    return peak + math.log(mass)
 
 
 @kernel

@@ -15,7 +15,7 @@ from ogive._core.compiled import decay, kernel
 from ogive._core.lazy import lazy
 from ogive.irt.bifactor import BifactorStructure
 from ogive.irt.families import CURVATURE, STEEPNESS
-from ogive.irt.likelihood import likelihood_parts
+from ogive.irt.likelihood import WORK_ROWS, likelihood_parts
 from ogive.irt.priors import Jeffreys
 from ogive.quadrature.algebra import dot, dot3, largest, normalise
 from ogive.quadrature.density import Densities, Density, Integrand, add_log_prior, density_of
@@ -42,7 +42,8 @@ class Bifactor(CheckedRule):
     @staticmethod
     def suits(integrand: Integrand) -> bool:
         bank, prior = integrand.patterns.bank, integrand.patterns.prior
-        if prior.traits < 3 or isinstance(prior, Jeffreys):
+        # Up to four traits, a lattice is as accurate and quicker.
+        if prior.traits <= 4 or isinstance(prior, Jeffreys):
             return False
         structure = BifactorStructure.of(bank)
         return structure is not None and structure.separates(prior.precisions)
@@ -201,7 +202,9 @@ def _on_grids(
                 plane[0, h * size + g], plane[1, h * size + g] = nodes[general, g], nodes[t, h]
         for position in range(len(items)):
             own[position] = responses[position] if specific[items[position]] == t else -1
-        log, factor = likelihood_parts(curves, slopes, items, own, plane)
+        work = np.empty((WORK_ROWS, rows * size))
+        likelihood_parts(curves, slopes, items, own, plane, rows * size, work)
+        log, factor, below = work[0], work[1], work[2]
         pair_mean[0], pair_mean[1] = mean[general], mean[t]
         pair_precision[0, 0] = precision[t, t] * (t == general)
         pair_precision[1, 0] = precision[t, general] * (t != general)
@@ -209,7 +212,7 @@ def _on_grids(
         add_log_prior(pair_mean, pair_precision, plane, log)
         peak = largest(log)
         for at in range(len(log)):
-            factor[at] *= decay(log[at] - peak)
+            factor[at] *= decay(log[at] - peak) / below[at]
         total.fill(1e-300)
         for h in range(rows):
             row = factor[h * size : (h + 1) * size]

@@ -1,20 +1,22 @@
 """What is integrated: each pattern's likelihood times its prior."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import inlined, kernel, leaf
+from ogive._core.compiled import exponential, inlined, kernel, leaf
 from ogive._core.lazy import lazy
 from ogive.cohort import Patterns
 from ogive.irt.families import weight
-from ogive.irt.likelihood import likelihood_parts
+from ogive.irt.likelihood import likelihood_parts, log_likelihood_at
 from ogive.irt.priors import Jeffreys, finite_pair
-from ogive.quadrature.algebra import invert
+from ogive.quadrature.algebra import invert, largest, total
+
+_CEILING = 1e100  # on a weight, so that sums cannot overflow
 
 #: One pattern, as kernels take it: curves, slopes, items, responses, the mean and precision of a
 #: normal prior, and whether Jeffreys' prior applies. None there leaves its code uncompiled.
@@ -36,12 +38,15 @@ class Peaks(NamedTuple):
 class Integrand:
     """The posteriors of some patterns, cut off at `bounds` (2, traits).
 
-    A rule that must be told where the mass lies asks for `peaks`, which calls `find_peaks`.
+    A rule that must be told where the mass lies asks for `peaks`, which calls `find_peaks`. If it
+    `keeps`, a rule may carry its nodes from one answer to the next. That is quicker in a test, but
+    the result then depends, within the tolerance, on the order of the answers.
     """
 
     patterns: Patterns
     bounds: Floats
     find_peaks: Callable[[Patterns], Peaks]
+    keeps: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -51,6 +56,21 @@ class Integrand:
     @property
     def edges(self) -> tuple[float, float] | None:
         return finite_pair(self.bounds)
+
+    @property
+    def box(self) -> Floats | None:
+        """The bounds, if there are any. None leaves the code for them uncompiled."""
+        return self.bounds if self.edges else None
+
+    def kept(self, rule: Hashable, begin: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """What a rule has kept for these patterns; or what it `begin`s with."""
+        if not self.keeps:
+            return begin()
+        cache, prior = self.patterns.cache, type(self.patterns.prior).__name__
+        key = rule, prior, self.bounds.tobytes()
+        if key not in cache:
+            cache[key] = begin()
+        return cache[key]  # type: ignore[no-any-return]
 
     @lazy
     def peaks(self) -> Peaks:
@@ -80,14 +100,14 @@ def densities_of(patterns: Patterns) -> Densities:
 
 @kernel
 def density_of(densities: Densities, row: int) -> Density:
-    curves, slopes, items, responses, length, means, precisions, jeffreys = densities
-    given, answers = items[row, :length], responses[row, :length]
+    curves, slopes, items, responses, answered, means, precisions, jeffreys = densities
+    given, answers = items[row, :answered], responses[row, :answered]
     mean, precision = means[row % len(means)], precisions[row % len(precisions)]
-    return curves, slopes, given, answers, mean, precision, _entry(jeffreys, row)
+    return curves, slopes, given, answers, mean, precision, entry(jeffreys, row)
 
 
 @inlined
-def _entry(flags: Mask | None, row: int) -> bool | None:
+def entry(flags: Mask | None, row: int) -> bool | None:
     if flags is None:
         return None
     return flags[row]  # type: ignore[no-any-return]
@@ -97,12 +117,37 @@ def _entry(flags: Mask | None, row: int) -> bool | None:
 def log_density(density: Density, nodes: Floats) -> Floats:
     """The unscaled log-posterior at each column of `nodes`, bounds aside."""
     curves, slopes, items, responses, mean, precision, jeffreys = density
-    values, factor = likelihood_parts(curves, slopes, items, responses, nodes)
-    for g in range(len(values)):
-        values[g] += math.log(factor[g])
+    values = log_likelihood_at(curves, slopes, items, responses, nodes)
     add_log_prior(mean, precision, nodes, values)
     add_log_jeffreys(jeffreys, density, nodes, values)
     return values
+
+
+@leaf
+def weigh(
+    density: Density, last: bool, nodes: Floats, weights: Floats, work: Floats, scale: float
+) -> float:
+    """Multiply `weights` by the density, or only by the `last` answer's part, over exp(scale).
+
+    A `scale` of NaN is chosen so that they sum to one, and returned. `work` has WORK_ROWS.
+    """
+    curves, slopes, items, responses, mean, precision, jeffreys = density
+    first, size = len(items) - 1 if last else 0, len(weights)
+    constant = likelihood_parts(curves, slopes, items[first:], responses[first:], nodes, size, work)
+    logs, above, below = work[0, :size], work[1], work[2]
+    if not last:
+        add_log_prior(mean, precision, nodes, logs)
+        add_log_jeffreys(jeffreys, density, nodes, logs)
+    shift = largest(logs) if math.isnan(scale) else scale - constant
+    for g in range(size):
+        factor = above[g] / below[g] * exponential(min(logs[g] - shift, 700.0))
+        weights[g] *= min(factor, _CEILING)
+    if not math.isnan(scale):
+        return scale
+    mass = total(weights)
+    for g in range(size):
+        weights[g] *= 1 / mass
+    return constant + shift + math.log(mass)
 
 
 @leaf
@@ -123,8 +168,8 @@ def add_log_jeffreys(applies: bool | None, density: Density, nodes: Floats, valu
         return
     if not applies:
         return
-    curves, slopes, items, responses = density[:4]
-    k, size = nodes.shape
+    curves, slopes, items, responses, mean, _, _ = density
+    k, size = len(mean), len(values)
     information, w = np.zeros((k, k, size)), np.empty(size)
     for position in range(len(items)):
         if responses[position] >= 0:
@@ -151,13 +196,13 @@ def add_log_jeffreys(applies: bool | None, density: Density, nodes: Floats, valu
 
 
 @kernel
-def spans_all_traits(slopes: Floats, items: Ints, responses: Ints, length: int) -> Mask:
+def spans_all_traits(slopes: Floats, items: Ints, responses: Ints, answered: int) -> Mask:
     """Whether each row's answered items measure every direction of ability."""
     k = slopes.shape[1]
     spans, gram, inverse = np.empty(len(items), np.bool_), np.empty((k, k)), np.empty((k, k))
     for row in range(len(items)):
         gram.fill(0.0)
-        for position in range(length):
+        for position in range(answered):
             if responses[row, position] >= 0:
                 item = items[row, position]
                 for p in range(k):

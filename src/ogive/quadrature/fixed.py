@@ -88,7 +88,8 @@ def fixed_quadrature(
 ) -> tuple[Floats, Floats, float]:
     """`FixedRule.quadrature` for kernels: nodes, weights, and the log of the unscaled integral."""
     centres, roots, unit, log_weights = placement
-    nodes = place(centres[row % len(centres)], roots[row % len(roots)], unit)
+    nodes = np.empty(unit.shape)
+    place(centres[row % len(centres)], roots[row % len(roots)], unit, nodes, unit.shape[1])
     weights, own = (
         log_density(density_of(densities, row), nodes),
         log_weights[row % len(log_weights)],

@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive._core.arrays import Ints, Mask
 from ogive.cohort import Cohort
+from ogive.estimation import Estimator
 from ogive.rules.base import StoppingRule
 from ogive.rules.stopping.settings import Stop
 
@@ -54,8 +55,8 @@ class Stopping:
         #: The reasons that leave a test unfinished.
         self.cut_short = limits[limits.index("time_limit") :]
 
-    def reasons(self, cohort: Cohort) -> StopReasons:
-        stop, by_rule = self.settings, self.rules_met(cohort) if self.rules else None
+    def reasons(self, cohort: Cohort, estimator: Estimator) -> StopReasons:
+        stop, by_rule = self.settings, self._confirmed(cohort, estimator) if self.rules else None
         reasons = StopReasons(len(cohort), by_rule, self._limit_codes)
         if stop.seconds:
             reasons.end(cohort.seconds >= stop.seconds, "time_limit")
@@ -71,6 +72,15 @@ class Stopping:
             may_stop = cohort.answered >= least
             for position in reversed(range(len(self.rules))):
                 met[may_stop & self.rules[position].met(cohort)] = position
+        return met
+
+    def _confirmed(self, cohort: Cohort, estimator: Estimator) -> Ints:
+        """A rule must hold for the score that is reported, not just for the working estimate."""
+        met = self.rules_met(cohort)
+        if estimator.keeps_posterior(cohort.prior.traits) and met.max() != CONTINUES:
+            ending = cohort.take(rows := np.flatnonzero(met != CONTINUES))
+            ending.theta, ending.covariance, ending.status = estimator.estimate(ending)
+            met[rows] = self.rules_met(ending)
         return met
 
 

@@ -1,0 +1,1 @@
+"""The trapezoid rule on a lattice, for two to six traits."""

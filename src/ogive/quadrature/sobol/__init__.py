@@ -1,0 +1,1 @@
+"""Importance sampling, for any posterior."""
