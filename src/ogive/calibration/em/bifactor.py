@@ -70,8 +70,8 @@ class BifactorEStep(EStep):
         answers, (offsets, rows, members), k = self.answers, self._bundles, prior.traits
         (nodes, first, second), width = self._grid(bank, prior), answers.counts.shape[1]
         size, items = nodes.shape[1], (bank.curves, bank.slopes, self.measures, bank.categories)
-        logs = bank.log_probabilities(nodes.T)[:, :, :width].reshape(size, -1)
-        table = np.exp(members @ logs.T, out=aligned(members.shape[0], size))
+        chances = bank.probabilities(nodes.T)[:, :, :width].transpose(1, 2, 0).reshape(-1, size)
+        table = np.exp(members @ np.log(chances + 1e-300), out=aligned(members.shape[0], size))
         scores = scores_at(bank, self.measures, nodes, width) if observed else NO_SCORES
         found = Expectation.blank(len(answers), bank)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Mask
 from ogive.calibration.model.answers import Answers
 
-_ROUNDS = 25
+_ROUNDS = 12
 _ORDERED = 0.8  # the mean correlation of codes with ability, past which the codes are a scale
 
 
@@ -18,8 +18,9 @@ def principal_loadings(answers: Answers, count: int) -> Floats:
         answers, _standardised(np.arange(answers.counts.shape[1]), answers) / sizes**0.5
     )
     vectors = np.random.default_rng(0).standard_normal((len(sizes), min(count + 3, len(sizes))))
+    transposed = table.T
     for _ in range(_ROUNDS):
-        vectors = np.linalg.qr(table.T @ (table @ vectors))[0]
+        vectors = np.linalg.qr(transposed @ (table @ vectors))[0]
     values, turn = np.linalg.eigh((table @ vectors).T @ (table @ vectors))
     # Each eigenvalue includes some unique variance, and gaps shrink the rest.
     density = len(answers.values) / (answers.respondents * len(sizes))
