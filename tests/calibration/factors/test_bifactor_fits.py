@@ -9,6 +9,7 @@ import pytest
 import ogive
 from tests.calibration.simulated import Items, flagged, sat12
 from tests.quadrature.test_bifactor import bifactor_items, marginals, moments
+from tests.service.support import Service
 
 
 def specific_of(items):
@@ -84,12 +85,15 @@ def test_ten_testlets_go_from_the_command_line_to_an_adaptive_test(tmp_path, com
     covered = np.abs(study.theta - study.true_theta) < 1.96 * study.se
     assert 0.91 < covered[:, 0].mean() < 0.99
     assert ((study.se[:, 0] <= 0.3) | (study.length == 30)).all()
-    session, row = design.start(seed=1), np.full(43, np.nan)
-    while item := session.item:
-        row[ids.index(item)] = answers[0, ids.index(item)]
-        session = session.answer(item, int(row[ids.index(item)]))
+    row = np.full(43, np.nan)
+    with Service(f"sqlite:///{tmp_path}/tests.db", {"test": design}) as service:
+        session = service.create("first")
+        while session["item"]:
+            at = ids.index(session["item"])
+            row[at], session = answers[0, at], service.answer(session, int(answers[0, at]))
+    service.manager.database.close()
     expected = moments(*marginals(Items.of(design.bank), row))
-    np.testing.assert_allclose((session.theta, session.se), expected, atol=1e-3)
+    np.testing.assert_allclose((session["theta"], session["se"]), expected, atol=1e-3)
 
 
 def test_a_rasch_testlet_model_estimates_each_testlet_s_variance():
