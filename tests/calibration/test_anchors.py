@@ -47,7 +47,9 @@ def test_a_scale_in_other_units_gives_the_same_fit_and_the_same_priors():
     offsets = 5 * truth.slopes * [1, 2, 3]
     t_scores = replace(truth, slopes=truth.slopes / 10, intercepts=truth.intercepts - offsets)
     plain, scaled = (
-        ogive.calibrate(frame(answers), "partial_credit", anchors=anchors(items), admit="all")
+        ogive.calibrate(
+            frame(answers), "partial_credit", anchors=anchors(items), admit="all", priors="needed"
+        )
         for items in (truth, t_scores)
     )
     assert len(flagged(scaled, "prior")) == 8

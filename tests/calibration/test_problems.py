@@ -20,7 +20,7 @@ def messages(fit, kind):
 def test_few_respondents_and_many_items_stay_finite_under_stated_priors():
     _, _, answers = pilot(people=15, count=200)
     answers[:, 0] = 1
-    fit = ogive.calibrate(answers)
+    fit = ogive.calibrate(answers, priors="needed")
     assert fit.converged
     assert np.abs(np.hstack([fit.bank.slopes, fit.bank.intercepts])).max() < 8
     assert errors(fit.bank, "a", "intercept").max() < 4
@@ -33,10 +33,10 @@ def test_few_respondents_and_many_items_stay_finite_under_stated_priors():
 def test_priors_go_only_where_they_are_needed():
     _, _, answers = pilot()
     plain = calibrate(answers, priors="never")
-    assert calibrate(answers).bank.fingerprint == plain.bank.fingerprint
+    assert calibrate(answers, priors="needed").bank.fingerprint == plain.bank.fingerprint
     assert calibrate(answers, priors="always").log_likelihood < plain.log_likelihood
     answers[:, 0], answers[40:, 1], answers[:, 2] = 0, np.nan, np.nan
-    fit = calibrate(answers)
+    fit = calibrate(answers, priors="needed")
     assert flagged(fit, "prior") == ["1", "2"]
     assert (flagged(fit, "no_answers"), fit.bank.models[2]) == (["3"], "trial")
 
@@ -44,7 +44,7 @@ def test_priors_go_only_where_they_are_needed():
 def test_a_slope_that_runs_off_gets_a_prior_or_is_said_not_to_converge():
     _, _, answers = pilot(count=8)
     answers[:, 1] = answers[:, 0]
-    fit = calibrate(answers)
+    fit = calibrate(answers, priors="needed")
     assert fit.converged
     assert flagged(fit, "prior") == ["1", "2"]
     bare = calibrate(answers, priors="never")

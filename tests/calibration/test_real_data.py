@@ -17,7 +17,16 @@ REVERSED = ["A1", "C4", "C5", "E1", "E2", "O2", "O5"]
 def test_sat12_from_raw_choices_matches_r_and_then_runs(real, tmp_path, command):
     key, out = real / "sat12_key.csv", tmp_path / "fit"
     shown = command(
-        "calibrate", real / "sat12_choices.csv", "--key", key, "--missing", 8, "-o", out
+        "calibrate",
+        real / "sat12_choices.csv",
+        "--key",
+        key,
+        "--missing",
+        8,
+        "-o",
+        out,
+        "--priors",
+        "never",
     )
     summary, bank = (
         json.loads((out / "summary.json").read_text()),
@@ -37,7 +46,7 @@ def test_a_wrong_key_gives_a_negative_slope_that_is_flagged_and_not_clipped(real
     coding = {"key": real / "sat12_key.csv", "missing": 8}
     answers = ogive.read_responses(real / "sat12_choices.csv", coding=coding)
     answers.values[:, 1] = np.where(answers.values[:, 1] < 0, -1, 1 - answers.values[:, 1])
-    fit = ogive.calibrate(answers, standard_errors=False)
+    fit = ogive.calibrate(answers, priors="never", standard_errors=False)
     assert fit.bank.slopes[1, 0] == pytest.approx(-1.4948, abs=0.01)
     assert flagged(fit, "negative_slope") == ["Item.2"]
     assert fit.log_likelihood == pytest.approx(-9455.8486, abs=0.01)
@@ -65,6 +74,7 @@ def test_five_traits_on_bfi_match_r_and_then_replay(real, tmp_path, command):
     pl.DataFrame({"id": ids, "trait": [item[0] for item in ids]}).write_csv(tmp_path / "items.csv")
     coding = "--lowest", 1, "--highest", 6, "--reversed", ",".join(REVERSED)
     model = "--model", "graded", "--items", tmp_path / "items.csv", "--no-standard-errors"
+    model += "--priors", "never"
     command("calibrate", source, *coding, *model, "--out", out)
     design = ogive.read_design(out / "design.toml")
     covariance = pl.read_csv(real / "bfi_mirt_covariance.csv").drop("").to_numpy()

@@ -64,7 +64,7 @@ def test_known_parameters_come_back_within_their_standard_errors(model):
 def test_the_estimate_and_its_errors_are_those_of_the_stated_objective(model):
     _, _, answers = pilot(model, 600, 3 if model in ("graded", "partial_credit") else 4)
     answers[::7, 1] = np.nan
-    fit = ogive.calibrate(answers, model)
+    fit = ogive.calibrate(answers, model, priors="needed")
     found, reported = Items.of(fit.bank), error_table(fit.bank)
     free = np.isfinite(reported)
 
@@ -86,7 +86,7 @@ def test_the_estimate_and_its_errors_are_those_of_the_stated_objective(model):
 
 def test_errors_hold_with_far_more_parameters_than_directions_searched():
     _, _, answers = pilot("2pl", 400, 120)
-    bank = ogive.calibrate(answers).bank
+    bank = ogive.calibrate(answers, priors="never").bank
     # Louis's identity, in full.
     nodes = np.linspace(-6, 6, 161)
     p, design = expit(nodes[:, None] * bank.slopes.T + bank.intercepts.T), np.c_[nodes, nodes**0]
@@ -110,7 +110,7 @@ def test_errors_hold_with_far_more_parameters_than_directions_searched():
 
 def test_rasch_frees_the_variance_where_1pl_frees_a_common_slope():
     _, _, answers = pilot("1pl")
-    rasch, common = (ogive.calibrate(answers, model) for model in ("rasch", "1pl"))
+    rasch, common = (ogive.calibrate(answers, model, priors="never") for model in ("rasch", "1pl"))
     assert (rasch.bank.slopes == 1).all()
     assert "se_a" not in rasch.bank.attributes
     np.testing.assert_allclose(common.bank.slopes, np.sqrt(rasch.prior.covariance[0, 0]), 1e-4)
@@ -137,7 +137,7 @@ def test_two_traits_with_a_shared_item_reach_the_maximum():
     truth.slopes[0] = 1.0
     answers = truth.answers(rng.multivariate_normal([0, 0], correlated(2, 0.5), 1000), rng)
     traits = simple_structure(10, 2)
-    fit = ogive.calibrate(answers, traits=traits | {"t2": ["1", *traits["t2"]]})
+    fit = ogive.calibrate(answers, traits=traits | {"t2": ["1", *traits["t2"]]}, priors="never")
     found, free = Items.of(fit.bank), truth.slopes != 0
 
     def likelihood(x):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, compress
 from typing import Any, Literal
 
@@ -22,13 +22,14 @@ from ogive.calibration.banks import (
     trial_bank,
     with_errors,
 )
+from ogive.calibration.bayes.empirical_bayes import shrunken
 from ogive.calibration.diagnostics import flags, forms
 from ogive.calibration.diagnostics.model_checks import diagnose, dif_flags
-from ogive.calibration.em.algorithm import EM, MAX_CYCLES
+from ogive.calibration.em.algorithm import CLOSE, EM, EXACT, MAX_CYCLES
 from ogive.calibration.em.standard_errors import covariance
-from ogive.calibration.estimates import Estimates
 from ogive.calibration.factors.exploratory import rotated_parameters
 from ogive.calibration.factors.structure import structured
+from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.constraints import parameters_for
 from ogive.calibration.model.groups import Groups
@@ -99,8 +100,11 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
     groups = Groups.of(plan.groups, answers)
 
     parameters, cycles = _parameters(new, anchors, answers, groups, plan, method)
-    if plan.exploratory:  # Standard errors would depend on which slopes hold the rotation still.
-        method = method.model_copy(update={"standard_errors": False})
+    if (
+        plan.exploratory
+    ):  # SEs and learned priors would depend on the slopes that hold the rotation.
+        priors = "needed" if method.priors == "auto" else method.priors
+        method = method.model_copy(update={"standard_errors": False, "priors": priors})
     unlinked = forms.unlinked(parameters, answers, groups)
     em, estimates = _estimate(parameters, answers, groups, method)
 
@@ -118,6 +122,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         prior=estimates.prior,
         coding=coding,
         log_likelihood=estimates.log_likelihood,
+        max_log_likelihood=em.point.log_likelihood,
         converged=em.converged and em.integrated,
         cycles=cycles + em.cycles,
         parameters=parameters.count,
@@ -134,7 +139,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
             *held_back,
             *flags.count_flags(new, counts, plan.coding),
             *flags.item_flags(bank.ids, ~answered & ~bank.scored, "no_answers", _UNANSWERED),
-            *flags.prior_flags(em),
+            *flags.prior_flags(em, learned=method.priors == "auto"),
             *flags.group_flags(estimates),
         ),
         _checks=(
@@ -202,10 +207,15 @@ def _parameters(
 
 def _estimate(
     parameters: Parameters, answers: Answers, groups: Groups, method: Method
-) -> tuple[EM, Estimates]:
-    policy = "needed" if method.priors == "auto" else method.priors
-    em, uncertainty = EM.run(parameters, groups.split(answers), policy, method.max_cycles), None
-    if method.standard_errors and em.converged and parameters.estimated.any():
-        uncertainty = covariance(em.coarser, em.coarser.at(em.point.x, observed=True))
-    point = em.point
-    return em, Estimates(parameters, point.x, point.log_likelihood, uncertainty, answers, groups)
+) -> tuple[EM, FittedModel]:
+    learns = method.priors == "auto" and parameters.free.any()
+    policy = method.priors if method.priors != "auto" else "always" if learns else "needed"
+    tolerance = CLOSE if learns else EXACT
+    em = EM.run(parameters, groups.split(answers), policy, method.max_cycles, tolerance)
+    mode = FittedModel(parameters, em.point.x, em.point.log_likelihood, None, answers, groups)
+    if not (em.converged and parameters.estimated.any()):
+        return em, mode
+    observed = cache(lambda objective: objective.at(mode.x, observed=True))
+    if method.standard_errors:
+        mode = replace(mode, uncertainty=covariance(coarser := em.coarser, observed(coarser)))
+    return em, shrunken(mode, em.objective, observed(em.objective)) if learns else mode

@@ -12,9 +12,9 @@ from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.calibration.analysis.tables import Statistics
 from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag, some_of
-from ogive.calibration.estimates import Estimates
 from ogive.calibration.factors.loadings import Factors, loadings_table
 from ogive.calibration.factors.structure import general_test
+from ogive.calibration.fitted_model import FittedModel
 from ogive.engine.design import Design
 from ogive.irt.priors import Normal
 
@@ -77,8 +77,10 @@ class Calibration(Statistics):
     converged : bool
     cycles : int
         How many passes over the answers it took.
-    log_likelihood, aic, bic : float
+    log_likelihood : float
         Marginal, at the estimates, and without the priors.
+    max_log_likelihood, aic, bic : float
+        At the maximum, before a learned prior shrinks the estimates. Compare models by these.
     parameters, people, answers : int
         How many were estimated, how many answered, and how many answers they gave.
 
@@ -95,12 +97,13 @@ class Calibration(Statistics):
 
     prior: Normal
     log_likelihood: float
+    max_log_likelihood: float
     converged: bool
     cycles: int
     parameters: int
     people: int
     answers: int
-    estimates: Estimates = field(repr=False)
+    estimates: FittedModel = field(repr=False)
     _tables: Mapping[str, Any] = field(repr=False)
     _flags: tuple[Flag, ...] = field(repr=False)
     _checks: tuple[Callable[[], Iterable[Flag]], ...] = field(repr=False)
@@ -167,13 +170,12 @@ class Calibration(Statistics):
 
     @property
     def aic(self) -> float:
-        return 2 * self.parameters - 2 * self.log_likelihood
+        return 2 * self.parameters - 2 * self.max_log_likelihood
 
     @property
     def bic(self) -> float:
-        return (
-            float(np.log(self.estimates.answers.size)) * self.parameters - 2 * self.log_likelihood
-        )
+        penalty = float(np.log(self.estimates.answers.size)) * self.parameters
+        return penalty - 2 * self.max_log_likelihood
 
     @lazy
     def _design(self) -> tuple[Design, list[Flag]]:

@@ -28,6 +28,7 @@ _FIGURES = (
     "answers",
     "parameters",
     "log_likelihood",
+    "max_log_likelihood",
     "aic",
     "bic",
 )

@@ -17,7 +17,7 @@ class Likelihood(NamedTuple):
     """What a comparison needs of a fit, as its summary.json holds it."""
 
     parameters: int
-    log_likelihood: float
+    max_log_likelihood: float
     aic: float
     bic: float
     converged: bool
@@ -48,6 +48,7 @@ def compare_likelihoods(fits: Mapping[str, Likelihood]) -> pl.DataFrame:
         if not fit.converged:
             warnings.warn(f"{name} did not converge, so its likelihood is too low.", stacklevel=4)
     table = pl.DataFrame([{"fit": name, **fit._asdict()} for name, fit in fits.items()])
+    table = table.rename({"max_log_likelihood": "log_likelihood"})
     table = table.drop("converged", "responses_checksum").sort("parameters", maintain_order=True)
     x2, df = 2 * table["log_likelihood"].diff().to_numpy(), table["parameters"].diff().to_numpy()
     x2, df = np.where(df > 0, [x2, df], np.nan)

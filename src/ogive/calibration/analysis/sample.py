@@ -14,7 +14,7 @@ from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive._core.workers import in_order, spans
 from ogive.calibration.analysis.m2 import Direction
-from ogive.calibration.estimates import Estimates
+from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
 from ogive.cohort import Patterns
 from ogive.estimation import Estimator
@@ -57,7 +57,7 @@ class Sums(NamedTuple):
 class Sample:
     """The people who were calibrated on, under the fitted model."""
 
-    estimates: Estimates
+    estimates: FittedModel
 
     @property
     def bank(self) -> Bank:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive.calibration.em.algorithm import EM
-from ogive.calibration.estimates import Estimates
+from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model import penalties
 from ogive.calibration.model.groups import MOST_GROUPS, OTHERS, SMALLEST_GROUP
 from ogive.calibration.model.penalties import FEW_ANSWERS
@@ -101,17 +101,20 @@ def convergence_flags(em: EM, people: int) -> Iterator[Flag]:
         yield Flag(None, "small_sample", f"{cause}. Most models need several hundred.")
 
 
-def prior_flags(em: EM) -> Iterator[Flag]:
+def prior_flags(em: EM, learned: bool) -> Iterator[Flag]:
+    """A `learned` prior on the items is the usual method, and no problem."""
     used, parameters = em.objective.penalties, em.parameters
+    if used.groups.any():
+        cause = "A population has few people, or its estimate was diverging"
+        yield Flag(None, "prior", f"{cause}, so it has a prior: {penalties.POPULATION_PRIOR}.")
+    if learned:
+        return
     for slot, name, prior in (
         (-2, "lower", penalties.LOWER_PRIOR),
         (-1, "upper", penalties.UPPER_PRIOR),
     ):
         if used.policy != "never" and parameters.free[:, slot].any():
             yield Flag(None, "prior", f"Every {name} asymptote has the prior {prior}.")
-    if used.groups.any():
-        cause = "A population has few people, or its estimate was diverging"
-        yield Flag(None, "prior", f"{cause}, so it has a prior: {penalties.POPULATION_PRIOR}.")
     if used.policy == "always":
         yield Flag(None, "prior", f"Every new item has priors: {penalties.ITEM_PRIOR}.")
         return
@@ -143,7 +146,7 @@ def count_flags(new: NewItems, counts: Ints, coding: Coding) -> Iterator[Flag]:
             yield Flag(item, "few_answers", f"It has only {row.sum()} answers. Collect more.")
 
 
-def group_flags(estimates: Estimates) -> Iterator[Flag]:
+def group_flags(estimates: FittedModel) -> Iterator[Flag]:
     names, membership = estimates.groups
     if names[1:] and names[-1] == OTHERS:
         people = np.count_nonzero(membership == len(names) - 1)
@@ -166,7 +169,7 @@ class MainSlopes(NamedTuple):
     sds: Floats
 
     @classmethod
-    def of(cls, estimates: Estimates) -> "MainSlopes":
+    def of(cls, estimates: FittedModel) -> "MainSlopes":
         bank, sds = estimates.bank, estimates.prior.sd
         general, traits = (
             estimates.parameters.populations.general,
@@ -182,7 +185,7 @@ class MainSlopes(NamedTuple):
         return f"Its slope is {self.values[item]:.2f}{error}"
 
 
-def estimate_flags(estimates: Estimates, ids: Sequence[str]) -> Iterator[Flag]:
+def estimate_flags(estimates: FittedModel, ids: Sequence[str]) -> Iterator[Flag]:
     """A slope is flagged only if its SE leaves little doubt."""
     slopes = MainSlopes.of(estimates)
     highest = (slopes.values + _SURE * slopes.errors) * slopes.sds
@@ -198,7 +201,7 @@ def estimate_flags(estimates: Estimates, ids: Sequence[str]) -> Iterator[Flag]:
     yield from item_flags(ids, np.isinf(estimates.errors).sum(axis=1) > 0, "unidentified", advice)
 
 
-def admission_flags(estimates: Estimates, candidates: Mask, unlinked: Mask) -> Iterator[Flag]:
+def admission_flags(estimates: FittedModel, candidates: Mask, unlinked: Mask) -> Iterator[Flag]:
     """The `candidates` for a live bank that must not join it until the user admits them."""
     slopes, counts = MainSlopes.of(estimates), estimates.answers.counts
     for at in np.flatnonzero(candidates):

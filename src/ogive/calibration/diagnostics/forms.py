@@ -10,7 +10,7 @@ from ogive._core.arrays import Ints, Mask
 from ogive._core.errors import InputError
 from ogive.calibration.diagnostics.flags import Flag, some_of
 from ogive.calibration.em.algorithm import EM
-from ogive.calibration.estimates import Estimates
+from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.groups import Groups
 from ogive.calibration.model.parameters import Parameters
@@ -46,7 +46,7 @@ def unlinked(parameters: Parameters, answers: Answers, groups: Groups) -> Mask:
     return found
 
 
-def unequal_forms(estimates: Estimates) -> Iterator[Flag]:
+def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
     """Fit a population for each form, and say so if they plainly differ."""
     from scipy.special import chdtri
 

@@ -13,7 +13,7 @@ from ogive.calibration.analysis.dif import LEVEL, NOTABLE, SMALL_GROUP, large_gr
 from ogive.calibration.analysis.items import ItemAnalysis
 from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.diagnostics.residuals import Trends, closest_pairs, residuals
-from ogive.calibration.estimates import Estimates
+from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.groups import OTHERS
 from ogive.calibration.model.penalties import FEW_ANSWERS
@@ -27,7 +27,7 @@ _DEPENDENCE = 0.2
 _MOST_PRODUCTS = 2 * 10**9
 
 
-def diagnose(estimates: Estimates) -> Iterator[Flag]:
+def diagnose(estimates: FittedModel) -> Iterator[Flag]:
     bank, prior, answers = estimates.bank, estimates.prior, estimates.answers
     anchored = ~estimates.parameters.estimated
     values, trends = residuals(bank, answers, estimates.person_priors, prior)

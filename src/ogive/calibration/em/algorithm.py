@@ -27,8 +27,8 @@ from ogive.quadrature.fixed import LEVELS
 
 MAX_CYCLES = 2000
 #: The gain in log-likelihood, per hundred parameters, at which to stop: for the maximum itself,
-#: and for a place to start from.
-EXACT, ROUGH = 1e-7, 0.1
+#: for a point within a small part of an SE of it, and for a place to start from.
+EXACT, CLOSE, ROUGH = 1e-7, 1e-4, 0.1
 _MEMORY = 30
 _NEGLIGIBLE_SES, _NEGLIGIBLE_CHANGE = 0.25, 0.003
 
@@ -145,7 +145,7 @@ class EM:
     def coarser(self) -> Objective:
         """The objective on a cheaper rule, still good for its curvature to about a percent."""
         # Asymptotes skew posteriors, and leave so little information that small errors tell.
-        if self.bank.has_asymptotes:
+        if self.bank.has_asymptotes or len(self.levels) == 1:
             return self.objective
         return replace(self.objective, e_steps=self.levels[-3:][0])
 

@@ -61,7 +61,8 @@ class GridEStep(EStep):
         k, runs, (offsets, rows, members) = prior.traits, self._runs, self._bundles
         (nodes, weights), width = self._grid(bank, prior), self.answers.counts.shape[1]
         size, items = nodes.shape[1], (bank.curves, bank.slopes, self.measures, bank.categories)
-        logs = bank.log_probabilities(nodes.T)[:, :, :width].reshape(size, -1)
+        with np.errstate(divide="ignore"):
+            logs = np.log(bank.probabilities(nodes.T)[:, :, :width]).reshape(size, -1)
         table = np.exp(members @ logs.T, out=aligned(members.shape[0], size))
         found = Expectation.blank(len(self.answers), bank)
         scores = scores_at(bank, self.measures, nodes, width) if observed else NO_SCORES

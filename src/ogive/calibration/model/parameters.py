@@ -18,6 +18,10 @@ from ogive.irt.families import names_where
 
 _LONGEST_STEP = 2.0  # logits
 
+#: The rows of the bank that a table is of.
+Items = Ints | slice
+_ALL = slice(None)
+
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
@@ -167,15 +171,41 @@ class Parameters:
         shortened = step[:size].reshape(self.free.shape) / excess[:, None]
         return np.append(shortened, step[size:] / max(1, populations, shared))
 
-    def overreach(self, table: Floats, change: Floats) -> Floats:
+    def overreach(self, table: Floats, change: Floats, items: Items = _ALL) -> Floats:
         """For each item, how many times longer the change is than can be trusted."""
         gaps, closing = self._gaps(table), self._gaps(-change)
-        shrinkage = np.divide(closing, gaps, out=np.zeros_like(gaps), where=self._ordered)
-        length = np.abs(times(self.standardiser, change)).max(axis=1)
+        shrinkage = np.divide(closing, gaps, out=np.zeros_like(gaps), where=self._ordered[items])
+        length = np.abs(times(self.standardiser[items], change)).max(axis=1)
         return np.maximum(length / _LONGEST_STEP, shrinkage.max(axis=1) / MOST_SHRINKAGE)  # type: ignore[no-any-return]
 
+    def in_order(self, tables: Floats, items: Items) -> Mask:
+        """Which of these (items, any number, slots) parameters make a valid item."""
+        return np.count_nonzero((self._gaps(tables) <= 0) & self._ordered[items, None], axis=2) == 0  # type: ignore[no-any-return]
+
+    def multipliers_in(self, tables: Floats, items: Items) -> Floats:
+        """`multipliers` for (items, any number, slots) parameters."""
+        found = np.repeat(self.multipliers[items, None], tables.shape[1], axis=1)
+        if (weights := tables[..., self.slots.weights]).size:
+            return np.where(self.varies[items, None, self.slots.weights], weights, found)
+        return found
+
+    def rescaled(self, tables: Floats, origin: Floats, unit: Floats | float, items: Items) -> Floats:
+        """(items, any number, slots) parameters on the scale of (θ - origin) / unit."""
+        slots, moved = self.slots, tables.copy()
+        shifts = (tables[..., slots.slopes] * origin).sum(axis=2, keepdims=True)
+        moved[..., slots.intercepts] += self.multipliers_in(tables, items) * shifts
+        moved[..., slots.slopes] *= unit
+        if (weighted := self.varies[items, slots.weights].any(axis=1)).any():
+            # Such an item's first slope is fixed, so its weights take up the change.
+            first = (self.bank.slopes[items] != 0).argmax(axis=1)
+            factors = np.where(weighted, np.resize(unit, self.traits)[first], 1)[:, None, None]
+            moved[..., slots.slopes] /= factors
+            moved[..., slots.weights] *= factors
+        return moved
+
     def _gaps(self, table: Floats) -> Floats:
-        return np.column_stack([-np.diff(table[:, self.slots.intercepts]), np.diff(table[:, -2:])])
+        falls = -np.diff(table[..., self.slots.intercepts])
+        return np.concatenate([falls, np.diff(table[..., -2:])], axis=-1)
 
     @lazy
     def _ordered(self) -> Mask:

@@ -9,7 +9,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.lazy import lazy
 from ogive.calibration.model.blocks import times
-from ogive.calibration.model.parameters import Parameters
+from ogive.calibration.model.parameters import Items, Parameters
 from ogive.irt import Bank
 from ogive.irt.priors import Normal
 
@@ -39,14 +39,15 @@ def item_scale(bank: Bank, items: Mask) -> tuple[Floats, Floats]:
     return np.linalg.lstsq(slopes, middles, rcond=None)[0], units
 
 
-def normal_priors(parameters: Parameters) -> tuple[Floats, Floats]:
+def normal_priors(parameters: Parameters, items: Items) -> tuple[Floats, Floats]:
     """The weak priors' means (slots,) and precisions (items, slots), on the standard scale."""
     slots, means = parameters.slots, np.zeros(parameters.slots.count)
-    sds = np.full(parameters.free.shape, np.inf)
+    varies = parameters.varies[items]
+    sds = np.full(varies.shape, np.inf)
     means[slots.slopes], sds[:, slots.slopes] = _SLOPE_MEAN, _SLOPE_SD
-    sds[:, slots.intercepts] = _INTERCEPT_SD * np.maximum(parameters.multipliers, 1)
+    sds[:, slots.intercepts] = _INTERCEPT_SD * np.maximum(parameters.multipliers[items], 1)
     sds[:, slots.weights] = _INTERCEPT_SD
-    return means, parameters.varies / sds**2
+    return means, varies / sds**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,7 @@ class Penalties:
 
     @lazy
     def _normal(self) -> tuple[Floats, Floats]:
-        means, precisions = normal_priors(self.parameters)
+        means, precisions = normal_priors(self.parameters, slice(None))
         return means, precisions * self.items[:, None]
 
     @lazy

@@ -15,7 +15,7 @@ from ogive.irt.priors import Normal
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class FittedModel:
     """The parameters at `x`, and the answers that they were fitted to.
 
     The items are the new ones and then the anchors that have answers. `parameters.varies` marks

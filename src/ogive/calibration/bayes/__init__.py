@@ -1,0 +1,1 @@
+"""Empirical Bayes: a prior learned from the bank, and items that allow for their own error."""
