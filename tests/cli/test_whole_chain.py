@@ -117,7 +117,9 @@ def calibrate(year, choices, key, *options):
     write(year_file(year, "items"), ["id", "text", *(f"option{n}" for n in numbers)], wording)
     files = ["--key", year_file(year, "key"), "--items", year_file(year, "items")]
     arguments = [year_file(year, "answers"), *files, "--missing", OMITTED, *options]
-    assert status_of("calibrate", *arguments, "--out", year, "--no-report") == 0
+    assert (
+        status_of("calibrate", *arguments, "--priors", "never", "--out", year, "--no-report") == 0
+    )
 
 
 def year_file(year, kind):

@@ -10,7 +10,7 @@ from ogive.calibration.model.derivatives import Slots, add_answer, tilt, workspa
 from ogive.irt import Bank
 from ogive.irt.families import differentiate
 
-_NO_MASS = 1e-14
+_NO_MASS, _NO_JOINT_MASS, _NO_PRIOR_MASS = 1e-14, 1e-10, 1e-18
 
 #: Derivatives of log P at the nodes. Those of category c of item i are in the rows from
 #: `starts[i * categories + c]` to the next start: (starts, each row's slot, rows).
@@ -68,13 +68,25 @@ def _dot(u: Floats, p: int, v: Floats, q: int, low: int, high: int) -> float:
 
 
 @leaf
+def _prior_span(weights: Floats) -> tuple[int, int]:
+    low, high = 0, len(weights)
+    while low < high and weights[low] < _NO_PRIOR_MASS:
+        low += 1
+    while high > low and weights[high - 1] < _NO_PRIOR_MASS:
+        high -= 1
+    return low, high
+
+
+@leaf
 def _join_traits(
-    masses: Floats, prior: Floats, nodes: Floats, work: Floats, case: float, moments: Floats
-) -> float:
+    masses: Floats, prior: Floats, spans: Ints, nodes: Floats, work: Floats, case: float,
+    moments: Floats,
+) -> float:  # fmt: skip
     """Turn two or three traits' likelihoods into their marginal posteriors, and add to the sums of
     products of different traits. Gives the log of the integral.
 
     `prior` has a row for each node of the first trait, and the other traits' grid along it.
+    `spans` says where each row's mass begins and ends.
     """
     (k, size), cells = masses.shape, prior.shape[1]
     first, second, last = masses[0], masses[1], masses[k - 1]
@@ -87,12 +99,13 @@ def _join_traits(
     tilted.fill(0.0)
     total = 0.0
     for g in range(size):
-        likelihood = first[g]
-        first[g] *= _dot(prior, g, work, 0, 0, cells)
+        # Correlated traits leave much of each row of the prior empty.
+        likelihood, low, high = first[g], spans[g, 0], spans[g, 1]
+        first[g] *= _dot(prior, g, work, 0, low, high)
         total += first[g]
-        if first[g] > _NO_MASS * total:
+        if first[g] > _NO_JOINT_MASS * total:
             moment = likelihood * nodes[0, g]
-            for cell in range(cells):
+            for cell in range(np.uint64(low), np.uint64(high)):
                 joint[cell] += likelihood * prior[g, cell]
                 tilted[cell] += moment * prior[g, cell]
     scale = 1 / total
@@ -152,6 +165,9 @@ def count(
     counts, masses = np.zeros((len(table) + k, size)), np.empty((k, size))
     work, means = np.empty((3, prior.shape[1])), np.empty(information.shape[1])
     width = (len(scores[0]) - 1) // len(information)
+    spans = np.empty((len(prior), 2), np.int64)
+    for row in range(len(prior)):
+        spans[row, 0], spans[row, 1] = _prior_span(prior[row])
     for person in range(len(log_likelihoods)):
         log, case = 0.0, cases[person]
         for trait in range(k):
@@ -160,7 +176,7 @@ def count(
             own = unsigned[offsets[person * k + trait] : offsets[person * k + trait + 1]]
             log += multiply_rows(masses[trait], table, own)
         if k > 1:
-            log += _join_traits(masses, prior, nodes, work, case, moments)
+            log += _join_traits(masses, prior, spans, nodes, work, case, moments)
         log_likelihoods[person] = log
         for trait in range(k):
             run, (low, high) = person * k + trait, _support(masses[trait])

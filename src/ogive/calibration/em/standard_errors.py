@@ -21,7 +21,7 @@ from ogive.calibration.model.parameters import Parameters
 _NUDGE = 1e-3  # standard errors
 _FLAT = 2e-3  # of the least curvature that a well-posed problem has
 _SETTLED = 0.01  # the change in any variance over one block of directions
-_MOST_DIRECTIONS, _FREE_MICROSECONDS = 60, 150_000
+_MOST_DIRECTIONS, _FREE_MICROSECONDS = 60, 50_000
 
 
 class Covariance(NamedTuple):
@@ -53,9 +53,11 @@ def covariance(objective: Objective, here: Evaluation) -> Covariance:
 def _lanczos(objective: Objective, here: Evaluation) -> tuple[Floats, Floats]:
     """Directions in the vector, and the curvature along each as a share of what the blocks say."""
     parameters, root, free = objective.parameters, here.root, objective.parameters.free_entries
-    bank, prior = parameters.bank, parameters.populations.start
+    bank = parameters.bank_at(here.x)
+    prior = parameters.populations.pooled(parameters.population_part(here.x))
     cost = sum(e_step.cost(bank, prior) for e_step in objective.e_steps)
-    most = min(parameters.count, max(_MOST_DIRECTIONS, 12 + 8 * parameters.traits))
+    affordable = min(_MOST_DIRECTIONS, 1_000_000 // cost)
+    most = min(parameters.count, max(affordable, 12 + 6 * parameters.traits))
     waiting = deque(_scale_directions(parameters, here))
     basis, images = np.zeros((2, most, len(here.x)))
     generator, block, before = np.random.default_rng(0), len(waiting), np.zeros(1)
@@ -71,7 +73,7 @@ def _lanczos(objective: Objective, here: Evaluation) -> tuple[Floats, Floats]:
         images[at] = root @ (here.gradient - nudged.gradient) / _NUDGE
         waiting.append(images[at])
         # Small jobs can afford every direction, and short tests are the ones that need them.
-        if (size := at + 1) == most or (size % block == 0 and size * cost > _FREE_MICROSECONDS / 2):
+        if (size := at + 1) == most or (size % block == 0 and size * cost > _FREE_MICROSECONDS):
             projected = np.einsum("ip,jp->ij", basis[:size], images[:size])
             curvatures, mixtures = np.linalg.eigh((projected + projected.T) / 2)
             mixed = np.einsum("ij,ip->jp", mixtures, basis[:size])
