@@ -15,7 +15,7 @@ from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.calibration.analysis.sample import population_nodes
 from ogive.calibration.analysis.shifts import Posteriors, standard_logits
-from ogive.calibration.estimates import Estimates
+from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.groups import OTHERS
 from ogive.calibration.population import fit_population
@@ -122,7 +122,7 @@ class Dif:
         return np.swapaxes(found, 0, 1)
 
 
-def large_groups(estimates: Estimates) -> list[int]:
+def large_groups(estimates: FittedModel) -> list[int]:
     """The positions of the groups that can be compared, in the order of their names."""
     names, membership = estimates.groups
     sizes = np.bincount(membership[np.diff(estimates.answers.offsets) > 0], minlength=len(names))
@@ -130,7 +130,7 @@ def large_groups(estimates: Estimates) -> list[int]:
     return sorted(large, key=names.__getitem__)
 
 
-def find_dif(estimates: Estimates) -> Dif:
+def find_dif(estimates: FittedModel) -> Dif:
     """One bad anchor makes sound items look off, so only the worst leave in each round.
 
     All items are then tested again, and any that prove sound come back.
