@@ -118,7 +118,7 @@ def calibrate(year, choices, key, *options):
     files = ["--key", year_file(year, "key"), "--items", year_file(year, "items")]
     arguments = [year_file(year, "answers"), *files, "--missing", OMITTED, *options]
     assert (
-        status_of("calibrate", *arguments, "--priors", "never", "--out", year, "--no-report") == 0
+        status_of("calibrate", *arguments, "--priors", "needed", "--out", year, "--no-report") == 0
     )
 
 
