@@ -189,7 +189,9 @@ class Parameters:
             return np.where(self.varies[items, None, self.slots.weights], weights, found)
         return found
 
-    def rescaled(self, tables: Floats, origin: Floats, unit: Floats | float, items: Items) -> Floats:
+    def rescaled(
+        self, tables: Floats, origin: Floats, unit: Floats | float, items: Items
+    ) -> Floats:
         """(items, any number, slots) parameters on the scale of (θ - origin) / unit."""
         slots, moved = self.slots, tables.copy()
         shifts = (tables[..., slots.slopes] * origin).sum(axis=2, keepdims=True)
