@@ -37,7 +37,7 @@ def p_values(items, steps, people, sample):
     for _ in range(REPLICATIONS):
         group = np.arange(people) % 2
         answers = sample(rng, bank_of(rng, items, steps), rng.normal(group / 2 - 0.25))
-        fit = ogive.calibrate(answers, "graded", group=group, priors="needed")
+        fit = ogive.calibrate(answers, "graded", group=group)
         for name in ("s_x2_p", "lm_p", "dif_p", "dif_uniform_p", "dif_nonuniform_p"):
             found.setdefault(name, []).extend(fit.items.get_column(name, default=[]))
         found.setdefault("m2_p", []).append(fit.model_fit.to_dict()["p"])

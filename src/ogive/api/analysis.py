@@ -99,7 +99,8 @@ def sum_scores(
     tables = {"theta": theta, "se": se, **design.report.converted(theta, se, design.prior)}
     for prefix, values in tables.items():
         columns |= {form.per_trait(prefix)[trait]: values[:, trait] for trait in measured}
-    return pl.DataFrame(columns | {"probability": probability}, nan_to_null=True)
+    columns["probability"] = probability
+    return pl.DataFrame([pl.Series(*column, nan_to_null=True) for column in columns.items()])
 
 
 def link(

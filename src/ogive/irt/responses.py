@@ -149,6 +149,11 @@ class SparseResponses(Responses):
     def block(self, people: range) -> tuple[Ints, Ints]:
         offsets = self.offsets[people.start : people.stop + 1]
         counts = np.diff(offsets)
+        if len(counts) and counts.min() == counts.max():
+            at, shape = slice(offsets[0], offsets[-1]), (len(counts), counts[0])
+            return self.items[at].astype(np.int32).reshape(shape), self.values[at].astype(
+                np.int8
+            ).reshape(shape)
         filled = np.arange(counts.max(initial=0)) < counts[:, None]
         items = np.zeros(filled.shape, np.int32)
         values = np.full(filled.shape, UNANSWERED, np.int8)

@@ -1,10 +1,9 @@
 """Statistics of every pair of items, over the people who answered both."""
 
-from typing import Any
-
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
+from ogive._core.compiled import leaf
 from ogive._core.errors import InputError
 from ogive._core.workers import spans
 from ogive.calibration.analysis import dimensionality
@@ -13,7 +12,7 @@ from ogive.calibration.analysis.sample import Sample, Sums, spread_out
 MOST_Q3_ITEMS, MOST_CATEGORIES_IN_ALL, MOST_EIGENVALUES = 1000, 1500, 300
 _FEWEST_TOGETHER = 20
 _DENSE = 0.15  # the share of cells that are filled, above which full matrices multiply faster
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**18
 
 
 def q3(sample: Sample) -> tuple[Floats, Floats]:
@@ -62,23 +61,25 @@ def _cross_sums(
 ) -> Floats:
     """For each wanted (a, b): AᵀWB, where A is (people, width) with `values[a]` in `columns`."""
     answers, sums = sample.answers, np.zeros((len(wanted), width, width))
-    dense = len(columns) > _DENSE * len(answers) * width
-
-    def table(entries: Floats, people: range) -> Any:
-        offsets = answers.offsets[people.start : people.stop + 1]
-        roots = np.sqrt(answers.case_weights[people.start : people.stop, None])
-        if dense:
-            filled = spread_out(offsets, columns, entries, width)
-            return np.multiply(filled, roots, out=filled)
-        from scipy.sparse import csr_array
-
-        at = slice(offsets[0], offsets[-1])
-        rows = entries[at], columns[at], offsets - offsets[0]
-        return (csr_array(rows, shape=(len(people), width)) * roots).tocsr()
-
-    for people in spans(0, len(answers), 1 + _CELLS_AT_ONCE // (width if dense else 10)):
-        tables = [table(entries, people) for entries in values]
+    if len(columns) <= _DENSE * len(answers) * width:
         for total, (a, b) in zip(sums, wanted, strict=True):
-            product = tables[a].T @ tables[b]
-            total += product if dense else product.toarray()
+            weighted = values[a] * answers.case_weights[answers.people]
+            _add_products(answers.offsets, columns, weighted, values[b], total)
+        return sums
+    for people in spans(0, len(answers), 1 + _CELLS_AT_ONCE // width):
+        offsets = answers.offsets[people.start : people.stop + 1]
+        tables = [spread_out(offsets, columns, entries, width) for entries in values]
+        if answers.weights is not None:
+            roots = np.sqrt(answers.weights[people.start : people.stop, None])
+            tables = [table * roots for table in tables]
+        for total, (a, b) in zip(sums, wanted, strict=True):
+            total += tables[a].T @ tables[b]
     return sums
+
+
+@leaf
+def _add_products(offsets: Ints, columns: Ints, left: Floats, right: Floats, total: Floats) -> None:
+    for person in range(len(offsets) - 1):
+        for one in range(offsets[person], offsets[person + 1]):
+            for other in range(offsets[person], offsets[person + 1]):
+                total[columns[one], columns[other]] += left[one] * right[other]
