@@ -13,6 +13,7 @@ SUITES = [
     "files:run_long",
     "calibration",
     "models",
+    "analysis",
     "blueprint",
     "studies",
     "service",

@@ -156,7 +156,7 @@ def _form(design: Design, items: str | Iterable[str] | None) -> Bank:
     ids = tuple(compress(design.bank.ids, design.pool)) if items is None else listed_ids(items)
     if not ids:
         raise InputError("items is empty, but a form needs at least one item.")
-    form = design.bank if ids == design.bank.ids else design.bank.select(map(str, ids))
+    form = design.bank.select(map(str, ids))
     if trials := list(compress(form.ids, ~form.scored)):
         raise InputError(f"trial items have no parameters to score by: {listing(trials)}.")
     return form

@@ -152,7 +152,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
 
 _UNLINKED = (
     "No shared person or item links it to the rest of the scale, so its parameters hold only if "
-    "its takers are as able as the others. Give the forms some items in common."
+    "its takers are like the others. Give the forms some items in common."
 )
 _UNANSWERED = "Nobody answered it, so it stays in the bank as a trial."
 

@@ -273,7 +273,8 @@ class Bank(ItemFunctions, Viewable):
         >>> ogive.Bank([1, 2, 3], [0, 0, 0]).select(["3", "1"]).discrimination
         array([3., 1.])
         """
-        return self._taken(self.positions(items), self.attributes)
+        ids = listed_ids(items)
+        return self if ids == self.ids else self._taken(self.positions(ids), self.attributes)
 
     @checked
     def with_attributes(self, attributes: Mapping[str, Sequence[Any]]) -> "Bank":

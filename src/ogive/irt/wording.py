@@ -6,17 +6,38 @@ from ogive.irt.bank import Bank
 
 
 class Wording(NamedTuple):
-    """`raised` and `lowered` describe an item whose scores are higher or lower than expected."""
+    """`raised` and `lowered` describe an item whose scores are higher or lower than expected.
+
+    The last two are advice on a slope.
+    """
 
     level: str
     levels: str
     top_response: str
     raised: str
     lowered: str
+    if_negative: str
+    if_flat: str
 
 
-ACHIEVEMENT = Wording("ability", "abilities", "a correct response", "easier", "harder")
-RATING = Wording("trait level", "trait levels", "endorsement", "rated higher", "rated lower")
+ACHIEVEMENT = Wording(
+    "ability",
+    "abilities",
+    "a correct response",
+    "easier",
+    "harder",
+    "Is its key wrong, or should it be reversed?",
+    "Check its key and its wording.",
+)
+RATING = Wording(
+    "trait level",
+    "trait levels",
+    "endorsement",
+    "rated higher",
+    "rated lower",
+    "Should it be reversed?",
+    "Check its wording.",
+)
 
 
 def wording_of(bank: Bank) -> Wording:

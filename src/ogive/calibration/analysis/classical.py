@@ -32,6 +32,11 @@ def scales_of(bank: Bank) -> Ints:
     return (measures * measures.sum(axis=0)).argmax(axis=1)  # type: ignore[no-any-return]
 
 
+def check_ordered(bank: Bank) -> None:
+    if "nominal" in bank.models:
+        raise InputError("a nominal item's categories have no order to correlate.")
+
+
 def item_rest_correlations(sample: Sample) -> Floats:
     return sample.sums(sample.answers.values, _rest_scores(sample)).correlation
 

@@ -121,7 +121,7 @@ def m2(
     margins: Margins, directions: Iterable[Direction], matrix: Ints, weights: Floats
 ) -> dict[str, float]:
     """The test and the indices that follow from it. `matrix` is (people, items) with no gaps."""
-    from scipy.linalg import cholesky, solve_triangular
+    from scipy.linalg import cholesky, lstsq, solve_triangular
     from scipy.special import chdtrc
 
     people, observed = weights.sum(), margins.observed(matrix, weights)
@@ -132,7 +132,7 @@ def m2(
         raise InputError("under this model some responses are all but certain.") from None
     residuals, jacobian = np.hsplit(solve_triangular(root, columns, lower=True), [1])
     jacobian = jacobian / (np.linalg.norm(jacobian, axis=0) + 1e-300)
-    explained, _, rank, _ = np.linalg.lstsq(jacobian, residuals, rcond=1e-6)
+    explained, _, rank, _ = lstsq(jacobian, residuals, 1e-6, lapack_driver="gelsy")
     statistic = people * np.square(residuals - jacobian @ explained).sum()
     if (df := len(observed) - int(rank)) < 1:
         raise InputError("there are too few items to leave it any degrees of freedom.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
-from ogive.calibration.analysis.classical import alpha
+from ogive.calibration.analysis.classical import alpha, check_ordered
 from ogive.calibration.analysis.m2 import Margins, m2
 from ogive.calibration.analysis.pairs import parallel_analysis
 from ogive.calibration.analysis.sample import Sample
@@ -168,6 +168,7 @@ def _empirical(sample: Sample) -> list[Any]:
 
 
 def _alphas(sample: Sample) -> list[Any]:
+    check_ordered(sample.bank)
     matrix, weights = sample.complete
     return [alpha(matrix[:, slopes != 0], weights) for slopes in sample.bank.slopes.T]
 

@@ -7,6 +7,7 @@ from ogive._core.compiled import leaf
 from ogive._core.errors import InputError
 from ogive._core.workers import spans
 from ogive.calibration.analysis import dimensionality
+from ogive.calibration.analysis.classical import check_ordered
 from ogive.calibration.analysis.sample import Sample, Sums, spread_out
 
 MOST_Q3_ITEMS, MOST_CATEGORIES_IN_ALL, MOST_EIGENVALUES = 1000, 1500, 300
@@ -38,8 +39,7 @@ def parallel_analysis(sample: Sample) -> tuple[Floats, Floats]:
     if count > MOST_EIGENVALUES or count * width > MOST_CATEGORIES_IN_ALL:
         most = f"{MOST_EIGENVALUES} items with {MOST_CATEGORIES_IN_ALL:,} categories in all"
         raise InputError(f"they take at most {most}, and there are {count:,} items.")
-    if "nominal" in sample.bank.models:
-        raise InputError("a nominal item's categories have no order to correlate.")
+    check_ordered(sample.bank)
     varied = np.flatnonzero(np.count_nonzero(answers.counts, axis=1) > 1)
     if len(varied) < 2:
         raise InputError("they need two items whose responses vary.")

@@ -42,11 +42,12 @@ class Statistics:
         ['id', 'model', 'n', 'mean', 'item_rest', 'a', 'se_a', 'b', 'se_b', 'intercept']
         """
         analysis, fitted = self.analysis, self.analysis.bank
+        ordered = np.where(np.array(fitted.models) == "nominal", np.nan, 1)
+        means = analysis.totals.x / analysis.totals.n + self.coding.lowest * (fitted.categories > 2)
         classic = {
             "n": analysis.answers.counts.sum(axis=1),
-            "mean": analysis.totals.x / analysis.totals.n
-            + self.coding.lowest * (fitted.categories > 2),
-            "item_rest": classical.item_rest_correlations(analysis),
+            "mean": ordered * means,
+            "item_rest": ordered * classical.item_rest_correlations(analysis),
         }
         tests = analysis.goodness_of_fit | analysis.mean_squares()
         columns = self._in_bank_order(classic) | self._parameters | self._in_bank_order(tests)

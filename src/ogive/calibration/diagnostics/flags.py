@@ -15,6 +15,7 @@ from ogive.calibration.model.penalties import FEW_ANSWERS
 from ogive.calibration.model.specification import NewItems
 from ogive.irt.coding import Coding
 from ogive.irt.families import WEIGHTED
+from ogive.irt.wording import wording_of
 
 #: The kinds that call for action before the bank is used, and then the rest. Gravest first.
 TO_ACT_ON = {
@@ -189,12 +190,13 @@ def estimate_flags(estimates: FittedModel, ids: Sequence[str]) -> Iterator[Flag]
     """A slope is flagged only if its SE leaves little doubt."""
     slopes = MainSlopes.of(estimates)
     highest = (slopes.values + _SURE * slopes.errors) * slopes.sds
+    words = wording_of(estimates.bank)
     for at, item in enumerate(ids):
         if highest[at] < 0:
-            cause = "it runs against the other items. Is its key wrong, or should it be reversed?"
+            cause = f"it runs against the other items. {words.if_negative}"
             yield Flag(item, "negative_slope", f"{slopes.text(at)}: {cause}")
         elif slopes.values[at] * slopes.sds[at] < _LOW_SLOPE and highest[at] < _USEFUL_SLOPE:
-            cause = "it hardly tells people apart. Check its key and its wording."
+            cause = f"it hardly tells people apart. {words.if_flat}"
             yield Flag(item, "low_slope", f"{slopes.text(at)}: {cause}")
     cause = "Other parameters would fit as well, so it has no standard errors"
     advice = f"{cause}. Add items, or set priors to always."

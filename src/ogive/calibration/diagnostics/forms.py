@@ -76,7 +76,7 @@ def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
             None,
             "unequal_groups",
             f"The people who took different forms (which differ on {named}) are up to {gap:.1f} "
-            "SDs apart in ability. Treating them as one population biases the items that only some "
+            "SDs apart. Treating them as one population biases the items that only some "
             "took. Give --group a column that says who took which form, unless their own earlier "
             "answers chose it, as in a multistage test.",
         )

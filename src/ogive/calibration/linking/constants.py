@@ -32,8 +32,6 @@ class CommonItems:
     population: Prior
 
     def only(self, kept: Mask) -> "CommonItems":
-        if kept.all():
-            return self
         ids = list(compress(self.own.ids, kept))
         return CommonItems(self.own.select(ids), self.reference.select(ids), self.population)
 
