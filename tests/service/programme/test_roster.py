@@ -40,6 +40,15 @@ def test_any_way_of_saving_gives_the_same_people(content):
         ("007\n008\nNA", [("007", {}), ("008", {}), ("NA", {})]),
         ("Student\nAna García", [("Ana García", {})]),
         ("Ana\ta@x.org\nBo\t", [("Ana", {"email": "a@x.org"}), ("Bo", {})]),
+        ("Class,7b\nName,Class\nAna García,7b", ["is above the header", ANA]),
+        (
+            "Ana\tteacher\nBo\tstudent\n---",
+            [
+                ("Ana", {"column 2": "teacher"}),
+                ("Bo", {"column 2": "student"}),
+                "has nothing under column 1",
+            ],
+        ),
         ("*Name,*Class\nAna García,7b", [ANA]),
         ("Name,Student ID\nAna,007", [("007", {"Name": "Ana"})]),
         ("Name;Vorname\nLi;Bo", [("Bo Li", {"Name": "Li", "Vorname": "Bo"})]),

@@ -105,13 +105,13 @@ def _rows(grid: CellGrid) -> list[_Cells]:
 
 
 def _header_position(rows: Sequence[_Cells]) -> int | None:
-    """A line with a usual heading and only titles above it, or a first line unlike the rest."""
-    widest = 0
-    for at, (_, cells) in enumerate(rows[:_MAX_TITLE_LINES]):
-        filled = sum(map(bool, cells))
-        if filled > widest and any(map(headings.is_known, cells)):
-            return at
-        widest = max(widest, filled)
+    """The line with most of the usual headings, or else a first line that is unlike the rest."""
+    top = [cells for _, cells in rows[:_MAX_TITLE_LINES]]
+    known = [sum(map(headings.is_known, cells)) for cells in top]
+    at, filled = known.index(max(known)), [sum(map(bool, cells)) for cells in top]
+    # One such word could be a person's role, so it counts only with nothing but titles above it.
+    if known[at] > 1 or (known[at] and filled[at] > max(filled[:at], default=0)):
+        return at
     first, *rest = (cells for _, cells in rows)
     if len(first) > 1 and len(rest) > 1 and not re.search(r"[@\d]", "".join(first)):
         for column in range(len(first)):
@@ -162,7 +162,7 @@ class _LineReader:
         percent = _percent(extra)
         problems = {
             "repeats the header": is_header,
-            f"has nothing under {' or '.join(self._naming)}": not examinee,
+            f"has nothing under {' or '.join(self._naming)}": not re.search(r"\w", examinee),
             "has more cells than the others. Put quotes round a name with a comma": (
                 row.keys() - self._expected
             ),

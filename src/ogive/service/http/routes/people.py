@@ -17,7 +17,7 @@ from ogive.service.storage.queries import Selection
 from ogive.service.storage.records import SessionRecord
 from ogive.service.storage.search import folded
 
-_FILE = {"schema": {"type": "string"}, "example": "name,class\nAna García,7b\nBo Li,7a\n"}
+_FILE = {"schema": {"type": "string"}, "example": "id,class\n0417,7b\n0418,7a\n"}
 _UPLOAD = {"requestBody": {"required": True, "content": {"text/csv": _FILE}}}
 
 
