@@ -65,7 +65,8 @@ def _kinds_table(problems: Sequence[Flag]) -> TextTable:
 def _population_table(fit: Calibration) -> TextTable:
     traits, spread = fit.bank.traits, fit.prior.sd
     correlations = fit.prior.covariance / np.outer(spread, spread)
-    figures = np.column_stack([fit.prior.mean, spread, correlations][: 2 + (len(traits) > 1)])
+    correlated = bool(np.triu(correlations, 1).any())
+    figures = np.column_stack([fit.prior.mean, spread, correlations][: 2 + correlated])
     rows = [[trait, *map(number, row)] for trait, row in zip(traits, figures, strict=True)]
     header = ["Trait", "Mean", "SD", *(f"r with {trait}" for trait in traits)]
     return TextTable("Population", header[: len(rows[0])], rows)
