@@ -100,9 +100,8 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
     groups = Groups.of(plan.groups, answers)
 
     parameters, cycles = _parameters(new, anchors, answers, groups, plan, method)
-    if (
-        plan.exploratory
-    ):  # SEs and learned priors would depend on the slopes that hold the rotation.
+    if plan.exploratory:
+        # SEs and learned priors would depend on the slopes that hold the rotation.
         priors = "needed" if method.priors == "auto" else method.priors
         method = method.model_copy(update={"standard_errors": False, "priors": priors})
     unlinked = forms.unlinked(parameters, answers, groups)
