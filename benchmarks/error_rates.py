@@ -7,7 +7,7 @@ import numpy as np
 
 import ogive
 
-REPLICATIONS = 100
+REPLICATIONS = 60
 
 
 def bank_of(rng, items, steps):

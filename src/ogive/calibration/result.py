@@ -12,6 +12,7 @@ from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.calibration.analysis.tables import Statistics
 from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag, some_of
+from ogive.calibration.diagnostics.model_checks import key_flags
 from ogive.calibration.factors.loadings import Factors, loadings_table
 from ogive.calibration.factors.structure import general_test
 from ogive.calibration.fitted_model import FittedModel
@@ -134,6 +135,7 @@ class Calibration(Statistics):
     @lazy
     def problems(self) -> tuple[Flag, ...]:
         found = [*self._flags, *self._design[1], *(f for check in self._checks for f in check())]
+        found += key_flags(self)
         order = {kind: position for position, kind in enumerate(KINDS)}
         return tuple(sorted(found, key=lambda flag: order[flag.kind]))
 

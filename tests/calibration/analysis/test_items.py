@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import ogive
-from tests.calibration.simulated import Items, pilot, simple_structure
+from tests.calibration.simulated import Items, flagged, pilot, simple_structure
 
 PLAIN = {"priors": "never"}
 
@@ -128,7 +128,9 @@ def test_distractors_point_at_a_wrong_key(choices, layout):
     if layout == "long":
         source = choices.with_row_index("id").unpivot(index="id", variable_name="item")
         source = source.rename({"value": "response"}).sample(fraction=1, shuffle=True, seed=1)
-    table = ogive.calibrate(source, coding={"key": key}, drop="q9", **PLAIN).distractors
+    fit = ogive.calibrate(source, coding={"key": key}, drop="q9", **PLAIN)
+    table = fit.distractors
+    assert flagged(fit, "wrong_key") == ["q3"]
     assert table.filter("likely_key")["id", "option"].rows() == [("q3", "B")]
     assert dict(table.filter("key")["id", "option"].rows()) | {"q9": "B"} == key
     rest = sum((choices[item] == key[item]).to_numpy() for item in choices.columns[1:9])

@@ -25,6 +25,7 @@ TO_ACT_ON = {
     "unequal_groups": "forms taken by unequal groups",
     "design": "left out of the design",
     "negative_slope": "negative slope",
+    "wrong_key": "likely wrong key",
     "drift": "anchor has drifted",
     "dif": "functions differently between groups",
     "not_admitted": "still a trial item",

@@ -1,4 +1,4 @@
-"""Checks of the model against the answers: fit, drift, local dependence and DIF.
+"""Checks of the model against the answers: fit, drift, local dependence, DIF and keys.
 
 An item is flagged only if its departure is both beyond chance and large enough to matter.
 """
@@ -9,8 +9,10 @@ from itertools import compress
 import numpy as np
 
 from ogive._core.arrays import Floats, Mask
+from ogive._core.errors import InputError
 from ogive.calibration.analysis.dif import LEVEL, NOTABLE, SMALL_GROUP, large_groups
 from ogive.calibration.analysis.items import ItemAnalysis
+from ogive.calibration.analysis.tables import Statistics
 from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.diagnostics.residuals import Trends, closest_pairs, residuals
 from ogive.calibration.fitted_model import FittedModel
@@ -123,6 +125,18 @@ def dif_flags(analysis: ItemAnalysis) -> Iterator[Flag]:
             f"for group {dif.names[group]!r} than for {others}, by about {sizes[item]:.2f} logits. "
             "Review it for bias.",
         )
+
+
+def key_flags(fit: Statistics) -> Iterator[Flag]:
+    try:
+        suspects = fit.distractors.filter("likely_key")["id", "option"].rows()
+    except InputError:
+        return  # There are no choices to go by.
+    for item, option in suspects:
+        cause = (
+            f"Those who chose {option} do better on the other items than those who chose the key"
+        )
+        yield Flag(item, "wrong_key", f"{cause}. Check whether {option} is the right answer.")
 
 
 def _direction(words: Wording, average: float, slope: float, size: float) -> str:

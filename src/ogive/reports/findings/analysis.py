@@ -192,11 +192,9 @@ def _dif(fit: Calibration) -> View:
 
 def _distractors(fit: Calibration) -> View:
     table = fit.distractors
-    suspects = [f"{item} ({option})" for item, option, *_ in table.filter("likely_key").iter_rows()]
-    conclusions = [f"Another option looks like the key of {listing(suspects)}."] * bool(suspects)
     suspects_first = table.sort(~pl.col("likely_key").any().over("id"), maintain_order=True)
     caption = "Mean θ is that of the option's choosers, from their other items."
-    return View(conclusions, details=[_table("Distractors", suspects_first, _DISTRACTORS, caption)])
+    return View([], details=[_table("Distractors", suspects_first, _DISTRACTORS, caption)])
 
 
 def _table(title: str, frame: pl.DataFrame, columns: Columns, caption: str = "") -> TextTable:
