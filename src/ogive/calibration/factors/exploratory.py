@@ -65,7 +65,7 @@ def _markers(slopes: Floats) -> Ints:
     from scipy.linalg import qr
 
     loadings = standardised(slopes, np.eye(slopes.shape[1]))
-    return qr(loadings.T, mode="r", pivoting=True)[1][: slopes.shape[1]]  # type: ignore[no-any-return]
+    return qr(loadings.T, mode="r", pivoting=True)[1][: slopes.shape[1]]
 
 
 def _triangular(slopes: Floats) -> Floats:
@@ -73,4 +73,4 @@ def _triangular(slopes: Floats) -> Floats:
     markers = _markers(slopes)
     turned = slopes @ np.linalg.qr(slopes[markers].T)[0]
     turned[markers] = np.tril(turned[markers])
-    return turned * np.copysign(1, turned.sum(axis=0))
+    return turned * np.copysign(1, turned.sum(axis=0))  # type: ignore[no-any-return]
