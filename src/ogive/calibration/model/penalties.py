@@ -104,7 +104,8 @@ class Penalties:
                 chances = np.exp(-np.logaddexp(0, -logits))
                 value += (a * logits - (a + b) * np.logaddexp(0, logits)).sum()
                 gradient[free, slot] += a - (a + b) * chances
-                information[free, slot, slot] += (a + b) * chances * (1 - chances)
+                # Like the likelihood's: that in the asymptote, times its rate squared.
+                information[free, slot, slot] += a * (1 - chances) ** 2 + b * chances**2
         return float(value), gradient, information
 
     def on_populations(self, priors: Sequence[Normal]) -> tuple[float, Floats, Floats]:
