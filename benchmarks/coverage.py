@@ -1,9 +1,10 @@
 """How well intervals cover on banks that were calibrated from small pilots.
 
-`python -m benchmarks.coverage [BANKS]` prints the table in docs/calibration.md. For each pilot and
-each distribution of true parameters it draws BANKS banks, calibrates each at the defaults, and
-gives the design that results to 2,000 new people whose answers follow the true items. Their
-abilities are on the true scale, so the pilot's error in its own origin and unit counts too.
+`python -m benchmarks.coverage [BANKS [ROW…]]` prints the table in docs/calibration.md. For each
+pilot and each distribution of true parameters it draws BANKS banks, calibrates each at the
+defaults, and gives the resulting design to 2,000 new people whose answers follow the true items.
+Their abilities are on the true scale, so the pilot's error in its own origin and unit counts too.
+That error is spread evenly over its sampling distribution, which takes fewer banks than chance.
 """
 
 import sys
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from scipy.stats import chi2, norm
 
 import ogive
 
@@ -57,8 +59,11 @@ SHAPES = {
 }
 
 
-def trial(pilot, shape, seed, priors):
-    """Coverage, promised ÷ real RMSE, and the real RMSE at a fixed length."""
+def trial(pilot, shape, seed, levels, priors):
+    """Coverage, promised ÷ real RMSE, and the real RMSE at a fixed length.
+
+    `levels` are the quantiles at which the pilot's mean and variance fall.
+    """
     rng, k = np.random.default_rng(seed), pilot.traits
     slopes, difficulties = SHAPES[shape](rng, pilot.items)
     thresholds = difficulties[:, None] + np.zeros(1)
@@ -68,17 +73,21 @@ def trial(pilot, shape, seed, priors):
     lower = rng.uniform(0.1, 0.3, (pilot.items, 1)) * (pilot.model == "3pl")
     trait = np.arange(pilot.items) % k
 
-    def sample(people):
-        theta = rng.multivariate_normal(np.zeros(k), 0.5 + 0.5 * np.eye(k), people)
+    def abilities(people):
+        return rng.multivariate_normal(np.zeros(k), 0.5 + 0.5 * np.eye(k), people)
+
+    def respond(theta):
         logits = slopes[:, None] * (theta[:, trait, None] - thresholds)
         chances = lower + (1 - lower) * expit(logits)
-        return theta, (rng.random((people, pilot.items, 1)) < chances).sum(axis=2).astype(float)
+        return (rng.random((len(theta), pilot.items, 1)) < chances).sum(axis=2).astype(float)
 
-    answers = sample(pilot.people)[1]
+    theta, n = abilities(pilot.people), pilot.people
+    mean, variance = norm.ppf(levels[0]) / np.sqrt(n), chi2.ppf(levels[1], n - 1) / n
+    answers = respond(mean + np.sqrt(variance) * (theta - theta.mean(axis=0)) / theta.std(axis=0))
     answers[rng.random(answers.shape) > pilot.seen] = np.nan
     traits = {f"t{t}": list(np.flatnonzero(trait == t) + 1) for t in range(k)} if k > 1 else None
     fit = ogive.calibrate(answers, pilot.model, traits=traits, priors=priors, standard_errors=False)
-    theta, answers = sample(NEW_PEOPLE)
+    answers = respond(theta := abilities(NEW_PEOPLE))
     for column, item in enumerate(fit.bank.ids):  # A category that the pilot never used is merged.
         if recode := fit.coding.recode.get(item):
             answers[:, column] = [recode.get(str(int(code)), np.nan) for code in answers[:, column]]
@@ -98,14 +107,23 @@ def rmse(study):
     return np.sqrt(np.mean((study.theta - study.true_theta) ** 2))
 
 
-def main(banks=10):
+def main(banks=8, *rows):
     print("| Pilot | True parameters | Coverage | Promised ÷ real RMSE | RMSE at equal length |")
     print("|---|---|--:|--:|--:|")
-    for row, pilot in enumerate(PILOTS):
+    for row in rows or range(len(PILOTS)):
+        pilot = PILOTS[row]
         for column, shape in enumerate(SHAPES):
             seeds = 10_000 * row + 1000 * column + np.arange(banks)
+            levels = (np.arange(banks) + 0.5) / banks
+            draws = [
+                *zip(
+                    seeds.tolist(),
+                    np.c_[levels, np.random.default_rng(row).permutation(levels)],
+                    strict=True,
+                )
+            ]
             ours, plain = (
-                np.mean([trial(pilot, shape, int(seed), priors) for seed in seeds], axis=0)
+                np.mean([trial(pilot, shape, *draw, priors) for draw in draws], axis=0)
                 for priors in ("auto", "needed")
             )
             figures = zip(ours, plain, (".1%", ".2f", ".3f"), strict=True)

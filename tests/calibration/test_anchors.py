@@ -151,3 +151,54 @@ def test_a_prior_from_past_estimates(case, tmp_path):
 def test_what_gives_no_prior_is_refused(given, complaint):
     with pytest.raises(ogive.InputError, match=complaint):
         ogive.estimate_prior(**given)
+
+
+@pytest.mark.parametrize("model", ["rasch", "3pl", "graded", "partial_credit"])
+def test_new_items_take_the_anchors_model_unless_told_otherwise(model):
+    truth, _, answers = shifted_pilot(model, people=400)
+    bank = ogive.calibrate(frame(answers), anchors=anchors(truth), standard_errors=False).bank
+    assert set(bank.models) == {truth.family}
+    assert (bank.lower > 0).all() == (model == "3pl")
+    assert (bank.slopes == 1).all() == (model == "rasch")
+    if model == "3pl":
+        assert (
+            not ogive.calibrate(frame(answers), "2pl", anchors=anchors(truth)).bank.lower[12:].any()
+        )
+
+
+def test_an_unfit_trial_item_stays_one_until_it_is_admitted():
+    truth, _, answers = shifted_pilot(people=400)
+    answers[:, 12], answers[30:, 13] = 1 - answers[:, 12], np.nan
+    fit = ogive.calibrate(frame(answers), anchors=anchors(truth))
+    assert [item.id for item in fit.bank if item.model == "trial"] == ["q12", "q13"]
+    assert flagged(fit, "not_admitted") == ["q12", "q13"]
+    assert "q13: It stays a trial item, as it has only 30 answers" in str(fit)
+    again = ogive.calibrate(frame(answers), anchors=fit.design, admit="q13")
+    assert [item.id for item in again.bank if item.model == "trial"] == ["q12"]
+    with pytest.raises(ogive.InputError, match="admit names the unknown item 'q99'"):
+        ogive.calibrate(frame(answers), anchors=anchors(truth), admit="q99")
+
+
+def test_the_anchors_design_keeps_its_tables(tmp_path):
+    truth, _, answers = shifted_pilot(people=400)
+    trial = np.arange(20) >= 16
+    live = ogive.Bank(
+        truth.slopes,
+        np.where(trial[:, None], np.nan, truth.intercepts),
+        ids=frame(answers).columns,
+        models=np.where(trial, "trial", "logistic").tolist(),
+        attributes={"area": ["x", "y"] * 10},
+    )
+    kept = {
+        "stop": {"max_items": 6},
+        "report": {"scale": "t"},
+        "content": {"attribute": "area", "proportions": {"x": 0.5, "y": 0.5}},
+    }
+    exposure = {"method": "sympson-hetter", "max_rate": 0.6}
+    stated = exposure | {"acceptance": {"q0": 0.5}}
+    design = ogive.Design(live, **kept, exposure=stated, trial={"count": 2})
+    fit = ogive.calibrate(frame(answers).drop("q19"), anchors=design)
+    ogive.write_calibration(fit, tmp_path, analysis=False)
+    tables = ogive.read_design(tmp_path / "design.toml").settings()
+    assert tables.pop("prior")["mean"][0] == pytest.approx(0.6, abs=0.2)
+    assert tables == kept | {"exposure": exposure, "trial": {"count": 1}}

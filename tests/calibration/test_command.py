@@ -13,7 +13,7 @@ from ogive.calibration.diagnostics.flags import KINDS
 from ogive.cli import main
 from tests.calibration.simulated import Items, correlated, errors, pilot
 from tests.service.support import Service
-from tests.support import ROOT, blocks_of
+from tests.support import ROOT, blocks_of, status_of
 
 
 def test_long_and_wide_files_give_one_bank(tmp_path, command):
@@ -126,3 +126,11 @@ def test_the_page_on_calibration_runs_as_written(tmp_path, monkeypatch, command)
     assert len(names["bank"]) == 16
     assert names["prior"].mean[0] == pytest.approx(0.5, abs=0.15)
     assert all(f"`{kind}`" in page for kind in KINDS)
+
+
+def test_a_calibration_that_does_not_converge_fails_but_leaves_its_files(tmp_path, capsys):
+    pl.DataFrame(pilot()[2].astype(int)).write_csv(tmp_path / "answers.csv")
+    given = tmp_path / "answers.csv", "--max-cycles", 3, "--no-report", "--no-analysis"
+    assert status_of("calibrate", *given, "--out", tmp_path / "fit") == 1
+    assert capsys.readouterr().out.startswith("Do not use this bank")
+    assert "not_converged" in (tmp_path / "fit" / "problems.csv").read_text()

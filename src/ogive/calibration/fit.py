@@ -32,6 +32,7 @@ from ogive.calibration.factors.structure import structured
 from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.constraints import parameters_for
+from ogive.calibration.model.fixing import check_fixed_anchors
 from ogive.calibration.model.groups import Groups
 from ogive.calibration.model.parameters import Parameters
 from ogive.calibration.model.penalties import Policy
@@ -167,12 +168,7 @@ def _check_names(plan: Plan, bank: Bank) -> None:
         for item in sorted(set(items).difference(bank.ids)):
             hint = suggestion(item, bank.ids)
             raise InputError(f"{setting} names the unknown item {item!r}.{hint}")
-    for item in compress(bank.ids, bank.scored):
-        if item in plan.fixed:
-            raise InputError(
-                f"item {item} is an anchor, so all its parameters are fixed already. To hold only "
-                "those in the table of items, name it in refit."
-            )
+    check_fixed_anchors(bank, plan.fixed)
 
 
 def _declared(marking: Marking, item: str) -> Declared:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,7 +145,7 @@ class Calibration(Statistics):
             return "Do not use this bank: the calibration did not converge."
         urgent = [flag for flag in self.problems if flag.kind in TO_ACT_ON]
         if kinds := dict.fromkeys(KINDS[flag.kind] for flag in urgent):
-            count = f"{len(urgent):,} problem" + "s" * (len(urgent) > 1)
+            count = f"{len(kinds)} problem" + "s" * (len(kinds) > 1)
             return f"Deal with {count} before using this bank: {'; '.join(kinds)}."
         if any(flag.kind == "small_sample" for flag in self.problems):
             return "The bank can be used, but it rests on few people."
@@ -210,11 +210,14 @@ class Calibration(Statistics):
 def _by_kind(problems: Iterable[Flag]) -> Iterator[str]:
     """The first few of each kind in full where they call for action, and else a count."""
     for kind, found in groupby(problems, lambda flag: flag.kind):
-        flags = list(found)
-        items = [flag for flag in flags if flag.item]
-        yield from (str(flag) for flag in flags if not flag.item)
-        shown = _MOST_IN_FULL * (kind in TO_ACT_ON or len(items) <= _MOST_IN_FULL)
-        yield from map(str, items[:shown])
-        if rest := list(dict.fromkeys(str(flag.item) for flag in items[shown:])):
+        by_message: dict[str, list[str]] = {}
+        for flag in found:
+            if flag.item:
+                by_message.setdefault(flag.message, []).append(flag.item)
+            else:
+                yield flag.message
+        shown = _MOST_IN_FULL * (kind in TO_ACT_ON or len(by_message) <= _MOST_IN_FULL)
+        yield from (f"{some_of(by_message[text])}: {text}" for text in list(by_message)[:shown])
+        if rest := list(dict.fromkeys(chain(*list(by_message.values())[shown:]))):
             count = f"{len(rest):,}{' more' * bool(shown)} item{'s' * (len(rest) > 1)}"
             yield f"{KINDS[kind].capitalize()}, {count}: {some_of(rest)}."

@@ -15,7 +15,7 @@ from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
 from ogive.calibration.analysis.classical import Choices
 from ogive.calibration.banks import as_trials, overlaid, trial_bank, without_keys
-from ogive.calibration.model.constraints import FIXABLE
+from ogive.calibration.model.fixing import FIXABLE
 from ogive.content.marking import Marking
 from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank

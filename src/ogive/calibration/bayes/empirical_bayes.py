@@ -61,11 +61,13 @@ def shrunken(mode: FittedModel, objective: Objective, here: Evaluation) -> Fitte
     )
     for batch, curve, covariance in zip(batches, curves, covariances, strict=True):
         table[batch.items], own[batch.items] = curve, batch.basis.mT @ covariance @ batch.basis
-    x = Scale.of(parameters, objective.at(scale.vector(table))).halfway()
+    here = objective.at(scale.vector(table))
+    if not (scale := Scale.of(parameters, here)).is_standard:
+        here = objective.at(scale.halfway())
     return replace(
         mode,
-        x=x,
-        log_likelihood=objective.at(x).log_likelihood,
+        x=here.x,
+        log_likelihood=here.log_likelihood,
         uncertainty=mode.uncertainty and _uncertainty(own, mode.uncertainty.rest, stretch),
     )
 

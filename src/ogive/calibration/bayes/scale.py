@@ -43,6 +43,10 @@ class Scale(NamedTuple):
         unit = np.where(free.free_means | free.free_variances, 1.0, population.sd)
         return cls(parameters, here.x, population, means[:-1], covariances[:-1], origin, unit)
 
+    @property
+    def is_standard(self) -> bool:
+        return bool(np.abs([self.origin / self.population.sd, self.unit - 1]).max() < 1e-3)
+
     def vector(self, table: Floats) -> Floats:
         """With these items, and each group as its posteriors describe it, on the standard scale."""
         parameters, populations = self.parameters, self.parameters.populations

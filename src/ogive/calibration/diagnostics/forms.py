@@ -71,11 +71,11 @@ def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
     gap, gain = np.ptp(means, axis=0).max(), apart.point.value - together.point.value
     if gap > _GAP and 2 * gain > chdtri(start.count - alike.count, _LEVEL):
         ids = parameters.bank.ids
-        named = " and on ".join(some_of(list(compress(ids, block))) for block in blocks[:2])
+        named = some_of(list(compress(ids, blocks[0])))
         yield Flag(
             None,
             "unequal_groups",
-            f"The people who took different forms (which differ on {named}) are up to {gap:.1f} "
+            f"The people who took different forms (only some have {named}) are up to {gap:.1f} "
             "SDs apart. Treating them as one population biases the items that only some "
             "took. Give --group a column that says who took which form, unless their own earlier "
             "answers chose it, as in a multistage test.",

@@ -1,6 +1,5 @@
 """From the items' models to the parameter vector: what is free, shared or fixed, and its start."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.errors import InputError
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.derivatives import Slots
+from ogive.calibration.model.fixing import fixing_order
 from ogive.calibration.model.joining import joined
 from ogive.calibration.model.parameters import Parameters
 from ogive.calibration.model.populations import Populations
@@ -19,8 +19,6 @@ from ogive.irt import Bank
 from ogive.irt.families import CODES, MODELS, WEIGHTED, by_family, category_weights
 from ogive.irt.priors import Normal
 
-#: The columns by which a parameter can be fixed.
-FIXABLE = re.compile(r"a|lower|upper|slope_.+|(b|intercept|weight)([1-9]\d*)?")
 _ROUNDING = 0.02  # of parameters that were published to a few decimals
 
 
@@ -36,8 +34,8 @@ def parameters_for(
     if anchors:
         draft.take_steps_from(anchors)
     for position, item in enumerate(new.ids):
-        for column, value in sorted(new.fixed.get(item, {}).items(), key=_fixing_order):
-            draft.fix(position, column, value)
+        for column in sorted(new.fixed.get(item, ()), key=fixing_order):
+            draft.fix(position, column, new.fixed[item][column])
     bank = joined(draft.bank(), anchors) if anchors else draft.bank()
     anchored = (bank.slopes[len(new.ids) :] != 0).any(axis=0)
     located = np.array([len(places) for places in draft.fixed_places])
@@ -252,18 +250,13 @@ class _Draft:
             self.fixed_places[trait].add(np.inf)
         # The steps still free move along, so that they stay in order.
         first = not any((item, "intercepts", other) in self.held for other in range(step))
+        first &= self.stored_as[item] not in WEIGHTED["steps"]
         intercepts[0 if first else step :] += value - intercepts[step]
         intercepts[step] = value
         self.held.add((item, "intercepts", step))
 
     def _refusal(self, item: int, column: str, cause: str) -> InputError:
         return InputError(f"item {self.new.ids[item]}: {column} cannot be fixed, as {cause}")
-
-
-def _fixing_order(entry: tuple[str, float]) -> tuple[bool, int]:
-    """Slopes first, since a threshold's intercept follows from them, and then step by step."""
-    kind = entry[0].rstrip("0123456789")
-    return kind in ("b", "intercept"), int(entry[0][len(kind) :] or 0)
 
 
 def _slot(slots: Slots, kind: str, index: int) -> int:
