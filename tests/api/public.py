@@ -16,7 +16,8 @@ def documented_methods():
             is_ours = callable(member) and str(getattr(member, "__module__", "")).startswith(
                 "ogive"
             )
+            before = rf"{owner.__name__}\." if inspect.ismethod(member) else "[.`]"
             # The cohort's inner methods share their names with the bank's.
-            is_called = owner is not ogive.Cohort and re.search(rf"[.`]{name}\(", MANUAL)
+            is_called = owner is not ogive.Cohort and re.search(rf"{before}{name}\(", MANUAL)
             if is_ours and name[0] != "_" and (is_called or ">>>" in (member.__doc__ or "")):
                 yield owner, name
