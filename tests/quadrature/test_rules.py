@@ -31,9 +31,7 @@ def test_every_rule_gives_the_same_posterior(prior, traits, points, atol):
         assert max(found.error, errors[0]) <= limit, rule.name
         assert_allclose(oracle.mean_and_sd(found.nodes.T, found.weights), exact, 0, limit)
         assert_allclose([mean[0], covariance[0].diagonal() ** 0.5], exact, 0, limit)
-        ends, errors = rule.quantiles(LEVELS)
-        if rule.name != "shared grid":
-            assert_allclose(ends[0], quantiles, 0, 2 * limit, err_msg=rule.name)
+        assert_allclose(rule.quantiles(LEVELS)[0][0], quantiles, 0, 2 * limit, err_msg=rule.name)
 
 
 def test_a_long_test_in_three_traits_is_found_far_from_the_prior():
@@ -44,7 +42,7 @@ def test_a_long_test_in_three_traits_is_found_far_from_the_prior():
         oracle.random_patterns(2, plain, np.array([[5.0]]))[0],
         5 + oracle.grid(1, 1, 201),
     )
-    name, _ = ogive.posterior(bank, pattern).quadrature(0)
+    name, _ = ogive.posterior(bank, pattern).rule_for(0)
     found = ogive.score(bank, pattern)
     assert name == "fitted lattice"
     for trait in range(3):
@@ -58,6 +56,6 @@ def test_a_long_test_in_three_traits_is_found_far_from_the_prior():
 def test_what_is_too_steep_for_the_lattice_is_sampled():
     bank, line = ogive.Bank(np.diag([200, 1, 1]), np.zeros(3)), oracle.grid(1, 7, 28_001)
     found = ogive.score(bank, [[1, 1, 0]])
-    assert ogive.posterior(bank, [[1, 1, 0]]).quadrature(0)[0] == "importance sample"
+    assert ogive.posterior(bank, [[1, 1, 0]]).rule_for(0)[0] == "importance sample"
     cliff = oracle.posterior(ogive.Bank([200], [0]), np.ones(1), ogive.Normal(), line)
     assert_allclose([found.theta[0, :1], found.se[0, :1]], oracle.mean_and_sd(line, cliff), 0, 1e-3)

@@ -204,7 +204,7 @@ def _estimation(session: Session, estimator: Estimator, start: Floats | None) ->
             .tolist()
         ]
     elif estimator.quadrature == "adaptive":
-        rule, (_, weights, _) = Posterior(cohort, estimator.limits(cohort.prior)).quadrature(0)
+        rule, (_, weights, _) = Posterior(cohort, estimator.limits(cohort.prior)).rule_for(0)
         quadrature = QuadratureUsed(rule, len(weights))
     else:
         quadrature = QuadratureUsed(

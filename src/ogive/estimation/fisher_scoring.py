@@ -12,6 +12,9 @@ from ogive.quadrature.algebra import dot, invert
 
 TOLERANCE = 1e-6
 MOST_ITERATIONS = 100
+#: The status of a search that was given up, as it led to its pattern's first solution.
+REPEATED = -1
+_NEAR_IN_SDS, _NEAR_IN_REACHES = 0.5, 0.15
 _FULL_STEPS = 8  # after which convergence is too slow, and each step's length is searched for
 _OVERSHOOT, _SEARCHED = 0.5, 0.1
 
@@ -86,6 +89,20 @@ def _advance(
 
 
 @leaf
+def _leads_to(peak: Floats, origin: Floats, share: float, direction: Floats, reach: float) -> bool:
+    """Whether the next step ends so near the peak that no other can lie between."""
+    square = plain = 0.0
+    for p in range(len(origin)):
+        offset = origin[p] + share * direction[p] - peak[0, p]
+        plain += offset * offset
+        if not plain < (_NEAR_IN_REACHES * reach) ** 2:
+            return False
+        for q in range(len(origin)):
+            square += offset * peak[1 + p, q] * (origin[q] + share * direction[q] - peak[0, q])
+    return square < _NEAR_IN_SDS**2
+
+
+@leaf
 def _iterate(
     pattern: Equation,
     bounds: Floats,
@@ -95,8 +112,12 @@ def _iterate(
     vectors: Floats,
     matrices: Floats,
     path: Floats,
+    peak: Floats,
 ) -> int:
-    """Iterate from `point`, leaving the information there in `matrices[0]`. Returns the status."""
+    """Iterate from `point`, leaving the information there in `matrices[0]`. Returns the status.
+
+    `peak` is a solution that is already known, or NaN, followed by the information there.
+    """
     k, information, inverse = len(point), matrices[0], matrices[2]
     gradient, origin, direction = vectors[_GRADIENT], vectors[_ORIGIN], vectors[_DIRECTION]
     step, last_gradient = vectors[_STEP], vectors[_LAST_GRADIENT]
@@ -130,6 +151,8 @@ def _iterate(
             direction[p] = step[p] + carried * direction[p] if step[p] else 0.0
             origin[p], last_gradient[p] = point[p], gradient[p]
         share = min(1.0, reach / size)
+        if _leads_to(peak, origin, share, direction, reach):
+            return REPEATED
         slack = np.inf if settled else _SEARCHED if slow else _OVERSHOOT
     return NO_MAXIMUM if variance > ceiling * 1e-8 else NOT_CONVERGED
 
@@ -162,19 +185,29 @@ def solve(
     covariance, status = np.empty((len(rows), k, k)), np.empty(len(rows), np.int8)
     table, others = blank_table(k, length)
     vectors, matrices = np.zeros((5, k)), np.empty((3, k, k))
+    peak = np.empty((1 + k, k))
     for at in range(len(rows)):
         row = rows[at]
+        if not at or row != rows[at - 1]:
+            peak[0, 0] = np.nan
         count, listed = gather(
             curves, slopes, items[row, :length], responses[row, :length], table, others
         )
         mean, precision = means[row % len(means)], precisions[row % len(precisions)]
         pattern = (curves, table, count, others[:listed], mean, precision, equation, tuning)
         status[at] = _iterate(
-            pattern, bounds, ceiling, reach[row], theta[at], vectors, matrices, path
+            pattern, bounds, ceiling, reach[row], theta[at], vectors, matrices, path, peak
         )
+        if status[at] == REPEATED:
+            continue
         if not invert(matrices[0], covariance[at]):
             covariance[at].fill(np.inf)
         for p in range(k):
             if status[at] == OK and not bounds[0, p] < theta[at, p] < bounds[1, p]:
                 status[at] = AT_BOUND
+        if status[at] == OK and math.isnan(peak[0, 0]):
+            for p in range(k):
+                peak[0, p] = theta[at, p]
+                for q in range(k):
+                    peak[1 + p, q] = matrices[0, p, q]
     return covariance, status

@@ -17,7 +17,7 @@ from ogive.irt.families import floor_of
 from ogive.irt.priors import Prior, finite_pair
 from ogive.quadrature import Peaks
 from ogive.quadrature.density import Densities, density_of, log_density, spans_all_traits
-from ogive.quadrature.grid_table import information_on_grid, likelihood_on_grid
+from ogive.quadrature.shared_grid.likelihood import likelihood_on_grid, times_root_information
 
 _PEAKS = 3
 _SPREAD = 1.5  # prior SDs from the mean, for further starts
@@ -27,9 +27,10 @@ _NO_PATH = np.empty((0, 0, 0))
 
 
 class Solutions(NamedTuple):
-    """Where each search ended, which pattern it belongs to, and its log height."""
+    """Each distinct solution, with its pattern, the start that led to it, and its log height."""
 
     rows: Ints
+    slots: Ints
     estimates: Estimates
     heights: Floats
 
@@ -67,12 +68,15 @@ class ModeSearch:
         rows, slots = np.nonzero(starts[:, :, 0] == starts[:, :, 0])
         rows, theta = np.ascontiguousarray(rows), starts[rows, slots]
         found = Estimates(theta, *self._solve(reach, rows, theta, _NO_PATH))
+        if starts.shape[1] > 1 and found.status.min(initial=OK) == fisher_scoring.REPEATED:
+            distinct = np.flatnonzero(found.status != fisher_scoring.REPEATED)
+            rows, slots, found = rows[distinct], slots[distinct], found.take(distinct)
         if starts.shape[1] == 1 or not (rows[1:] == rows[:-1]).any():
-            return Solutions(rows, found, np.zeros(len(rows)))
-        heights = _heights((*self.patterns.arrays, *self._prior, None), rows, theta)
+            return Solutions(rows, slots, found, np.zeros(len(rows)))
+        heights = _heights((*self.patterns.arrays, *self._prior, None), rows, found.theta)
         if self.equation in (equations.WARM, equations.JEFFREYS):
             heights -= np.linalg.slogdet(np.nan_to_num(found.covariance))[1] / 2
-        return Solutions(rows, found, heights)
+        return Solutions(rows, slots, found, heights)
 
     def path(self, start: Floats | None = None) -> Floats:
         """The first pattern's iterations from `start`, by default the start that wins.
@@ -83,8 +87,8 @@ class ModeSearch:
         if start is not None:
             reach = self._wide_reach()
         elif len(self.solutions.rows):
-            own = starts[0][~np.isnan(starts[0, :, 0])]
-            start = own[np.argmax(self.solutions.heights[: len(own)])]
+            rows, slots, _, heights = self.solutions
+            start = starts[0, slots[np.argmax(heights[rows == rows[0]])]]
         else:
             start, reach = self.patterns.prior.means[0], self._wide_reach()
         k = len(start)
@@ -149,10 +153,12 @@ class ModeSearch:
     def _from_peaks(self, status: Ints) -> tuple[Floats, Floats]:
         patterns = self.patterns
         means, precisions = self._prior
-        grid, likelihood, sharpness = likelihood_on_grid(patterns, finite_pair(self.bounds))
+        grid, likelihood, sharpness = likelihood_on_grid(
+            patterns, edges := finite_pair(self.bounds)
+        )
         density = grid.density(means, precisions)
         if self.equation != equations.PLAIN:
-            density = density * np.sqrt(information_on_grid(patterns, grid))
+            density = times_root_information(patterns, edges, (1, 1), density)
             density[:, [0, -1]] = 0
         starts = np.full((len(patterns), _PEAKS, 1), np.nan)
         reach = np.full(len(patterns), grid.spacing)
@@ -177,7 +183,7 @@ def posterior_peaks(patterns: Patterns) -> Peaks:
     search = ModeSearch(under(patterns, normal), normal.bounds)
     modes, covariance, _ = search.best()
     roots, farthest = np.linalg.cholesky(covariance).astype(float), np.zeros(len(modes))
-    rows, found, heights = search.solutions
+    rows, _, found, heights = search.solutions
     if len(rows) > len(modes):
         highest = np.full(len(modes), -np.inf)
         np.maximum.at(highest, rows, heights)

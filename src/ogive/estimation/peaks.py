@@ -10,7 +10,7 @@ from ogive.estimation.outcome import NO_MAXIMUM
 from ogive.quadrature.adaptive_grid import zoom
 from ogive.quadrature.algebra import largest
 from ogive.quadrature.density import Densities, density_of
-from ogive.quadrature.grid_table import UNDERFLOW
+from ogive.quadrature.shared_grid.likelihood import UNDERFLOW
 from ogive.quadrature.trapezoid import spacing_needed
 
 _SATURATED = 30.0  # in logits, past which an item's curve is flat

@@ -15,7 +15,7 @@ from ogive.irt.priors import Jeffreys
 from ogive.quadrature import RULES, CheckedRule, Feature, Integrand, Quadrature
 from ogive.quadrature.density import log_density, spans_all_traits
 
-_FOR_SELECTION = 0.05  # the tolerance, in several traits, that suffices to choose an item
+_FOR_SELECTION = 0.05  # past two traits, the tolerance that suffices to choose an item
 
 
 class Posterior:
@@ -113,11 +113,11 @@ class Posterior:
         return Estimates(mean, covariance, self._status(errors))
 
     def expect(self, feature: Feature, tilted: bool = False) -> Floats:
-        """See `QuadratureRule.expectations`."""
-        tolerance = self.tolerance if self.patterns.prior.traits == 1 else _FOR_SELECTION
+        """See `Feature.means`."""
+        tolerance = self.tolerance if self.patterns.prior.traits <= 2 else _FOR_SELECTION
         return self._ask(lambda rule: rule.expectations(feature, tilted), tolerance)[0]
 
-    def quadrature(self, row: int) -> tuple[str, Quadrature]:
+    def rule_for(self, row: int) -> tuple[str, Quadrature]:
         """The name of the rule that serves one pattern, and its nodes and weights."""
         for rule in self.rules():
             if (found := rule.quadrature(row)).error <= self.tolerance:

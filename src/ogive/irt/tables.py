@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import kernel
+from ogive._core.compiled import kernel, leaf
 from ogive.irt.families import (
     FAMILY,
     FIRST_INTERCEPT,
@@ -20,6 +20,9 @@ from ogive.irt.families import (
     weight,
     weight_derivatives,
 )
+
+#: What `logistic_columns` returns.
+Columns = tuple[Floats, Floats, Floats, Ints]
 
 
 @kernel
@@ -39,7 +42,7 @@ def projections(slopes: Floats, theta: Floats) -> Floats:
 
 
 @kernel
-def _logistic_columns(curves: Floats) -> tuple[Floats, Floats, Floats, Ints]:
+def logistic_columns(curves: Floats) -> Columns:
     """Intercepts and asymptotes side by side, so that a loop over items vectorises.
 
     Such a loop treats every item as logistic, and is then corrected for the others, listed last.
@@ -56,18 +59,23 @@ def _logistic_columns(curves: Floats) -> tuple[Floats, Floats, Floats, Ints]:
 @kernel
 def probabilities(curves: Floats, z: Floats, categories: int) -> Floats:
     """(abilities, categories, items), 0 for categories that an item lacks."""
-    out = np.zeros((len(z), categories, len(curves)))
-    intercept, lower, upper, others = _logistic_columns(curves)
+    out, columns = np.zeros((len(z), categories, len(curves))), logistic_columns(curves)
     for row in range(len(z)):
-        wrong, right, at = out[row, 0], out[row, 1], z[row]
-        for item in range(len(curves)):
-            x = at[item] + intercept[item]
-            wrong[item], right[item] = binary_probabilities(x, lower[item], upper[item])
-        for item in others:
-            right[item] = 0.0
-            for category in range(int(curves[item, TOP]) + 1):
-                out[row, category, item] = probability(curves, item, category, at[item])
+        fill_probabilities(curves, columns, z[row], out[row])
     return out
+
+
+@leaf
+def fill_probabilities(curves: Floats, columns: Columns, z: Floats, out: Floats) -> None:
+    """At one ability. Past the second, the categories that an item lacks are left alone."""
+    (intercept, lower, upper, others), wrong, right = columns, out[0], out[1]
+    for item in range(len(curves)):
+        x = z[item] + intercept[item]
+        wrong[item], right[item] = binary_probabilities(x, lower[item], upper[item])
+    for item in others:
+        right[item] = 0.0
+        for category in range(int(curves[item, TOP]) + 1):
+            out[category, item] = probability(curves, item, category, z[item])
 
 
 @kernel
@@ -85,16 +93,21 @@ def log_terms(curves: Floats, z: Floats, categories: int, order: int) -> Floats:
 
 @kernel
 def weights(curves: Floats, z: Floats) -> Floats:
-    out = np.empty(z.shape)
-    intercept, lower, upper, others = _logistic_columns(curves)
+    out, columns = np.empty(z.shape), logistic_columns(curves)
     for row in range(len(z)):
-        w, at = out[row], z[row]
-        for item in range(len(curves)):
-            right, wrong, _ = binary_scores(at[item] + intercept[item], lower[item], upper[item])
-            w[item] = right * wrong
-        for item in others:
-            w[item] = weight(curves, item, at[item])
+        fill_weights(curves, columns, z[row], out[row:])
     return out
+
+
+@leaf
+def fill_weights(curves: Floats, columns: Columns, z: Floats, out: Floats) -> None:
+    """At one ability, into the first row."""
+    (intercept, lower, upper, others), w = columns, out[0]
+    for item in range(len(curves)):
+        right, wrong, _ = binary_scores(z[item] + intercept[item], lower[item], upper[item])
+        w[item] = right * wrong
+    for item in others:
+        w[item] = weight(curves, item, z[item])
 
 
 @kernel

@@ -3,9 +3,10 @@
 from ogive.quadrature.adaptive_grid import AdaptiveGrid
 from ogive.quadrature.bifactor import Bifactor
 from ogive.quadrature.density import Integrand, Peaks
+from ogive.quadrature.features import Feature
 from ogive.quadrature.lattice.rule import Lattice
-from ogive.quadrature.rule import CheckedRule, Feature, Moments, Quadrature, QuadratureRule
-from ogive.quadrature.shared_grid import SharedGrid
+from ogive.quadrature.rule import CheckedRule, Moments, Quadrature, QuadratureRule
+from ogive.quadrature.shared_grid.rule import SharedGrid
 from ogive.quadrature.sobol.rule import Sobol
 
 #: Cheapest first. A posterior goes to the first that suits it and reaches the tolerance.

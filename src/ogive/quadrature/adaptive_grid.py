@@ -10,7 +10,7 @@ from ogive.irt.families import CURVATURE, STEEPNESS, floor_of
 from ogive.quadrature.algebra import largest, normalise, weighted_moments
 from ogive.quadrature.density import Densities, Density, Integrand, density_of, log_density
 from ogive.quadrature.rule import CheckedRule, Moments, Quadrature
-from ogive.quadrature.trapezoid import JEFFREYS_REFINEMENT, eased, quantile, spacing_needed
+from ogive.quadrature.trapezoid import JEFFREYS_STEEPENING, eased, quantile, spacing_needed
 
 _NEGLIGIBLE = 25.0  # in log-density, below the peak
 _ERROR = 1e-7  # at `spacing_needed`
@@ -57,9 +57,9 @@ def zoom(
             curvature += curves[item, CURVATURE] * a * a
             steepest = max(steepest, curves[item, STEEPNESS] * a)
             multimodal |= floor_of(curves, item, responses[position]) > 0
-    needed, cells = spacing_needed(curvature, steepest) / refine, 31
     if jeffreys is not None:
-        needed, curvature, multimodal = needed / JEFFREYS_REFINEMENT, 2 * curvature, True
+        steepest, curvature, multimodal = JEFFREYS_STEEPENING * steepest, 2 * curvature, True
+    needed, cells = spacing_needed(curvature, steepest) / refine, 31
     if precision[0, 0] > 0:
         # No likelihood exceeds 1, so the prior alone rules out whatever is far enough away.
         near = np.full((1, 1), min(max(mean[0], low), high))

@@ -6,24 +6,19 @@ pattern's error in units of ability, which is infinite where the rule does not s
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ogive._core.arrays import Floats
-from ogive._core.compiled import kernel
 from ogive._core.workers import stop_if_abandoned
-from ogive.irt import Bank
 from ogive.quadrature.algebra import weighted_moments
 from ogive.quadrature.density import Integrand
+from ogive.quadrature.features import Feature, Quadratures
 
-#: A function of the bank and (nodes, traits) abilities, whose result has a leading axis of nodes.
-Feature = Callable[[Bank, Floats], Floats]
-
-_NO_MASS = 1e-10
-_CELLS_AT_ONCE = 2**18
+_NEGLIGIBLE = 0.1  # of the tolerance: the most mass that an expectation may leave out
 
 
 class Quadrature(NamedTuple):
@@ -75,34 +70,6 @@ class QuadratureRule(ABC):
                 found.mean[row], found.covariance[row] = quadrature.moments()
         return found
 
-    def expectations(self, feature: Feature, tilted: bool) -> tuple[Floats, Floats]:
-        """(n, 1, …): the posterior mean of a function of ability; and the errors.
-
-        If `tilted`, (n, 1 + traits, …): followed by its covariance with each trait.
-        """
-        (people, traits), bank = self.integrand.shape, self.integrand.patterns.bank
-        shape = feature(bank, np.zeros((1, traits))).shape[1:]
-        out, errors = np.zeros((people, 1 + tilted * traits, int(np.prod(shape)))), np.empty(people)
-        chunk = 1 + _CELLS_AT_ONCE // out.shape[2]
-        for row in range(people):
-            nodes, weights, errors[row] = self.quadrature(row)
-            kept = np.flatnonzero(weights > (_NO_MASS if traits == 1 else 1e-7))
-            mass = tilt(weights[None, kept], nodes[:, kept], tilted)
-            for first in range(0, len(kept), chunk):
-                stop_if_abandoned()
-                values = feature(bank, nodes[:, kept[first : first + chunk]].T)
-                part = np.ascontiguousarray(mass[:, :, first : first + chunk])
-                out[row] += weighted_rows(part, values.reshape(len(values), -1))[0]
-        return out.reshape(*out.shape[:2], *shape), errors
-
-    def quantiles(self, levels: Floats) -> tuple[Floats, Floats]:
-        """(n, traits, levels): each trait's marginal quantiles; and the errors.
-
-        Nodes that suffice for moments are too far apart for these, so by default there are none.
-        """
-        people, traits = self.integrand.shape
-        return np.full((people, traits, len(levels)), np.nan), np.full(people, np.inf)
-
 
 @dataclass(eq=False)
 class CheckedRule(QuadratureRule):
@@ -116,37 +83,28 @@ class CheckedRule(QuadratureRule):
     @abstractmethod
     def suits(integrand: Integrand) -> bool: ...
 
+    def quadratures(self) -> Iterator[tuple[Quadratures, Floats]]:
+        """Every pattern's nodes and weights in order, a few patterns at a time; and the errors."""
+        for row in range(self.integrand.shape[0]):
+            nodes, weights, error = self.quadrature(row)
+            yield (
+                (np.ascontiguousarray(nodes), weights, np.array([0, len(weights)])),
+                np.array([error]),
+            )
 
-def tilt(mass: Floats, nodes: Floats, tilted: bool) -> Floats:
-    """(n, 1 or 1 + traits, nodes): normalised weights, then the same times each centred trait."""
-    weights = (mass / (mass.sum(axis=1, keepdims=True) + 1e-300))[:, None]
-    if not tilted:
-        return weights  # type: ignore[no-any-return]
-    centred = nodes - (weights * nodes).sum(axis=2, keepdims=True)
-    return np.concatenate([weights, weights * centred], axis=1)
+    def expectations(self, feature: Feature, tilted: bool) -> tuple[Floats, Floats]:
+        """Each pattern's `Feature.means`, and the errors."""
+        bank, negligible, parts = self.integrand.patterns.bank, _NEGLIGIBLE * self.tolerance, []
+        for quadratures, errors in self.quadratures():
+            stop_if_abandoned()
+            parts.append((feature.means(bank, quadratures, tilted, negligible), errors))
+        means, all_errors = zip(*parts, strict=True)
+        return np.concatenate(means) if len(means) > 1 else means[0], np.concatenate(all_errors)
 
+    def quantiles(self, levels: Floats) -> tuple[Floats, Floats]:
+        """(n, traits, levels): each trait's marginal quantiles; and the errors.
 
-@kernel
-def weighted_rows(weights: Floats, table: Floats) -> Floats:
-    """weights @ table, skipping nodes with no mass. Its rounding is the same for every column."""
-    people, sets, size = weights.shape
-    out, live = np.zeros((people, sets, table.shape[1])), np.empty(size, np.int64)
-    for person in range(people):
-        count = 0
-        for g in range(size):
-            live[count] = g
-            count += weights[person, 0, g] > _NO_MASS
-        for s in range(sets):
-            w, total = weights[person, s], out[person, s]
-            for at in range(0, count - 3, 4):
-                p, q, r, t = live[at], live[at + 1], live[at + 2], live[at + 3]
-                wp, wq, wr, wt = w[p], w[q], w[r], w[t]
-                for c in range(len(total)):
-                    total[c] += (
-                        wp * table[p, c] + wq * table[q, c] + wr * table[r, c] + wt * table[t, c]
-                    )
-            for at in range(count - count % 4, count):
-                p, wp = live[at], w[live[at]]
-                for c in range(len(total)):
-                    total[c] += wp * table[p, c]
-    return out
+        Nodes that suffice for moments are too far apart for these, so by default there are none.
+        """
+        people, traits = self.integrand.shape
+        return np.full((people, traits, len(levels)), np.nan), np.full(people, np.inf)

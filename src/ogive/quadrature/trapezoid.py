@@ -5,8 +5,8 @@ import math
 from ogive._core.arrays import Floats
 from ogive._core.compiled import inlined, leaf
 
-#: The square root in Jeffreys' prior has branch points nearer than any item's poles.
-JEFFREYS_REFINEMENT = 3
+#: The square root in Jeffreys' prior has branch points up to this much nearer than an item's poles.
+JEFFREYS_STEEPENING = 3
 
 _STENCIL = 6  # points of an interpolating polynomial
 
@@ -40,20 +40,33 @@ def quantile(nodes: Floats, weights: Floats, level: float) -> float:
     while cell < len(weights) and below + weights[cell] + _correction(weights, cell + 1) < level:
         below, cell = below + weights[cell], cell + 1
     first = cell - _STENCIL // 2 + 1
+    below -= level
     for g in range(first, cell):
         below -= _padded(weights, g)
     # Positions count cell edges: node g stands in the middle of the cell from g to g + 1.
-    low, high = cell + 0.0, cell + 1.0
-    for _ in range(24):
-        middle, mass, running = (low + high) / 2, 0.0, below
-        for at in range(_STENCIL):
-            mass += _lagrange(at, middle - first) * (running + _correction(weights, first + at))
-            running += _padded(weights, first + at)
-        low, high = (middle, high) if mass < level else (low, middle)
+    low, high = float(cell), cell + 1.0
+    under, over = _excess(weights, first, below, low), _excess(weights, first, below, high)
+    for _ in range(6):  # regula falsi, on a curve that is nearly straight
+        position = low + (high - low) * min(max(under / (under - over - 1e-300), 0.0), 1.0)
+        excess = _excess(weights, first, below, position)
+        if excess < 0:
+            low, under = position, excess
+        else:
+            high, over = position, excess
     first, found = max(min(first, len(nodes) - _STENCIL), 0), 0.0
     for at in range(_STENCIL):
-        found += _lagrange(at, (low + high - 1) / 2 - first) * nodes[first + at]
+        found += _lagrange(at, position - 0.5 - first) * nodes[first + at]
     return float(min(max(found, nodes[0]), nodes[-1]))
+
+
+@leaf
+def _excess(weights: Floats, first: int, below: float, position: float) -> float:
+    """`below`, plus the mass from the edge `first` to the position."""
+    found = 0.0
+    for at in range(_STENCIL):
+        found += _lagrange(at, position - first) * (below + _correction(weights, first + at))
+        below += _padded(weights, first + at)
+    return found
 
 
 @inlined

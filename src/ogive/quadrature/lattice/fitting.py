@@ -29,7 +29,7 @@ Lattices = tuple[Floats, Floats, Floats, Floats]
 Limits = tuple[float, float, float, float]
 
 _CORE = 3.9  # the radius of a new lattice, in its SDs
-_COARSEST = 1.9  # the longest cell that integrates a normal density, in the posterior's SDs
+_COARSEST = 1.85  # the longest cell that integrates a normal density, in the posterior's SDs
 _WIDEST_POSTERIOR = 2.0  # its root mean squared distance from the centre, in the lattice's SDs
 _REFINEMENT = 1.35
 _SEARCHING = 0.5  # a disagreement at which the lattice has not yet found the mass

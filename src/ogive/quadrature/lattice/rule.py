@@ -9,6 +9,8 @@ posterior has moved or narrowed too far.
 """
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -16,14 +18,15 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 from ogive._core.lazy import lazy
+from ogive._core.workers import stop_if_abandoned
 from ogive.quadrature.algebra import total
 from ogive.quadrature.bounds import start_inside
-from ogive.quadrature.density import Densities, Density, Integrand, density_of
+from ogive.quadrature.density import Densities, Integrand, density_of
+from ogive.quadrature.features import Quadratures
 from ogive.quadrature.lattice.fitting import Limits, integrate
 from ogive.quadrature.lattice.nodes import (
     AT_ONCE,
     GROUP,
-    Frame,
     place_nodes,
     unit_lattice,
     weigh_nodes,
@@ -43,6 +46,7 @@ _LIMITS = {
     (True, True): (1.3, 4.5e-4, 10e-3),
 }
 _POLES = 2 * math.pi**2 * math.sqrt(2)  # An item's poles cause an error of 40·exp(-this/logits).
+_BATCH = 2**15  # nodes of each half
 _FOR_QUANTILES = 0.55  # of the spacing that suffices for moments
 
 #: How many weights of each half are kept, by the number of traits. Any more are worked out again.
@@ -61,29 +65,47 @@ class Lattice(CheckedRule):
         return Moments(fitted["mean"].copy(), fitted["covariance"].copy(), self._errors)
 
     def quadrature(self, row: int) -> Quadrature:
-        integrand, fitted = self.integrand, self._fitted
-        spacing, size = fitted["numbers"][row, [SPACING, SIZE]].tolist()
-        frame = fitted["centres"][row], fitted["roots"][row], spacing
-        unit = unit_lattice(integrand.shape[1])
-        nodes, weights = _weighed(
-            integrand.density(row), integrand.box, unit, frame, int(size), workspace(unit.shape[1])
-        )
+        frames = [part[row : row + 1] for part in self._frames]
+        nodes, weights, _ = self._quadratures(row, *frames)
         return Quadrature(nodes, weights, self._errors[row])
 
+    def quadratures(self) -> Iterator[tuple[Quadratures, Floats]]:
+        frames = self._frames
+        for rows in _batches(frames[3]):
+            yield (
+                self._quadratures(rows.start, *(part[rows] for part in frames)),
+                self._errors[rows],
+            )
+
     def quantiles(self, levels: Floats) -> tuple[Floats, Floats]:
-        integrand, fitted, (found, _) = self.integrand, self._fitted, super().quantiles(levels)
-        traits, roots = found.shape[1], fitted["roots"]
-        unit, spacings = unit_lattice(traits), fitted["numbers"][:, SPACING] * _FOR_QUANTILES
-        sizes = (fitted["numbers"][:, SIZE] / _FOR_QUANTILES**traits).astype(np.int64)
+        (centres, roots, spacings, sizes), (found, _) = self._frames, super().quantiles(levels)
+        traits, spacings = found.shape[1], spacings * _FOR_QUANTILES
+        unit, sizes = unit_lattice(traits), (sizes / _FOR_QUANTILES**traits).astype(np.int64)
         sizes[sizes > unit.shape[2]] = 0
         for trait in range(traits):
             # With this trait first in Cholesky's factor, it is constant on each plane of nodes.
             order = np.roll(np.arange(traits), -trait)
             factors = np.linalg.cholesky(roots[:, order] @ roots[:, order].mT)
-            frames = fitted["centres"], factors[:, np.argsort(order)].copy(), spacings, sizes
-            setting = integrand.densities, integrand.box, unit, frames
-            _quantiles(*setting, trait, levels, workspace(traits), found)
+            frames = centres, factors[:, np.argsort(order)].copy(), spacings, sizes
+            for rows in _batches(sizes):
+                nodes, weights, offsets = self._quadratures(rows.start, *(f[rows] for f in frames))
+                found[rows, trait] = _quantiles(unit, nodes[trait], weights, offsets, levels)
         return found, np.where(sizes, self._errors, np.inf)
+
+    @property
+    def _frames(self) -> tuple[Floats, Floats, Floats, Ints]:
+        """Centres, roots, spacings and sizes."""
+        fitted, numbers = self._fitted, self._fitted["numbers"]
+        sizes = numbers[:, SIZE].astype(np.int64)
+        return fitted["centres"], fitted["roots"], numbers[:, SPACING].copy(), sizes
+
+    def _quadratures(self, first_row: int, *frames: Any) -> Quadratures:
+        stop_if_abandoned()
+        integrand, offsets = self.integrand, np.append(0, 2 * np.cumsum(frames[3]))
+        k, setting = integrand.shape[1], (integrand.densities, first_row, integrand.box)
+        found = np.empty((k, offsets[-1])), np.empty(offsets[-1]), offsets
+        _fill(*setting, unit_lattice(k), frames[:3], workspace(k), found)
+        return found
 
     @lazy
     def _fitted(self) -> dict[str, Any]:
@@ -112,6 +134,7 @@ class Lattice(CheckedRule):
         integrand, looser = self.integrand, self.tolerance / 1e-3
         kept = integrand.keeps and integrand.shape[1] > 2  # With two traits, care is cheap.
         widest, tail, disagreement = _LIMITS[kept, integrand.patterns.bank.has_asymptotes]
+        widest *= 1 if integrand.keeps else looser**0.05
         # The halves' error is the whole's to a power of about 1/√2.
         return (
             widest,
@@ -137,53 +160,61 @@ class Lattice(CheckedRule):
         return lattices | Moments.blank(people, traits)._asdict() | {"length": -1}
 
 
-@kernel
-def _weighed(
-    density: Density, box: Floats | None, unit: Ints, frame: Frame, size: int, work: Floats
-) -> tuple[Floats, Floats]:
-    """The first `size` nodes of one half and then of the other, and weights that sum to one."""
-    k, scale = len(frame[0]), np.nan
-    nodes, weights = np.empty((k, 2 * size)), np.empty(2 * size)
-    for start in range(0, size, AT_ONCE):
-        count = min(AT_ONCE, size - start)
-        place_nodes(unit, start, count, frame, box, work)
-        scale = weigh_nodes(density, size < 0, 2 * count, work, scale)
-        for row in range(k + 1):
-            for half in range(2):
-                source = work[row, half * count :]
-                target = (nodes[row] if row < k else weights)[half * size + start :]
-                for g in range(count):
-                    target[g] = source[g]
-    mass = total(weights)
-    for g in range(2 * size):
-        weights[g] *= 1 / mass
-    return nodes, weights
+def _batches(sizes: Ints) -> Iterator[slice]:
+    """Runs of rows that have about `_BATCH` nodes in all."""
+    starts = np.flatnonzero(np.diff(np.cumsum(sizes) // _BATCH, prepend=-1)).tolist()
+    return starmap(slice, pairwise([*starts, len(sizes)]))
 
 
 @kernel
-def _quantiles(
+def _fill(
     densities: Densities,
+    first_row: int,
     box: Floats | None,
     unit: Ints,
-    frames: tuple[Floats, Floats, Floats, Ints],
-    trait: int,
-    levels: Floats,
+    frames: tuple[Floats, Floats, Floats],
     work: Floats,
-    found: Floats,
+    found: Quadratures,
 ) -> None:
-    """Sum the weights on each plane, which gives a trapezoid rule for the trait's marginal."""
-    centres, roots, spacings, sizes = frames
-    for row in range(len(sizes)):
-        size, frame, reach = sizes[row], (centres[row], roots[row], spacings[row]), 0
-        nodes, weights = _weighed(density_of(densities, row), box, unit, frame, size, work)
+    """For each frame, the nodes of one half and then of the other, and weights that sum to one."""
+    (centres, roots, spacings), (nodes, weights, offsets), k = frames, found, unit.shape[1]
+    for row in range(len(centres)):
+        density, frame = (
+            density_of(densities, first_row + row),
+            (centres[row], roots[row], spacings[row]),
+        )
+        first, size, scale = offsets[row], (offsets[row + 1] - offsets[row]) // 2, np.nan
+        for start in range(0, size, AT_ONCE):
+            count = min(AT_ONCE, size - start)
+            place_nodes(unit, start, count, frame, box, work)
+            scale = weigh_nodes(density, size < 0, 2 * count, work, scale)
+            for p in range(k + 1):
+                for half in range(2):
+                    source = work[p, half * count :]
+                    target = (nodes[p] if p < k else weights)[first + half * size + start :]
+                    for g in range(count):
+                        target[g] = source[g]
+        own = weights[first : first + 2 * size]
+        factor = 1 / total(own)
+        for g in range(len(own)):
+            own[g] *= factor
+
+
+@kernel
+def _quantiles(unit: Ints, nodes: Floats, weights: Floats, offsets: Ints, levels: Floats) -> Floats:
+    """Sum the weights on each plane, which gives a trapezoid rule for one trait's marginal."""
+    found = np.full((len(offsets) - 1, len(levels)), np.nan)
+    for row in range(len(found)):
+        first, size, reach = offsets[row], (offsets[row + 1] - offsets[row]) // 2, 0
         for g in range(size):
             reach = max(reach, abs(unit[0, 0, g]), abs(unit[1, 0, g]))
         positions, marginal = np.full(2 * reach + 1, np.nan), np.zeros(2 * reach + 1)
         for half in range(2):
             for g in range(size):
                 plane = unit[half, 0, g] + reach
-                positions[plane] = nodes[trait, half * size + g]
-                marginal[plane] += weights[half * size + g]
+                positions[plane] = nodes[first + half * size + g]
+                marginal[plane] += weights[first + half * size + g]
         for at in range(len(levels) if size else 0):
             # The ball may end with only some of its outermost planes.
-            found[row, trait, at] = quantile(positions[2:-2], marginal[2:-2], levels[at])
+            found[row, at] = quantile(positions[2:-2], marginal[2:-2], levels[at])
+    return found

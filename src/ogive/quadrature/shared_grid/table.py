@@ -1,4 +1,4 @@
-"""One trait: each answer's probability on a grid that everyone shares, and products of them."""
+"""One trait: each answer's probability on a grid that everyone shares."""
 
 import math
 from dataclasses import dataclass, field
@@ -13,15 +13,16 @@ from ogive.cohort import Patterns
 from ogive.irt import Bank
 from ogive.irt.families import FAMILY, LOGISTIC, TOP, floor_of, probability, terms
 from ogive.irt.priors import Prior
-from ogive.quadrature.rule import Feature
+from ogive.quadrature.features import Feature
 from ogive.quadrature.trapezoid import eased, spacing_needed
 
-UNDERFLOW = 1e-250
 _REACH = 7.0  # prior SDs
 _MOST_NODES = 1024
 _MOST_CELLS = 2**27
 _SMALL_TABLE = 2**19  # cells, up to which a table is filled all at once
-_LONGEST = 500  # answers, past which a likelihood underflows and needs a grid of its own
+
+#: What the spacing is divided by, and what the items' steepness is multiplied by.
+Fineness = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class GridTable:
         grid = cls(
             nodes, np.pad(widths, 1), float(widths.max()), bounded, table, first_rows, filled
         )
-        if table.size <= _SMALL_TABLE:
+        if not grid.fills_on_demand:
             grid.fill(bank, np.arange(len(bank), dtype=np.int32))
         return grid
 
@@ -80,9 +81,14 @@ class GridTable:
             )
 
     def tabulated(self, bank: Bank, feature: Feature) -> Floats:
+        """(nodes, values, items)."""
         if feature not in self.features:
-            self.features[feature] = np.ascontiguousarray(feature(bank, self.nodes[:, None]))
+            self.features[feature] = feature.at(bank, self.nodes[:, None])
         return self.features[feature]  # type: ignore[no-any-return]
+
+    @property
+    def fills_on_demand(self) -> bool:
+        return self.table.size > _SMALL_TABLE
 
     def density(self, means: Floats, precisions: Floats) -> Floats:
         """(1 or n, nodes): a normal density, unscaled; in a tail, the most that it reaches."""
@@ -103,8 +109,11 @@ class GridTable:
         return weights  # type: ignore[no-any-return]
 
 
-def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: int) -> GridTable:
-    bank, prior, horizon = patterns.bank, patterns.prior, min(patterns.horizon, _LONGEST)
+def grid_for(
+    patterns: Patterns, horizon: int, bounds: tuple[float, float] | None, fineness: Fineness
+) -> GridTable:
+    """One that is fine enough for any `horizon` of the bank's items, as far as can be afforded."""
+    bank, prior, (refine, steepening) = patterns.bank, patterns.prior, fineness
     sd = np.sqrt(prior.covariances[:, 0])
     # Rounding lets priors that are much alike share one table.
     unit = 2.0 ** round(math.log2(sd.min()))
@@ -118,46 +127,11 @@ def _grid_for(patterns: Patterns, bounds: tuple[float, float] | None, refine: in
         # An item too steep for any affordable grid should not slow those who never meet it.
         usual = steepness < _MOST_NODES / (high - low) / 2
         curvature = np.sort(curvatures[usual])[::-1][:horizon].sum()
-        spacing = spacing_needed(curvature + 2 / unit**2, steepness[usual].max(initial=0.0))
-        return GridTable.build(bank, low, high, spacing / refine, bounds is not None)
+        steepest = steepening * steepness[usual].max(initial=0.0)
+        spacing = spacing_needed(curvature + 2 / unit**2, steepest) / refine
+        return GridTable.build(bank, low, high, spacing, bounds is not None)
 
-    return bank.derived((GridTable, low, high, unit, bool(bounds), refine, horizon), build)
-
-
-def likelihood_on_grid(
-    patterns: Patterns, bounds: tuple[float, float] | None, refine: int = 1
-) -> tuple[GridTable, Floats, Floats]:
-    """The grid, each pattern's likelihood on it, and the sharpness of its answers.
-
-    Only answers that are new since the last call are multiplied in.
-    """
-    state = patterns.cache.get((GridTable, bounds, refine))
-    if state is None:
-        grid, people = _grid_for(patterns, bounds, refine), len(patterns)
-        state = patterns.cache[GridTable, bounds, refine] = {
-            "grid": grid,
-            "likelihood": aligned(people, len(grid.nodes)),
-            "sharpness": np.zeros((people, 2)),
-            "length": -1,
-        }
-    grid, likelihood, sharpness = state["grid"], state["likelihood"], state["sharpness"]
-    if state["length"] < patterns.length:
-        seen, state["length"] = state["length"], patterns.length
-        if grid.table.size > _SMALL_TABLE:
-            new = np.s_[:, max(seen, 0) : patterns.length]
-            grid.fill(patterns.bank, patterns.items[new][patterns.responses[new] >= 0])
-        answers = patterns.bank.sharpness, *patterns.arrays[2:], seen
-        _multiply(*answers, grid.table, grid.first_rows, likelihood, sharpness)
-    return grid, likelihood, sharpness
-
-
-def information_on_grid(patterns: Patterns, grid: GridTable) -> Floats:
-    """(n, nodes): each pattern's test information."""
-    return _add_rows(*patterns.arrays[2:], grid.tabulated(patterns.bank, _by_item))
-
-
-def _by_item(bank: Bank, theta: Floats) -> Floats:
-    return bank.information(theta).T
+    return bank.derived((GridTable, low, high, unit, bool(bounds), fineness, horizon), build)
 
 
 @leaf
@@ -192,58 +166,3 @@ def _fill(
                 z = slopes[item, 0] * nodes[edge]
                 if _rises(curves, item, category, z, outwards):
                     row[edge] = ceiling
-
-
-@kernel
-def _multiply(
-    item_sharpness: Floats,
-    items: Ints,
-    responses: Ints,
-    length: int,
-    seen: int,
-    table: Floats,
-    first_rows: Ints,
-    likelihood: Floats,
-    sharpness: Floats,
-) -> None:
-    size = table.shape[1]
-    rows = np.empty(length, np.uint64)  # Unsigned indices need no check for wrapping round.
-    for person in range(len(items)):
-        count, curvature, steepest = 0, sharpness[person, 0], sharpness[person, 1]
-        for position in range(np.uint64(max(seen, 0)), np.uint64(length)):
-            item, category = np.uint32(items[person, position]), responses[person, position]
-            # An item with no slope, such as a trial item, is the same at every node.
-            if category >= 0 and item_sharpness[item, 1] > 0:
-                rows[count] = first_rows[item] + category
-                curvature, steepest = (
-                    curvature + item_sharpness[item, 0],
-                    max(steepest, item_sharpness[item, 1]),
-                )
-                count += 1
-        sharpness[person, 0], sharpness[person, 1] = curvature, steepest
-        if seen < 0:
-            for g in range(size):
-                likelihood[person, g] = 1.0
-        # Eight at a time saves stores. The order is kept, so a batch equals a test step by step.
-        for at in range(0, count - 7, 8):
-            a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
-            e, f, h, i = rows[at + 4], rows[at + 5], rows[at + 6], rows[at + 7]
-            for g in range(size):
-                half = likelihood[person, g] * table[a, g] * table[b, g] * table[c, g] * table[d, g]
-                likelihood[person, g] = half * table[e, g] * table[f, g] * table[h, g] * table[i, g]
-        for at in range(count - count % 8, count):
-            a = rows[at]
-            for g in range(size):
-                likelihood[person, g] *= table[a, g]
-
-
-@kernel
-def _add_rows(items: Ints, responses: Ints, length: int, table: Floats) -> Floats:
-    out = np.zeros((len(items), table.shape[1]))
-    for person in range(len(items)):
-        for position in range(length):
-            if responses[person, position] >= 0:
-                item = items[person, position]
-                for g in range(table.shape[1]):
-                    out[person, g] += table[item, g]
-    return out

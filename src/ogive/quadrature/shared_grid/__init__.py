@@ -1,0 +1,1 @@
+"""One trait: the trapezoid rule on a grid that everyone shares."""
