@@ -78,6 +78,24 @@ def test_the_page_on_models_runs():
     assert follow("docs/models.md")["fit"].factors.ecv == pytest.approx(0.68, abs=0.05)
 
 
+def test_the_page_on_multistage_tests_runs():
+    names = {}
+    for language, code in blocks_of("docs/multistage.md"):
+        if language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for line in code.splitlines():
+                run(line)
+        elif code.startswith("# "):
+            Path(code.split()[1]).write_text(code, "utf-8")
+        else:
+            ogive.read_design("panel/design.toml").changed(**tomllib.loads(code))
+    assert len(names["session"].answers) == 24
+    lines = names["plots"].route_information(names["design"]).lines
+    first = names["design"].bank.select([a.item for a in names["session"].answers])
+    assert lines[0].get_ydata() == pytest.approx(first.information(lines[0].get_xdata()).sum(1))
+
+
 def test_the_page_on_files_runs():
     Path("bank.csv").write_text("id,a,b\nA1,1,-1\nA2,1,0\nC4,1,1\n")
     Path("answers.csv").write_text("id,A1,A2,C4\n007,1,1,0\n")

@@ -30,6 +30,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 BANK = oracle.three_items(attributes={"area": list("aab")})
 DESIGN = ogive.Design(BANK, stop={"max_items": 2, "cuts": [0]}, exposure={"max_rate": 1})
+PANEL = ogive.Design(BANK, multistage={"modules": {"all": BANK.ids}}, final={"method": "tcc"})
 ANSWERS = np.array([[1, 1, 0], [1, 0, 0], [0, 1, 1], [0, 0, 1], [1, 1, 1]])
 
 
@@ -81,6 +82,14 @@ def good(tmp_path_factory):
         "score.responses": ogive.read_responses(ANSWERS, BANK),
         "ellipses.source": ogive.score(oracle.random_bank(1, 2, 2), [1, 0]),
         **{f"{name}.ax": Figure().add_subplot() for name in plots.__all__},
+        **dict.fromkeys(
+            map(
+                "{}.design".format, ("evaluate", "panel", "module_information", "route_information")
+            ),
+            PANEL,
+        ),
+        **{f"{name}.self": PANEL.start() for name in ("draft", "mark", "submit")},
+        **{f"{name}.item": "1" for name in ("draft", "mark")},
         "difference.design": "one",
         "run.answer": lambda item: 1,
         **{f"{name}.examinees": 3 for name in ("simulate", "simulate_blocks", "compare")},
@@ -119,6 +128,7 @@ def good(tmp_path_factory):
         ogive.compare(designs, 3),
         ogive.posterior(BANK, ANSWERS),
         fit.model_fit,
+        ogive.evaluate(PANEL),
         fit.factors,
         ogive.explain(DESIGN.replace(exposure=None)),
     ]
@@ -144,7 +154,7 @@ CALLABLES = pytest.mark.parametrize(
 
 class Call:
     def __init__(self, good, owner, name):
-        self.function = getattr(good.get(owner, owner), name)
+        self.function = getattr(good.get(f"{name}.self") or good.get(owner, owner), name)
         self.parameters = inspect.signature(self.function).parameters
         is_checked = hasattr(self.function, "__wrapped__")
         self.names, self.valid = ["no_such_keyword"] * is_checked, {}

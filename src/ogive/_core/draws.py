@@ -28,6 +28,7 @@ class Purpose(IntEnum):
     TRIAL_SLOT = 6
     TRIAL_ITEM = 7
     CONTENT = 8
+    PANEL = 9
 
 
 def check_seed(seed: int) -> int:

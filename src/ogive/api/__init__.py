@@ -13,7 +13,7 @@ from ogive.cohort import Cohort
 from ogive.engine.design import Design
 from ogive.engine.explain import Explanation, explain
 from ogive.engine.scores import Scores
-from ogive.engine.session import Answer, Session
+from ogive.engine.session import Answer, Module, Session
 from ogive.engine.sympson_hetter import sympson_hetter
 from ogive.estimation import Posterior
 from ogive.io.banks.reading import read_bank
@@ -24,7 +24,9 @@ from ogive.irt import Bank, Item, Responses
 from ogive.irt.priors import Jeffreys, Normal, Uniform
 from ogive.rules.base import Criterion, StoppingRule
 from ogive.rules.constraints.exposure import ExposureCounts
+from ogive.rules.multistage.panel import Panel
 from ogive.simulation.comparison import Comparison
+from ogive.simulation.exact import ExactEvaluation, PopulationResults, evaluate
 from ogive.simulation.forms import assemble
 from ogive.simulation.statistics.pairs import Difference
 from ogive.simulation.statistics.summary import Summary
@@ -44,6 +46,7 @@ __all__ = [
     "Criterion",
     "Design",
     "Difference",
+    "ExactEvaluation",
     "Explanation",
     "ExposureCounts",
     "Factors",
@@ -54,7 +57,10 @@ __all__ = [
     "Jeffreys",
     "Link",
     "ModelFit",
+    "Module",
     "Normal",
+    "Panel",
+    "PopulationResults",
     "Posterior",
     "Responses",
     "Scores",
@@ -69,6 +75,7 @@ __all__ = [
     "compare",
     "compare_fits",
     "estimate_prior",
+    "evaluate",
     "explain",
     "link",
     "posterior",

@@ -38,7 +38,7 @@ def score(
         The items.
     responses : path, table or array
         A wide or long table, or an (n, items) array in bank order with NaN for no response.
-    method : {"eap", "map", "mle", "wle", "robust"}, optional
+    method : {"eap", "map", "mle", "wle", "robust", "tcc"}, optional
         By default EAP up to four traits, then MAP.
     prior : Normal, Uniform or Jeffreys, optional
         By default a standard normal. It may hold one prior for each person.

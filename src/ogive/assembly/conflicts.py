@@ -15,7 +15,9 @@ class Requirement(NamedTuple):
 
 
 def conflict(
-    requirements: Sequence[Requirement], impossible: Callable[[list[Requirement]], bool]
+    requirements: Sequence[Requirement],
+    impossible: Callable[[list[Requirement]], bool],
+    noun: str = "test",
 ) -> InputError:
     """The error for impossible requirements. It names a minimal set that conflicts."""
     kept = list(requirements)
@@ -29,6 +31,6 @@ def conflict(
             else:
                 at += size
     if len(kept) == 1:
-        return InputError(f"no test from this bank can meet {kept[0].label}. Loosen it.")
+        return InputError(f"no {noun} from this bank can meet {kept[0].label}. Loosen it.")
     named = "; ".join(requirement.label for requirement in kept)
-    return InputError(f"no test from this bank can meet these together: {named}. Loosen one.")
+    return InputError(f"no {noun} from this bank can meet these together: {named}. Loosen one.")

@@ -21,6 +21,8 @@ COMMANDS = [
     "init",
     "simulate",
     "compare",
+    "assemble",
+    "evaluate",
     "score",
     "preview",
     "serve",

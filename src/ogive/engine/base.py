@@ -28,6 +28,9 @@ from ogive.rules.constraints.exposure import ExposureCounts, ExposureSettings
 from ogive.rules.constraints.pilot import Pilot
 from ogive.rules.constraints.registry import CONSTRAINTS
 from ogive.rules.constraints.trials import Trial, TrialItems
+from ogive.rules.multistage.panel import Panel
+from ogive.rules.multistage.routing import Routing
+from ogive.rules.multistage.settings import Multistage
 from ogive.rules.selection.selector import Selector
 from ogive.rules.selection.settings import Select
 from ogive.rules.stopping.reasons import Stopping
@@ -46,6 +49,7 @@ class BaseDesign(Frozen):
     stop: Stop
     exposure: ExposureSettings
     content: Content
+    multistage: Multistage
     trial: Trial
     unanswered: Unanswered
     responses: Coding
@@ -68,7 +72,7 @@ class BaseDesign(Frozen):
         self.constraints = (
             self._pilot_only(self.pilot) if self.pilot else _constraints(bank, in_effect)
         )
-        self._build_rules()
+        self._build_rules(in_effect)
         self._freeze()
 
     def _pilot_only(self, pilot: Pilot) -> Constraints:
@@ -76,6 +80,7 @@ class BaseDesign(Frozen):
             "[content] constraints": self.content.constraints,
             "[content] proportions": self.content.proportions,
             "[exposure]": self.exposure.given(),
+            "[multistage]": self.multistage.given(),
             "[select] opening": self.select.opening,
             "[stop] cuts": self.stop.cuts,
         }
@@ -90,7 +95,7 @@ class BaseDesign(Frozen):
                 "and calibrate it from the answers."
             )
 
-    def _build_rules(self) -> None:
+    def _build_rules(self, tables: Mapping[str, Any]) -> None:
         bank, constraints = self.bank, self.constraints
         for constraint in () if "stop" in self._tables.given else constraints:
             self.stop = constraint.default_stop(self.stop)
@@ -109,10 +114,17 @@ class BaseDesign(Frozen):
             if not self.pool.any():
                 raise InputError("there is no scored item to give.")
         longest = min(stop.max_items or len(bank), int(self.pool.sum()))
-        outline = Outline(bank, self.pool, self.stopping, constraints, 1, longest)
+        outline = Outline(
+            bank, self.prior, tables, self.pool, self.stopping, constraints, 1, longest
+        )
         for constraint in constraints:
             with prefixed(f"[{constraint.table}]"):
                 constraint.prepare(outline)
+            if constraint.resolved:
+                vars(self)[constraint.table] = self._tables.resolved[constraint.table] = (
+                    constraint.resolved
+                )
+        self.pool = outline.pool
         #: The fewest scored items after which the constraints let a test stop, and the most.
         self.fewest, self.longest = outline.fewest, outline.longest
 
@@ -128,6 +140,15 @@ class BaseDesign(Frozen):
     def stop_reasons(self) -> tuple[str, ...]:
         """Every reason for which a test may end, in order of precedence."""
         return self.stopping.names
+
+    @lazy
+    def routing(self) -> Routing | None:
+        return self.constraints.find(Routing)
+
+    @property
+    def panel(self) -> Panel | None:
+        """The modules and routes of a multistage design."""
+        return self.routing.panel if self.routing else None
 
     @lazy
     def trial_count(self) -> int:
@@ -241,4 +262,8 @@ def _constraints(bank: Bank, tables: Mapping[str, Any]) -> Constraints:
     for kind in CONSTRAINTS:
         with prefixed(f"[{kind.table}]"):
             stated.append(kind.of(tables[kind.table], bank))
-    return Constraints(filter(None, stated))
+    constraints = Constraints(filter(None, stated))
+    for constraint in constraints:
+        with prefixed(f"[{constraint.table}]"):
+            constraints = constraint.among(constraints)
+    return constraints

@@ -63,6 +63,8 @@ class Decider:
         reasons[answered < min(design.stop.min_items, design.longest)] = _TOO_FEW
         reasons[found.status == NO_ANSWERS] = _NO_ANSWERS
         finished, doubtful = ending.finished | (answered >= design.longest), ending.doubtful
+        for constraint in () if finished.all() else design.constraints:
+            finished |= constraint.completed(patterns)
         in_doubt = ~finished if doubtful is None else ~finished | doubtful.any(axis=1)
         if len(rows := np.flatnonzero(in_doubt & (reasons == _DECIDED))):
             own = Ending(finished[rows], None if doubtful is None else doubtful[rows])

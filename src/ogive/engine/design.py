@@ -39,6 +39,8 @@ class Design(BaseDesign):
         The stopping rules. By default an SE of 0.3, or 30 items per trait.
     content, exposure, trial : dict, optional
         Content balancing or a blueprint, exposure control, and unscored trial items.
+    multistage : dict, optional
+        A panel of modules, or the shape of one to assemble, and how to route through it.
     unanswered, responses : dict, optional
         How skipped items are scored, and how responses are coded.
     report, delivery : dict, optional
@@ -76,7 +78,8 @@ class Design(BaseDesign):
         >>> ogive.Design(ogive.Bank([1.0, 1.5], [1.0, 0.0]), stop={"max_items": 2}).settings()
         {'stop': {'max_items': 2}}
         """
-        return {name: table.given() for name, table in self._tables.given.items()}
+        tables = self._tables.given | self._tables.resolved
+        return {name: table.given() for name, table in tables.items()}
 
     @takes_tables
     def replace(self, **tables: Unpack[TableKeywords]) -> "Design":
@@ -84,8 +87,8 @@ class Design(BaseDesign):
 
         Parameters
         ----------
-        prior, estimate, final, select, stop, content, exposure, trial, unanswered, responses, \
-report, delivery : dict, optional
+        prior, estimate, final, select, stop, content, exposure, multistage, trial, unanswered, \
+responses, report, delivery : dict, optional
             As for `Design`. None removes the table.
 
         Returns
@@ -108,8 +111,8 @@ report, delivery : dict, optional
 
         Parameters
         ----------
-        prior, estimate, final, select, stop, content, exposure, trial, unanswered, responses, \
-report, delivery : dict, optional
+        prior, estimate, final, select, stop, content, exposure, multistage, trial, unanswered, \
+responses, report, delivery : dict, optional
             The settings to change in that table.
 
         Returns

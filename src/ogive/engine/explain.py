@@ -196,17 +196,17 @@ def _selection(session: Session, top: int) -> Step:
 def _estimation(session: Session, estimator: Estimator, start: Floats | None) -> Estimation:
     cohort = session.cohort.copy()
     method, iterations, quadrature = estimator.method_for(cohort.prior.traits), None, None
-    if method != "eap":
+    if method not in ("eap", "tcc"):
         iterations = [
             Iteration(theta, gradient, information, None if np.isnan(move[0]) else move)
             for theta, gradient, move, *information in estimator.mode_search(cohort)
             .path(start)
             .tolist()
         ]
-    elif estimator.quadrature == "adaptive":
+    elif method == "eap" and estimator.quadrature == "adaptive":
         rule, (_, weights, _) = Posterior(cohort, estimator.limits(cohort.prior)).rule_for(0)
         quadrature = QuadratureUsed(rule, len(weights))
-    else:
+    elif method == "eap":
         quadrature = QuadratureUsed(
             estimator.quadrature, estimator.grid_points**cohort.prior.traits
         )
@@ -228,5 +228,7 @@ def _stop_reason(design: Design, cohort: Cohort) -> tuple[str | None, str]:
         elif cohort.answered[0] < stop.min_items:
             holds.append(f"{rule.reason} is met, but min_items is {stop.min_items}")
         else:
-            holds.append(f"{rule.reason} is met, but the blueprint is not")
+            waits = "the module or route is not over" if design.panel else "the blueprint is not"
+            holds.append(f"{rule.reason} is met, but {waits}")
+    holds += filter(None, (constraint.remark(cohort) for constraint in design.constraints))
     return None, f"Goes on after {'; '.join([count, *holds])}."

@@ -130,6 +130,8 @@ def scores_under(
 ) -> Scores:
     """What an estimator reported, with the design's own columns beside it."""
     report = design.report.columns(patterns, estimator, found, design.prior)
+    for constraint in design.constraints:
+        report |= constraint.columns(patterns)
     if design.classifier:
         report |= Decider(design, design.classifier).columns(patterns, found, ending)
     return Scores(design.bank.traits, *found, report)

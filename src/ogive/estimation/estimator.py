@@ -12,6 +12,7 @@ from ogive._core.frozen import frozen
 from ogive._core.settings import Settings
 from ogive.cohort import Patterns
 from ogive.estimation import equations
+from ogive.estimation.inverse_tcc import DEFAULT_BOUNDS, inverse_tcc
 from ogive.estimation.modes import ModeSearch, posterior_peaks
 from ogive.estimation.outcome import OK, Estimates
 from ogive.estimation.posterior import Posterior
@@ -22,7 +23,7 @@ from ogive.quadrature import Integrand
 from ogive.quadrature.algebra import inverses
 from ogive.quadrature.fixed import MOST_NODES, FixedRule
 
-Method = Literal["eap", "map", "mle", "wle", "robust"]
+Method = Literal["eap", "map", "mle", "wle", "robust", "tcc"]
 
 _ALL = get_args(Method)
 _METHODS_OF = {
@@ -79,13 +80,19 @@ class Estimator(Settings):
                 custom and self.grid_points**prior.traits > MOST_NODES
             ),
             f"information has no part in method {method!r}.": (
-                self.information == "observed" and method in ("eap", "robust")
+                self.information == "observed" and method in ("eap", "robust", "tcc")
             ),
             "weight and tuning are for method 'robust'.": (
                 method != "robust" and (self.tuning or self.weight != "huber")
             ),
             "method 'robust' is defined for logistic items only.": method == "robust"
             and polytomous,
+            "method 'tcc' needs one trait, positive slopes and no nominal item.": method == "tcc"
+            and (
+                prior.traits > 1
+                or "nominal" in bank.models
+                or (bank.slopes[bank.scored] <= 0).any()
+            ),
             "bounds leave nothing of the prior's range.": (low >= high).any(),
         }
         for message, applies in refusals.items():
@@ -135,6 +142,8 @@ class Estimator(Settings):
     def estimate(self, patterns: Patterns) -> Estimates:
         """The scores, which depend on the answers alone."""
         prior = patterns.prior
+        if self.method == "tcc":
+            return inverse_tcc(patterns, self.bounds or DEFAULT_BOUNDS)
         if self.method_for(prior.traits) != "eap":
             search = self.mode_search(patterns)
             return self._with_covariance(search, search.best())

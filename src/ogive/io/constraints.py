@@ -1,4 +1,4 @@
-"""The tables that [content] names: TestDesign's constraints, and item and passage attributes."""
+"""The tables that a design names: TestDesign's constraints and attributes, and mstR's matrices."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from ogive.assembly.passages import BOUNDS, USUAL_NAMES
 from ogive.io.problems import listing, within
 from ogive.io.tables import cells
 from ogive.io.tables.grids import ROW
-from ogive.io.tables.table import ROW_NAMES, open_table
+from ogive.io.tables.table import ROW_NAMES, open_grid, open_table
 from ogive.irt import Bank
 
 Record = dict[str, Any]
@@ -53,6 +53,35 @@ def load_content(bank: Bank, content: Record, folder: Path) -> tuple[Bank, Recor
         id_column = str(content.get("passage_attribute", ""))
         content["passages"] = read_passages(folder / content["passages"], id_column)
     return bank, content
+
+
+def load_matrices(multistage: Record, folder: Path) -> Record:
+    """The [multistage] table, with the matrix in each file in place of its name."""
+    return {
+        key: _read_matrix(folder / value)
+        if key in ("modules", "transitions", "cutoff") and isinstance(value, str) and "." in value
+        else value
+        for key, value in multistage.items()
+    }
+
+
+def _read_matrix(path: Path) -> list[list[float]]:
+    """As R writes one, with or without the names of its rows and columns."""
+    grid = open_grid(path, lambda name: False, path.name)
+    rows = [row for batch in grid.batches(0) for row in batch.iter_rows(named=True)]
+    numbers, lines = [row.pop(ROW) for row in rows], [list(row.values()) for row in rows]
+    header = grid.names or (lines[0] if lines else [])
+    is_header = not all(cells.is_number(cell or "") for cell in header)
+    first_row = int(is_header and not grid.names)
+    first_column = int(is_header and (header[0] or "").lower() in ROW_NAMES)
+    matrix = []
+    for number, line in list(zip(numbers, lines, strict=True))[first_row:]:
+        for cell in line[first_column:] if any(line) else ():
+            if not cells.is_number(cell or ""):
+                raise InputError(f"{path.name}, row {number}: {cell or ''!r} is not a number.")
+        if any(line):
+            matrix.append([float(cell.replace(",", ".")) for cell in line[first_column:]])
+    return [[int(value) if value.is_integer() else value for value in row] for row in matrix]
 
 
 def with_attributes(bank: Bank, path: Path) -> Bank:

@@ -17,7 +17,7 @@ from ogive.engine.settings.delivery import Delivery
 from ogive.io import toml_text
 from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
-from ogive.io.constraints import load_content
+from ogive.io.constraints import load_content, load_matrices
 from ogive.io.output import Destination, write_text
 from ogive.io.problems import within
 from ogive.io.responses.keys import load_key
@@ -70,6 +70,8 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
             tables["responses"] = load_key(Coding.of(tables["responses"], "responses"), folder)
         if isinstance(tables.get("content"), dict):
             bank, tables["content"] = load_content(bank, tables["content"], folder)
+        if isinstance(tables.get("multistage"), dict):
+            tables["multistage"] = load_matrices(tables["multistage"], folder)
         if not is_reopening():
             bank = with_media(bank, (folder / source.file).parent, _wording(tables))
         design = Design(bank, **tables).changed(**later)

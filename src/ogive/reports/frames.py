@@ -15,6 +15,7 @@ from ogive.reports.findings.comparison import headline
 from ogive.reports.path import path_of
 from ogive.reports.transcripts import transcripts
 from ogive.simulation.comparison import Comparison
+from ogive.simulation.exact import ExactEvaluation
 from ogive.simulation.statistics.summary import Summary
 from ogive.simulation.study import Study
 
@@ -61,6 +62,14 @@ def _designs(comparison: Comparison) -> pl.DataFrame:
             row |= {f"{figure}_difference": found.value, f"{figure}_difference_mcse": found.mcse}
         rows.append(row)
     return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)
+
+
+@frame_of.register
+def _abilities(found: ExactEvaluation) -> pl.DataFrame:
+    """One row per true ability."""
+    names = "theta", "mean", "bias", "sem", "rmse", "accuracy"
+    columns = {name: values for name in names if (values := getattr(found, name)) is not None}
+    return pl.DataFrame(columns | {f"route_{r}": share for r, share in found.route_shares.items()})
 
 
 @frame_of.register

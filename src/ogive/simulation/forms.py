@@ -37,8 +37,9 @@ def assemble(design: Design, theta: ArrayLike, length: int | None = None) -> tup
     >>> ogive.assemble(design, [-0.5, 0.5], length=2)
     ('2', '3')
     """
-    bank, available = design.bank, int(design.pool.sum())
     length = design.longest if length is None else length
+    design = design.replace(multistage=None) if design.panel else design
+    bank, available = design.bank, int(design.pool.sum())
     if not isinstance(length, int | np.integer) or not 1 <= length <= available:
         raise InputError(f"length is {length!r}, but must be a whole number from 1 to {available}.")
     points = abilities_from(theta, len(bank.traits))

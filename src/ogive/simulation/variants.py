@@ -67,5 +67,6 @@ def fixed_form(
         select={"criterion": "fixed", "order": order},
         stop={"min_items": length, "max_items": length, **classifying},
         exposure=None,
+        multistage=None,
         content=design.content if design.content.proportions else None,
     )

@@ -33,7 +33,7 @@ class Highs:
         self._solver.cbMipInterrupt += lambda event: event.interrupt(is_abandoned())
         return self
 
-    def load(self, program: Program, objective: Floats, whole: bool = False) -> None:
+    def load(self, program: Program, objective: Floats, whole: Mask | bool = False) -> None:
         width = len(objective)
         shape = width, len(program.low), len(program.values)
         bounds = np.zeros(width), np.ones(width), program.low, program.high
@@ -60,12 +60,32 @@ class Highs:
         status, known = solver.getModelStatus(), self._status
         if status == known.kOptimal:
             return np.array(solver.getSolution().col_value)
-        if status == known.kTimeLimit:
+        if status in (known.kTimeLimit, known.kInterrupt):
             raise OutOfTime
         if status in (known.kInfeasible, known.kUnboundedOrInfeasible, known.kObjectiveBound):
             return None
         outcome = solver.modelStatusToString(status)
         raise InputError(f"HiGHS failed on the blueprint ({outcome}). Round its sums and means.")
+
+    def best_found(self, deadline: float, nodes: int) -> Floats | None:
+        """`solve`, but content with the best so far after so many nodes, or at the deadline."""
+        import highspy
+
+        # The search goes on past its nodes for as long as it has found nothing.
+        self._solver.cbMipInterrupt += lambda event: event.interrupt(
+            is_abandoned()
+            or (event.data_out.mip_node_count > nodes and event.data_out.mip_primal_bound < np.inf)
+        )
+        try:
+            return self.solve(deadline)
+        except OutOfTime:
+            if self._solver.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
+                raise
+        return np.array(self._solver.getSolution().col_value)
+
+    def objective(self) -> float:
+        """The negative of the maximum, as HiGHS minimises."""
+        return float(self._solver.getInfo().objective_function_value)
 
     def reduced_costs(self) -> Floats:
         """The least that it costs to move each column off the bound on which it rests."""

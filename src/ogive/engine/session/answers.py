@@ -43,6 +43,21 @@ class Answer(NamedTuple):
     seconds: float = 0.0
 
 
+class DraftAnswer(NamedTuple):
+    """An item of a module under review. It is saved by position: add fields at the end.
+
+    `response` is in the design's codes, and `category` is its mark. `entered` is whatever a page
+    needs to show it again.
+    """
+
+    item: str
+    response: Any = None
+    category: int | None = None
+    seconds: float = 0.0
+    marked: bool = False
+    entered: Any = None
+
+
 def marked(design: BaseDesign, given: Any) -> Answer:
     """An `Answer` from an (item, response) pair in the design's codes."""
     if isinstance(given, Answer):

@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
 from ogive.engine.base import BaseDesign
+from ogive.engine.session.answers import Answer, DraftAnswer, encoded
 from ogive.engine.session.state import SessionData
 from ogive.engine.settings.population import Population
 
@@ -40,6 +42,8 @@ def to_json(session: SessionData) -> str:
         "memory": {name: _packed(array) for name, array in cohort.memory.items()},
         "notes": session.notes,
     }
+    if session.drafts:
+        state["drafts"] = list(session.drafts.values())
     return json.dumps(state, ensure_ascii=False)
 
 
@@ -89,6 +93,13 @@ def identity(design: BaseDesign, saved: dict[str, Any]) -> dict[str, Any]:
 def restore_rules(cohort: Cohort, saved: dict[str, Any]) -> None:
     cohort.memory = {name: _unpacked(packed) for name, packed in saved["memory"].items()}
     cohort.notes = {event: np.array([count], np.int32) for event, count in saved["notes"].items()}
+
+
+def drafts_in(design: BaseDesign, saved: dict[str, Any]) -> dict[str, DraftAnswer]:
+    drafts = {draft.item: draft for draft in starmap(DraftAnswer, saved.get("drafts", ()))}
+    for item, _, category, seconds, _, _ in drafts.values():
+        encoded(design.bank, Answer(item, category or 0, "answered", seconds))
+    return drafts
 
 
 def _packed(array: NDArray[Any]) -> dict[str, Any]:

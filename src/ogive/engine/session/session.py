@@ -1,7 +1,7 @@
 """A test in progress, and the ways in which it moves on."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -11,10 +11,20 @@ import numpy as np
 from ogive._core.arguments import checked
 from ogive._core.draws import check_seed, examinee_keys
 from ogive._core.errors import InputError
+from ogive._core.lazy import lazy
 from ogive.engine import step
 from ogive.engine.base import BaseDesign
 from ogive.engine.session import saving
-from ogive.engine.session.answers import Answer, as_scored, encoded, marked, timed
+from ogive.engine.session.answers import (
+    Answer,
+    DraftAnswer,
+    Outcome,
+    as_scored,
+    encoded,
+    marked,
+    timed,
+)
+from ogive.engine.session.review import Module, final_answers, module_of
 from ogive.engine.session.state import SessionData
 from ogive.irt.bank import listed_ids
 from ogive.irt.priors import Prior
@@ -34,6 +44,8 @@ class Session(SessionData):
     answers : tuple of Answer
     theta, se, covariance, status
         The running estimator's during the test, and the final one's after it.
+    module : Module or None
+        In a multistage test, the items that are open to `draft`, `mark` and `submit`.
     report : dict
         What the design reports beside the estimate, such as `decision` or `score`.
     notes : dict
@@ -193,13 +205,13 @@ class Session(SessionData):
             design = design if rescore else saving.design_of(design, saved)
             session = cls.blank(design, saved["seed"], **saving.identity(design, saved))
             session = session.with_answers(Answer(*answer) for answer in saved["answers"])
-            reason = saved["stop_reason"]
+            reason, drafts = saved["stop_reason"], saving.drafts_in(design, saved)
             if rescore:
-                return session.end(reason) if reason else session._advanced()
+                return session.end(reason) if reason else session._advanced()._with_open(drafts)
             saving.restore_rules(session.cohort, saved)
             if saved["item"] is not None:
                 design.bank.position(saved["item"])
-            return replace(session, item=saved["item"], stop_reason=reason)
+            return replace(session, item=saved["item"], stop_reason=reason, drafts=drafts)
 
     def to_json(self) -> str:
         """The log, the pending item and every rule's state, for `from_json`. It holds no score.
@@ -294,18 +306,141 @@ class Session(SessionData):
     def record(self, answer: Answer) -> "Session":
         """Answer the pending item with a category, whatever the design's codes."""
         self._require_pending(answer.item)
-        return self.with_answers([timed(self.design, answer)])._advanced()
+        return self.with_answers([timed(self.design, answer)])._advanced()._with_open(self.drafts)
 
     def record_in_time(self, answer: Answer) -> "Session":
-        """`record`, unless the test's time ran out before this answer."""
+        """`record`, unless the time for the test or the module ran out before this answer."""
         self._require_pending(answer.item)
         encoded(self.design.bank, answer)  # Bad input is refused, however late.
-        is_late = self.cohort.seconds[0] + answer.seconds > (self.design.stop.seconds or np.inf)
-        return self.end("time_limit") if is_late else self.record(answer)
+        if late := self._if_late(answer.seconds):
+            return late
+        earlier = self.drafts.get(answer.item)
+        return self.record(
+            answer._replace(seconds=answer.seconds + earlier.seconds) if earlier else answer
+        )
+
+    @lazy
+    def module(self) -> Module | None:
+        return module_of(self)
+
+    @checked
+    def draft(self, item: str, response: Any, *, seconds: float = 0.0) -> "Session":
+        """Give, change or withdraw an answer to any item of the module, to count once submitted.
+
+        Parameters
+        ----------
+        item : str
+            One of `module.items`.
+        response
+            As for `answer`. None leaves the item blank.
+        seconds : float
+            The time since the last change. If that passes a time limit, this change does not
+            count, and the module is submitted as it stood.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> bank = ogive.read_bank({"b": [0, 0, -1, 1], "module": ["1", "1", "2E", "2H"]})
+        >>> session = ogive.Design(bank, multistage={}).start()
+        >>> session.draft("2", 0).draft("2", 1).module.responses
+        {'2': 1}
+        """
+        earlier, answer = self.open_draft(item), self.as_answer((item, response))
+        encoded(self.design.bank, answer._replace(seconds=seconds))
+        code = response.item() if isinstance(response, np.generic) else response
+        code = code if isinstance(code, str | int | float) and answer.response is not None else None
+        changed = DraftAnswer(
+            item, code, answer.response, earlier.seconds + float(seconds), earlier.marked
+        )
+        return self._if_late(seconds) or self.with_draft(changed)
+
+    @checked
+    def mark(self, item: str, marked: bool = True) -> "Session":
+        """Mark an item of the module for review. That has no effect on its score.
+
+        Parameters
+        ----------
+        item : str
+            One of `module.items`.
+        marked : bool
+            False removes the mark.
+
+        Returns
+        -------
+        Session
+
+        Examples
+        --------
+        >>> bank = ogive.read_bank({"b": [0, 0, -1, 1], "module": ["1", "1", "2E", "2H"]})
+        >>> session = ogive.Design(bank, multistage={}).start()
+        >>> session.mark("2").module.marked
+        ('2',)
+        """
+        return self.with_draft(self.open_draft(item)._replace(marked=bool(marked)))
+
+    @checked
+    def submit(self) -> "Session":
+        """Leave the module for good. Its drafts become answers, and its blanks are skips.
+
+        Returns
+        -------
+        Session
+            In the next module, or finished.
+
+        Examples
+        --------
+        >>> bank = ogive.read_bank({"b": [0, 0, -1, 1], "module": ["1", "1", "2E", "2H"]})
+        >>> session = ogive.Design(bank, multistage={}).start()
+        >>> session.draft("1", 1).draft("2", 1).submit().module.name
+        '2H'
+        """
+        self.open_draft(self.item or "")
+        return self._submitted("skipped")
+
+    def open_draft(self, item: str) -> DraftAnswer:
+        """What has been done so far to an item that is open to review."""
+        if self.item is None:
+            raise InputError(f"no module is open: the test is over ({self.stop_reason}).")
+        if not (self.module and self.design.multistage.review):
+            raise InputError("only a [multistage] design with review has drafts. Use answer.")
+        if item not in self.module.items:
+            raise InputError(f"item {item!r} is not open in module {self.module.name}.")
+        return self.drafts.get(item, DraftAnswer(item))
+
+    def with_draft(self, draft: DraftAnswer) -> "Session":
+        return replace(self, drafts={**self.drafts, draft.item: draft})
+
+    def _with_open(self, drafts: Mapping[str, DraftAnswer]) -> "Session":
+        items = self.module.items if drafts and self.module else ()
+        kept = {item: draft for item, draft in drafts.items() if item in items}
+        return replace(self, drafts=kept) if kept else self
+
+    def _submitted(self, blank: Outcome) -> "Session":
+        assert self.module is not None
+        session, (*answers, last) = self, final_answers(self, self.module, blank)
+        for answer in answers:
+            session = session.with_answers([answer])
+            step.next_items(self.design, session.cohort)  # for what it notes
+        return session.with_answers([last])._advanced()
+
+    def _if_late(self, seconds: float) -> "Session | None":
+        """What becomes of this session if so much more time passes a limit."""
+        spent = self.cohort.seconds[0] + sum(draft.seconds for draft in self.drafts.values())
+        for_test = (self.design.stop.seconds or np.inf) - spent
+        is_timed = self.design.routing and self.design.routing.seconds
+        for_module = self.module.seconds_left if is_timed and self.module else None
+        if for_module is not None and for_module < min(seconds, for_test):
+            pending = self.open_draft(str(self.item))
+            used_up = self.with_draft(pending._replace(seconds=pending.seconds + for_module))
+            return used_up._submitted("timed_out")
+        return self.end("time_limit") if seconds > for_test else None
 
     @checked
     def end(self, reason: str = "ended") -> "Session":
-        """Stop now, leaving the pending item unanswered.
+        """Stop now, leaving the pending item unanswered. A module with drafts is submitted first.
 
         Parameters
         ----------
@@ -322,7 +457,12 @@ class Session(SessionData):
         >>> design.start().end().stop_reason
         'ended'
         """
-        return self if self.stop_reason else replace(self, item=None, stop_reason=reason)
+        session = self
+        if any(draft.category is not None for draft in self.drafts.values()):
+            session = self._submitted("timed_out" if reason == "time_limit" else "skipped")
+        if session.stop_reason:
+            return session
+        return replace(session, item=None, stop_reason=reason, drafts={})
 
     @checked
     def run(self, answer: Callable[[str], Any]) -> "Session":

@@ -1,6 +1,7 @@
 """What a session holds, and the estimates that follow from it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ogive.engine import step
 from ogive.engine.base import BaseDesign
 from ogive.engine.decisions import Ending
 from ogive.engine.scores import Scores, scores_under
-from ogive.engine.session.answers import Answer, as_scored
+from ogive.engine.session.answers import Answer, DraftAnswer, as_scored
 from ogive.estimation import STATUSES, Estimates, Estimator
 
 
@@ -29,6 +30,7 @@ class SessionData(Viewable):
     answers: tuple[Answer, ...] = ()
     item: str | None = None
     stop_reason: str | None = None
+    drafts: Mapping[str, DraftAnswer] = field(default_factory=dict)
 
     @lazy
     def scores(self) -> Scores:

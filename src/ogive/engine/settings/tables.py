@@ -47,6 +47,7 @@ class TableKeywords(TypedDict, total=False):
     stop: Table
     content: Table
     exposure: Table
+    multistage: Table
     trial: Table
     unanswered: Table
     responses: Table
@@ -67,11 +68,15 @@ def takes_tables(function: F) -> F:
 
 
 class DesignTables:
-    """`stated` are the user's tables. `given` adds the bank's prior, or the defaults of 0.1."""
+    """`stated` are the user's tables. `given` adds the bank's prior, or the defaults of 0.1.
+
+    `resolved` are those that the design worked out, such as a panel that it assembled.
+    """
 
     def __init__(self, bank: Bank, tables: Mapping[str, Any]) -> None:
         self.reopened, self._traits = is_reopening(), len(bank.traits)
         self.stated = {name: _parse(name, t) for name, t in tables.items() if t is not None}
+        self.resolved: dict[str, Settings] = {}
         self.given = _with_earlier_defaults(self.stated) if self.reopened else self.stated
         if bank.population and not self.reopened:
             self.given = {"prior": _parse("prior", bank.population)} | self.given
@@ -82,7 +87,8 @@ class DesignTables:
         return self.stated if self.reopened else self.given
 
     def fingerprint_text(self) -> str:
-        text = json.dumps({n: t.given() for n, t in self.identifying.items()}, sort_keys=True)
+        tables = self.identifying | self.resolved
+        text = json.dumps({name: table.given() for name, table in tables.items()}, sort_keys=True)
         return text if self.reopened else f"{text}2"
 
     def in_effect(self) -> dict[str, Any]:

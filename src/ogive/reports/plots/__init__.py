@@ -17,6 +17,11 @@ from ogive.reports.plots.items import (  # noqa: E402
     item_information,
     test_information,
 )
+from ogive.reports.plots.panels import (  # noqa: E402
+    module_information,
+    panel,
+    route_information,
+)
 from ogive.reports.plots.sessions import ellipses, likelihood, path, posterior  # noqa: E402
 from ogive.reports.plots.studies import (  # noqa: E402
     conditional_error,
@@ -38,8 +43,11 @@ __all__ = [
     "item_information",
     "lengths",
     "likelihood",
+    "module_information",
+    "panel",
     "path",
     "posterior",
+    "route_information",
     "scree",
     "test_information",
 ]

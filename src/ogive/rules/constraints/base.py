@@ -1,13 +1,15 @@
 """The one interface of every constraint on which items come, and on when a test may stop."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
 from ogive._core.arrays import Ints, Mask
 from ogive._core.settings import Settings
-from ogive.cohort import Cohort
+from ogive.assembly.blueprint import Blueprint
+from ogive.cohort import Cohort, Patterns
 from ogive.irt import Bank
+from ogive.irt.priors import Prior
 from ogive.rules.candidates import Candidates
 from ogive.rules.stopping.reasons import Stopping, StopReasons
 from ogive.rules.stopping.settings import Stop
@@ -17,20 +19,26 @@ C = TypeVar("C", bound="Constraint")
 
 @dataclass
 class Outline:
-    """What a design's tests are like. A constraint may tighten the bounds on their length."""
+    """What a design's tests are like. A constraint may tighten the pool and the lengths."""
 
     bank: Bank
+    prior: Prior
+    tables: Mapping[str, Any]
     pool: Mask
     stopping: Stopping
     constraints: "Constraints"
     fewest: int
     longest: int
+    #: Whether tests can be of any length from `fewest` to `longest`, even with no stopping rule.
+    varies: bool = False
+    #: The blueprint whose passages no item may interrupt.
+    blueprint: Blueprint | None = None
 
     @property
     def shortest(self) -> int:
         """The length of the shortest test that can occur."""
         stop = self.stopping.settings
-        if not (self.stopping.rules or stop.seconds):
+        if not (self.varies or self.stopping.rules or stop.seconds):
             return self.longest
         return min(max(stop.min_items, self.fewest), self.longest)
 
@@ -50,11 +58,17 @@ class Constraint:
     #: The only items that it ever allows, and the most that it allows in one test.
     pool: Mask | None = None
     max_items: int | None = None
+    #: Its table with whatever `prepare` worked out written in, to be stored in place of the stated.
+    resolved: Settings | None = None
 
     @classmethod
     def of(cls, settings: Any, bank: Bank) -> Self | None:
         """The constraint that the table states, or None."""
         raise NotImplementedError
+
+    def among(self, constraints: "Constraints") -> "Constraints":
+        """The design's constraints, without any whose job this one takes over."""
+        return constraints
 
     def default_stop(self, usual: Stop) -> Stop:
         """The [stop] of a design that has none."""
@@ -75,6 +89,18 @@ class Constraint:
 
     def review_stop(self, cohort: Cohort, reasons: StopReasons) -> None:
         """Keep tests going that may not stop yet, and end those that cannot go on."""
+
+    def completed(self, patterns: Patterns) -> Mask | bool:
+        """Whose answers make a whole test, even if shorter than the longest."""
+        return False
+
+    def columns(self, patterns: Patterns) -> dict[str, Any]:
+        """What to report beside each score."""
+        return {}
+
+    def remark(self, cohort: Cohort) -> str | None:
+        """What `explain` should say of the first examinee's next item."""
+        return None
 
 
 class Constraints(tuple[Constraint, ...]):

@@ -7,6 +7,7 @@ from ogive.rules.constraints.opening import Opening
 from ogive.rules.constraints.retakes import Retakes
 from ogive.rules.constraints.shadow import ShadowTest
 from ogive.rules.constraints.trials import TrialItems
+from ogive.rules.multistage.routing import Routing
 
 #: In the order in which they apply. An earlier one's preferences are the stronger, and a shadow
 #: test plans for the preferences of those before it.
@@ -16,5 +17,6 @@ CONSTRAINTS: tuple[type[Constraint], ...] = (
     Retakes,
     ExposureControl,
     ShadowTest,
+    Routing,
     TrialItems,
 )

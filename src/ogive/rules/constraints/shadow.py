@@ -69,7 +69,7 @@ class ShadowTest(Constraint):
             further.append(self._opening_requirement())
         unchanged = blueprint.shortest, blueprint.longest
         self.shortest, self.longest = blueprint.lengths(further) if further else unchanged
-        outline.fewest, outline.longest = self.shortest, self.longest
+        outline.fewest, outline.longest, outline.blueprint = self.shortest, self.longest, blueprint
 
     def narrow(self, candidates: Candidates) -> None:
         """Require the items of each examinee's shadow test that may come next."""

@@ -12,7 +12,6 @@ from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.rules.constraints.base import Constraint, Outline
 from ogive.rules.constraints.retakes import UNSEEN
-from ogive.rules.constraints.shadow import ShadowTest
 
 
 class Trial(Settings):
@@ -39,7 +38,7 @@ class TrialItems(Constraint):
     def prepare(self, outline: Outline) -> None:
         self.span = max(outline.shortest, (outline.longest + 1) // 2)
         self.count = self._stated_count or min(len(self.items), -(-self.span // 5))
-        self._shadow_test = outline.constraints.find(ShadowTest)
+        self._blueprint, self._fewest = outline.blueprint, outline.fewest
 
     def begin(self, cohort: Cohort, allowed: Mask | None) -> None:
         every = np.ones((len(cohort), len(self.items)), bool)
@@ -64,13 +63,12 @@ class TrialItems(Constraint):
 
         It is -1 where a trial item would split a passage now, or needlessly open the test.
         """
-        if not self._shadow_test:
+        if not (blueprint := self._blueprint):
             return cohort.given
-        blueprint = self._shadow_test.blueprint
         passage_of, widest = blueprint.ordering.passage_of, blueprint.widest
         ahead = passage_of[coming]
         if cohort.length:
             barred = ahead == passage_of[cohort.items[:, cohort.length - 1]]
         else:
-            barred = widest < self._shadow_test.shortest
+            barred = widest < self._fewest
         return np.where(ahead < 0, cohort.given, np.where(barred, -1, cohort.given + widest - 1))

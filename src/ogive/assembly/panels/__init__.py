@@ -1,0 +1,1 @@
+"""Assembling multistage panels and parallel forms as one integer program."""

@@ -1,0 +1,42 @@
+"""`ogive assemble`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+from ogive._core.errors import InputError
+from ogive.cli import options, studies
+from ogive.cli.terminal import show, show_table
+
+
+def assemble(
+    context: Context,
+    design: options.DesignOrBank,
+    out: Annotated[Path, Option("--out", "-o", help="The folder for design.toml and its bank.")],
+    settings: studies.Set = None,
+    D: options.Scaling = None,
+    layout: options.BankLayout = None,
+    model: options.BankModel = None,
+) -> None:
+    """Assemble a multistage panel, parallel panels or parallel forms."""
+    from ogive.io.banks.writing import write_bank
+    from ogive.io.designs import is_design_file, read_tables, write_design
+    from ogive.io.output import check_not_input, whole_folder
+
+    source = design.parent / read_tables(design)[0].file if is_design_file(design) else design
+    for name in ("design.toml", "bank.csv"):
+        check_not_input(out / name, design, source)
+    chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
+    if not (panel := chosen.panel) or panel.gap is None:
+        raise InputError(
+            f"{design} does not say what to assemble. Give [multistage] stages and items, such as "
+            "[1, 3, 3] and [8, 8, 8]; for fixed forms, stages = [1]."
+        )
+    with whole_folder(out) as folder:
+        write_bank(chosen.bank, folder / "bank.csv")
+        write_design(chosen, folder / "design.toml")
+    rows = ([m, " ".join(panel.transitions[m]), " ".join(ids)] for m, ids in panel.modules.items())
+    show_table(["Module", "Leads to", "Items"], rows)
+    show(f"The mean error variance is within {panel.gap:.1%} of optimal.")
+    show(f"Wrote {out / 'design.toml'}.")

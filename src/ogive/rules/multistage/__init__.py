@@ -1,0 +1,1 @@
+"""Multistage tests: panels of modules, and routing between them."""

@@ -1,0 +1,65 @@
+"""The routing rules: which of the modules that can come next suits an examinee best."""
+
+import numpy as np
+
+from ogive._core.arrays import Floats, Ints
+from ogive.cohort import Patterns
+from ogive.irt import tables
+from ogive.quadrature.algebra import inverses
+from ogive.rules.multistage.panel import Panel
+from ogive.rules.multistage.settings import Multistage
+
+
+class Router:
+    """`aim` weights the traits' error variances, as in [select]."""
+
+    def __init__(self, panel: Panel, settings: Multistage, aim: Floats) -> None:
+        self.panel, self.settings, self.aim = panel, settings, aim
+
+    @property
+    def uses_estimates(self) -> bool:
+        branches = any(len(following) > 1 for following in self.panel.transitions.values())
+        return branches and self.settings.method != "number-right"
+
+    def merits(self, patterns: Patterns, theta: Floats, rows: Ints, module: str) -> Floats:
+        """(rows, following modules), for examinees who have finished this module."""
+        following = self.panel.transitions[module]
+        if len(following) == 1:
+            return np.zeros((len(rows), 1))
+        if self.settings.method == "information":
+            return self._by_information(patterns, theta, rows, following)
+        score, cuts = theta[rows], np.array(self.panel.cuts[module])
+        if self.settings.method == "number-right":
+            score, cuts = self._sums_and_cuts(patterns, rows, module, cuts)
+        reached = (score >= cuts if self.settings.ties == "up" else score > cuts).sum(axis=1)
+        return -np.abs(np.arange(len(following)) - reached[:, None]).astype(float)  # type: ignore[no-any-return]
+
+    def _by_information(
+        self, patterns: Patterns, theta: Floats, rows: Ints, following: tuple[str, ...]
+    ) -> Floats:
+        """With several traits, by the least error variance that the module would leave."""
+        bank, modules = patterns.bank, [self.panel.positions[name] for name in following]
+        items, starts = np.concatenate(modules), np.cumsum([0, *map(len, modules[:-1])])
+        slopes = bank.slopes[items]
+        weights = tables.weights(bank.curves[items], tables.projections(slopes, theta[rows]))
+        if len(self.aim) == 1:
+            return np.add.reduceat(weights * slopes[:, 0] ** 2, starts, axis=1)
+        outer = slopes[:, :, None] * slopes[:, None, :]
+        added = np.add.reduceat(weights[:, :, None, None] * outer, starts, axis=1)
+        so_far = (patterns.information(theta) + patterns.prior.precisions)[rows, None]
+        covariances = inverses((so_far + added).reshape(-1, *self.aim.shape)).reshape(added.shape)
+        return -(covariances * self.aim).sum(axis=(2, 3))  # type: ignore[no-any-return]
+
+    def _sums_and_cuts(
+        self, patterns: Patterns, rows: Ints, module: str, cuts: Floats
+    ) -> tuple[Floats, Floats]:
+        """Cuts that were not stated are abilities, and become the sums expected there."""
+        bank, (items, responses) = patterns.bank, (part[rows] for part in patterns.filled)
+        counted = (responses >= 0) & bank.scored[items]
+        if self.settings.score_range == "last":
+            counted &= np.isin(items, self.panel.positions[module])
+        if self.settings.cuts is None and self.settings.cutoff is None:
+            chances = bank.probabilities(cuts)
+            expected = (chances @ np.arange(chances.shape[-1])).T
+            cuts = (expected[items] * counted[:, :, None]).sum(axis=1)
+        return (responses * counted).sum(axis=1, keepdims=True, dtype=float), cuts
