@@ -12,18 +12,25 @@ from ogive.service.storage.store import Change
 from tests.service.support import on_both_databases, three_items
 
 
-@pytest.mark.parametrize("fails", [False, True])
-def test_each_writer_gets_its_own_outcome_and_only_after_the_commit(fails):
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        (None, [False, True, False, True]),
+        (OSError, [OSError] * 4),
+        (ValueError, [False, True, ValueError, True]),
+    ],
+)
+def test_each_writer_gets_its_own_outcome_and_only_after_the_commit(error, expected):
     batches, release = [], Event()
 
     def commit(writes):
         batches.append(sorted(writes))
         assert release.wait(60)
-        if fails and len(writes) > 1:
-            raise OSError
+        if error and 3 in writes:
+            raise error
         return [write % 2 == 0 for write in writes]
 
-    group = GroupCommit(commit)
+    group = GroupCommit(commit, (OSError,))
     with ThreadPoolExecutor(5) as threads:
         first = threads.submit(group.submit, 0)
         while not batches:
@@ -33,9 +40,11 @@ def test_each_writer_gets_its_own_outcome_and_only_after_the_commit(fails):
             time.sleep(0.001)
         assert not any(writer.done() for writer in (first, *rest))
         release.set()
-    assert batches == [[0], [1, 2, 3, 4]]
-    outcomes = [type(writer.exception()) if fails else writer.result() for writer in rest]
-    assert outcomes == ([OSError] * 4 if fails else [False, True, False, True])
+    assert batches[:2] == [[0], [1, 2, 3, 4]]
+    outcomes = [
+        type(writer.exception()) if writer.exception() else writer.result() for writer in rest
+    ]
+    assert outcomes == expected
     assert first.result() is group.submit(6) is True
 
 

@@ -20,10 +20,13 @@ class GroupCommit(Generic[T]):
     """`commit` takes several writes, and says of each whether it was stored.
 
     Nobody waits for a batch to fill: it is whatever arrived while the last was being committed.
+    One of `outages` fails a whole batch. Any other error fails only the write that caused it.
     """
 
-    def __init__(self, commit: Callable[[Sequence[T]], Sequence[bool]]) -> None:
-        self._commit, self._mutex = commit, Lock()
+    def __init__(
+        self, commit: Callable[[Sequence[T]], Sequence[bool]], outages: tuple[type[Exception], ...]
+    ) -> None:
+        self._commit, self._outages, self._mutex = commit, outages, Lock()
         self._waiting: list[_Waiter[T]] = []
         self._has_leader = False
 
@@ -44,11 +47,7 @@ class GroupCommit(Generic[T]):
     def _lead(self, own: _Waiter[T]) -> None:
         with self._mutex:
             batch, self._waiting = self._waiting, []
-        outcomes: Sequence[bool | BaseException]
-        try:
-            outcomes = self._commit([waiter.write for waiter in batch])
-        except BaseException as error:
-            outcomes = [error] * len(batch)
+        outcomes = self._outcomes([waiter.write for waiter in batch])
         with self._mutex:
             self._has_leader = bool(self._waiting)
             if self._waiting:
@@ -57,3 +56,11 @@ class GroupCommit(Generic[T]):
             waiter.outcome = outcomes[at]
             if waiter is not own:
                 waiter.wake.release()
+
+    def _outcomes(self, writes: Sequence[T]) -> Sequence[bool | BaseException]:
+        try:
+            return self._commit(writes)
+        except BaseException as error:
+            if len(writes) == 1 or isinstance(error, self._outages):
+                return [error] * len(writes)
+        return [self._outcomes([write])[0] for write in writes]

@@ -51,7 +51,7 @@ class SessionStore(SessionQueries):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.exposure = ExposureStore(database)
-        self._group = GroupCommit(self.save_each)
+        self._group = GroupCommit(self.save_each, (sa.exc.OperationalError, sa.exc.TimeoutError))
 
     def add(self, connection: sa.Connection, records: Sequence[SessionRecord]) -> None:
         rows = [_row(record, _WRITTEN) for record in records]
