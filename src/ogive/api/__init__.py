@@ -7,6 +7,7 @@ from ogive._core.errors import InputError
 from ogive._core.stored import reopening
 from ogive.api.analysis import compare_fits, link, sum_scores
 from ogive.api.calibrating import calibrate, estimate_prior, write_calibration
+from ogive.api.evaluating import compare_models
 from ogive.api.scoring import posterior, score
 from ogive.api.studies import compare, simulate, simulate_blocks, write_report
 from ogive.cohort import Cohort
@@ -74,6 +75,7 @@ __all__ = [
     "calibrate",
     "compare",
     "compare_fits",
+    "compare_models",
     "estimate_prior",
     "evaluate",
     "explain",

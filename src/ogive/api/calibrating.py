@@ -13,6 +13,7 @@ from ogive.engine.design import Design
 from ogive.engine.scores import Scores
 from ogive.engine.settings.tables import Table
 from ogive.io.banks.reading import read_bank
+from ogive.io.harnesses.logs import holds_logs
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.reading import read_responses
 from ogive.irt import Bank
@@ -106,6 +107,7 @@ def calibrate(
         choice_reader,
         groups_in,
         read_item_list,
+        read_logged_pilot,
         read_pilot,
         specific_traits,
         weights_in,
@@ -140,6 +142,8 @@ def calibrate(
     if isinstance(bifactor, str) and bifactor.lower() == "trait" and measured:
         bifactor, measured = measured, {}
     columns = [name for name in (group, weights) if isinstance(name, str)]
+    if holds_logs(responses):
+        responses, known = read_logged_pilot(responses, known, declared)
     answers = read_pilot(responses, known, declared, columns)
     plan = fit.Plan(
         model=dict.fromkeys(answers.item_ids, model) | models if isinstance(model, str) else models,

@@ -16,6 +16,7 @@ from ogive.calibration.diagnostics.model_checks import key_flags
 from ogive.calibration.factors.loadings import Factors, loadings_table
 from ogive.calibration.factors.structure import general_test
 from ogive.calibration.fitted_model import FittedModel
+from ogive.calibration.replay import replay
 from ogive.engine.design import Design
 from ogive.irt.priors import Normal
 
@@ -166,9 +167,11 @@ class Calibration(Statistics):
     def loadings(self) -> pl.DataFrame:
         return loadings_table(self.factors)
 
-    @property
+    @lazy
     def design(self) -> Design:
-        return self._design[0]
+        design = self._design[0]
+        measured = replay(self.bank, self.prior, self.estimates.answers) if self.converged else None
+        return design.replace(benchmark=measured) if measured else design
 
     @property
     def aic(self) -> float:

@@ -34,6 +34,7 @@ COMMANDS = [
     "compare_fits",
     "link",
     "sum_scores",
+    "compare_models",
 ]
 
 BAD_INPUT = 2

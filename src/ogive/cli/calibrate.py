@@ -13,7 +13,9 @@ NOT_CONVERGED = 1
 
 def calibrate(
     context: Context,
-    responses: Annotated[Path, Argument(metavar="RESPONSES", help="Answers, wide or long.")],
+    responses: Annotated[
+        Path, Argument(metavar="RESPONSES", help="Answers, wide or long, or a folder of logs.")
+    ],
     out: Annotated[Path, Option("--out", "-o", help="The folder for the bank and its design.")],
     model: Annotated[
         str,
@@ -67,6 +69,12 @@ def calibrate(
     choices: options.Choices = None,
     recorded: options.Recorded = None,
     unkeyed: options.Unkeyed = None,
+    tasks: options.Tasks = None,
+    metric: options.Metric = None,
+    filter: options.Filter = None,
+    scorer: options.Scorer = None,
+    epoch: options.Epoch = None,
+    pass_mark: options.PassMark = None,
 ) -> None:
     """Estimate item parameters from answers, and write a bank that is ready to run."""
     from rich.console import Console

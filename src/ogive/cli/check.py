@@ -33,6 +33,12 @@ def check(
     choices: options.Choices = None,
     recorded: options.Recorded = None,
     unkeyed: options.Unkeyed = None,
+    tasks: options.Tasks = None,
+    metric: options.Metric = None,
+    filter: options.Filter = None,
+    scorer: options.Scorer = None,
+    epoch: options.Epoch = None,
+    pass_mark: options.PassMark = None,
 ) -> None:
     """Say how files are read, list every problem, and show where the bank falls short."""
     from ogive.io.check import FileCheck

@@ -62,11 +62,26 @@ Unkeyed = Annotated[
     list[str] | None, Option("--unkeyed", help="Items meant to have no key, such as L01,mood_*.")
 ]
 
+Tasks = Annotated[
+    list[str] | None, Option("--tasks", help="In a harness's logs: the tasks to read.")
+]
+Metric = Annotated[
+    list[str] | None, Option("--metric", help="In logs: the metric, such as acc_norm,exact_match.")
+]
+Filter = Annotated[list[str] | None, Option("--filter", help="In lm-eval's logs: the filter.")]
+Scorer = Annotated[list[str] | None, Option("--scorer", help="In Inspect's logs: the scorer.")]
+Epoch = Annotated[int | None, Option("--epoch", help="In Inspect's logs: the epoch, from 1.")]
+PassMark = Annotated[
+    float | None, Option("--pass-mark", help="In logs: the least score that counts as right.")
+]
+
 #: The setting that each option stands for, by the name of its parameter.
 _SETTINGS = {
     **{name: f"bank.{name}" for name in ("D", "layout", "model")},
     **{name: f"responses.{name}" for name in ("id", "extras", "missing", "lowest", "highest")},
     **{name: f"responses.{name}" for name in ("reversed", "key", "choices", "recorded", "unkeyed")},
+    **{name: f"responses.{name}" for name in ("tasks", "metric", "filter", "scorer", "epoch")},
+    "pass_mark": "responses.pass_mark",
     "skipped": "responses.skipped",
     "responses_layout": "responses.layout",
 }

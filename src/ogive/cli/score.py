@@ -13,7 +13,7 @@ def score(
     context: Context,
     design: options.DesignOrBank,
     responses: Annotated[
-        Path, Argument(metavar="RESPONSES", help="The responses, in a wide or long table.")
+        Path, Argument(metavar="RESPONSES", help="A wide or long table, or a folder of logs.")
     ],
     out: options.TableOut = None,
     method: options.Method = None,
@@ -31,6 +31,12 @@ def score(
     choices: options.Choices = None,
     recorded: options.Recorded = None,
     unkeyed: options.Unkeyed = None,
+    tasks: options.Tasks = None,
+    metric: options.Metric = None,
+    filter: options.Filter = None,
+    scorer: options.Scorer = None,
+    epoch: options.Epoch = None,
+    pass_mark: options.PassMark = None,
 ) -> None:
     """Score recorded responses: an estimate, its SE and a status for each person."""
     from ogive.engine.decisions import NO_DECISION

@@ -139,6 +139,7 @@ def _show_result(session: "Session") -> None:
         if name == "no_decision" and value:
             show(f"  No decision: {NO_DECISION[value]}.")
         elif isinstance(value, float) and not isnan(value):
-            show(f"  {name}: {value:.{2 if name.startswith(('lower', 'upper')) else 1}f}")
+            digits = 2 if name.startswith(("lower", "upper", "accuracy")) else 1
+            show(f"  {name}: {value:.{digits}f}")
         elif isinstance(value, str) and value:
             show(f"  {name}: {value}")

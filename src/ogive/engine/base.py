@@ -18,6 +18,7 @@ from ogive.engine.settings.report import Report
 from ogive.engine.settings.tables import DesignTables
 from ogive.engine.settings.unanswered import Unanswered
 from ogive.estimation import Estimator
+from ogive.estimation.accuracy import AccuracyPredictor, Benchmark
 from ogive.irt import Bank, Responses
 from ogive.irt.coding import Coding
 from ogive.irt.priors import Prior
@@ -55,6 +56,7 @@ class BaseDesign(Frozen):
     responses: Coding
     report: Report
     delivery: Delivery
+    benchmark: Benchmark
     _reread: Callable[[], Self] | None = None
 
     def __init__(self, bank: Bank, /, **tables: Any) -> None:
@@ -67,6 +69,9 @@ class BaseDesign(Frozen):
         for name in ("estimate", "final", "report"):
             with prefixed(f"[{name}]"):
                 in_effect[name].check(bank, self.prior)
+        self.accuracy = AccuracyPredictor(bank, self.benchmark, self.report.accuracy_by)
+        with prefixed("[report]"):
+            self.accuracy.check()
         self.responses.check_items(bank.ids)
         self.pilot = Pilot.of(self.trial, bank)
         self.constraints = (
@@ -102,7 +107,7 @@ class BaseDesign(Frozen):
         stop = self.stop
         with prefixed("[stop]"):
             self.classifier = stop.classifier(bank, self.report.line)
-            rules = stop.build(bank, self.classifier)
+            rules = stop.build(bank, self.classifier, self.accuracy, self.report.level)
             self.stopping = Stopping(stop, rules, constraints.stop_reasons)
             self.durations = stop.durations(bank)
         limits = filter(None, (stop.max_items, *(each.max_items for each in constraints)))

@@ -45,6 +45,8 @@ class Design(BaseDesign):
         How skipped items are scored, and how responses are coded.
     report, delivery : dict, optional
         What is reported beside the estimate, and how the test is put to people.
+    benchmark : dict, optional
+        How much to widen the interval of `[report] accuracy`, as `calibrate` measured it.
 
     Examples
     --------
@@ -88,7 +90,7 @@ class Design(BaseDesign):
         Parameters
         ----------
         prior, estimate, final, select, stop, content, exposure, multistage, trial, unanswered, \
-responses, report, delivery : dict, optional
+responses, report, delivery, benchmark : dict, optional
             As for `Design`. None removes the table.
 
         Returns
@@ -112,7 +114,7 @@ responses, report, delivery : dict, optional
         Parameters
         ----------
         prior, estimate, final, select, stop, content, exposure, multistage, trial, unanswered, \
-responses, report, delivery : dict, optional
+responses, report, delivery, benchmark : dict, optional
             The settings to change in that table.
 
         Returns

@@ -132,6 +132,8 @@ def scores_under(
     report = design.report.columns(patterns, estimator, found, design.prior)
     for constraint in design.constraints:
         report |= constraint.columns(patterns)
+    if design.report.accuracy:
+        report |= design.report.accuracy_columns(design.accuracy, patterns, found.theta)
     if design.classifier:
         report |= Decider(design, design.classifier).columns(patterns, found, ending)
     return Scores(design.bank.traits, *found, report)

@@ -20,6 +20,7 @@ from ogive.content.marking import Marking
 from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
+from ogive.io.harnesses.logs import Logs
 from ogive.io.problems import listing, within
 from ogive.io.responses.columns import (
     ITEM_HEADERS,
@@ -61,6 +62,17 @@ def read_pilot(
         if new := [item for item in _items_named(source, coding) if names.find(item) is None]:
             known = overlaid(known, trial_bank(new, known.traits))
     return read_responses(source, known, coding)
+
+
+def read_logged_pilot(
+    source: str | os.PathLike[str], known: Bank | None, coding: Coding
+) -> tuple[Responses, Bank]:
+    """The answers in a harness's logs, and the `known` items with what the logs say of theirs."""
+    logs = Logs(source, coding, known)
+    attributes = logs.attributes()
+    bank = trial_bank(attributes.pop("id"), known.traits if known else None, attributes)
+    bank = overlaid(overlaid(known, bank), known) if known else bank
+    return read_responses(logs.table(bank), bank, coding), bank
 
 
 def choice_reader(

@@ -41,7 +41,7 @@ def scores_table(scores: Scores) -> pl.DataFrame:
     # Looking the names up here is far quicker than converting NumPy's text.
     status = pl.Series(STATUSES).gather(scores.status_codes)
     columns = {"id": pl.Series(ids)} | scores.columns() | {"status": status}
-    for name in columns.keys() & {"decision", "no_decision"}:
+    for name in columns.keys() & {"decision", "no_decision", "accuracy_caution"}:
         columns[name] = pl.Series(columns[name], dtype=pl.String).replace("", None)
     clashes = [name for name in scores.extras if name.lower() in columns]
     if clashes:

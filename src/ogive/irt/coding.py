@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import NonNegativeInt, field_validator, model_validator
 
 from ogive._core.errors import InputError, suggestion
-from ogive._core.settings import Settings
+from ogive._core.settings import Count, Settings
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.responses import SKIPPED, TIMED_OUT, UNANSWERED
 
@@ -78,8 +78,27 @@ class Coding(Settings):
     unkeyed: tuple[str, ...] = ()
     #: For some items, the category of each code.
     recode: dict[str, dict[str, NonNegativeInt]] = {}  # noqa: RUF012
+    #: What to read from a harness's logs. Of several names, each task takes the first that it has.
+    tasks: tuple[str, ...] = ()
+    metric: tuple[str, ...] = ()
+    filter: tuple[str, ...] = ()
+    scorer: tuple[str, ...] = ()
+    epoch: Count | None = None
+    #: The least score in such logs that counts as right.
+    pass_mark: float | None = None
 
-    @field_validator("extras", "missing", "skipped", "reversed", "unkeyed", mode="before")
+    @field_validator(
+        "extras",
+        "missing",
+        "skipped",
+        "reversed",
+        "unkeyed",
+        "tasks",
+        "metric",
+        "filter",
+        "scorer",
+        mode="before",
+    )
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return (given,) if isinstance(given, int | str) else given

@@ -12,6 +12,7 @@ from ogive._core.errors import InputError
 from ogive._core.settings import PerTrait, Settings, listed
 from ogive.cohort import Patterns, standard_errors
 from ogive.estimation import Estimates, Estimator
+from ogive.estimation.accuracy import AccuracyPredictor
 from ogive.estimation.person_fit import person_fit
 from ogive.irt import Bank
 from ogive.irt.priors import Prior
@@ -30,12 +31,17 @@ class Report(Settings):
     percentile: bool = False
     expected_score: bool = False
     person_fit: bool = False
+    accuracy: bool = False
+    #: The attribute that names each item's subtask.
+    accuracy_by: str | None = None
     interval: float | None = Field(None, gt=0, lt=1)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if bool(self.mean) != bool(self.sd) or (self.scale and self.mean):
             raise ValueError("give scale, or both mean and sd.")
+        if self.accuracy_by and not self.accuracy:
+            raise ValueError("accuracy_by needs accuracy = true.")
         return self
 
     def check(self, bank: Bank, population: Prior) -> None:
@@ -54,6 +60,11 @@ class Report(Settings):
         if changes.keys() & {"mean", "sd"} and kept.pop("scale", None):
             kept |= {"mean": _T_MEAN, "sd": _T_SD}
         return kept
+
+    @property
+    def level(self) -> float:
+        """The coverage of an interval, where one is needed whether or not it is reported."""
+        return self.interval or 0.95
 
     def line(self, trait: int) -> tuple[float, float] | None:
         """The mean and the SD of one trait's scale, if there is a scale."""
@@ -100,3 +111,21 @@ class Report(Settings):
         if self.person_fit:
             columns["person_fit"] = person_fit(patterns, theta)
         return columns
+
+    def accuracy_columns(
+        self, accuracy: AccuracyPredictor, patterns: Patterns, theta: Floats
+    ) -> Columns:
+        """For the whole bank, and then for each subtask. They need at least one answer."""
+        shares = accuracy.of(patterns)
+        tables = {"accuracy": shares.estimate, "accuracy_se": shares.se}
+        if self.interval:
+            tables["accuracy_lower"], tables["accuracy_upper"] = shares.interval(self.interval)
+        # An MLE may have no maximum, but the posterior behind these figures always exists.
+        answered = patterns.count_answers(1) > 0
+        suffixes = ["", *(f"_{name}" for name in accuracy.subtasks)]
+        columns = {
+            prefix + suffix: np.where(answered, table[:, at], np.nan)
+            for at, suffix in enumerate(suffixes)
+            for prefix, table in tables.items()
+        }
+        return columns | {"accuracy_caution": accuracy.cautions(patterns, theta)}

@@ -13,6 +13,7 @@ from ogive.engine.settings.population import Population
 from ogive.engine.settings.report import Report
 from ogive.engine.settings.unanswered import Unanswered
 from ogive.estimation import Estimator
+from ogive.estimation.accuracy import Benchmark
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
 from ogive.irt.priors import Prior
@@ -34,6 +35,7 @@ TABLES: dict[str, type[Settings]] = {
     "responses": Coding,
     "report": Report,
     "delivery": Delivery,
+    "benchmark": Benchmark,
 }
 
 
@@ -53,6 +55,7 @@ class TableKeywords(TypedDict, total=False):
     responses: Table
     report: Table
     delivery: Table
+    benchmark: Table
 
 
 def takes_tables(function: F) -> F:

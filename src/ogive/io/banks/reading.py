@@ -17,6 +17,7 @@ from ogive.io.banks.answer_options import with_numbered_keys
 from ogive.io.banks.building import build_bank
 from ogive.io.banks.layouts import LAYOUTS, named_layouts
 from ogive.io.banks.layouts.layout import Layout
+from ogive.io.banks.layouts.py_irt import read_parameters
 from ogive.io.banks.media import with_media
 from ogive.io.banks.models import MODEL_NAMES, OTHER_MODELS, model_name, unknown_model
 from ogive.io.banks.parameters import ParameterTable
@@ -31,7 +32,7 @@ from ogive.io.banks.recognition import (
 from ogive.io.problems import within
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source, holds_questions
-from ogive.io.tables.grids import ROW
+from ogive.io.tables.grids import ROW, FrameGrid
 from ogive.io.tables.table import Table, check_last_row, open_grid
 from ogive.irt import Bank
 from ogive.irt.checks import MAX_ITEMS, MAX_TRAITS, check_size
@@ -101,7 +102,11 @@ def inspect_bank(
             f"{source} is not a table. If it holds QTI, Canvas or Moodle questions, make a bank of "
             "them with `ogive convert`."
         )
-    table, population = open_items(open_grid(source, is_bank_header, "the bank"), layout, model)
+    if fitted := read_parameters(source):
+        grid = FrameGrid(pl.DataFrame(fitted[0]), os.fspath(source), "py-irt's parameters")
+        table, population = Table.under_header(grid, is_bank_header), fitted[1]
+    else:
+        table, population = open_items(open_grid(source, is_bank_header, "the bank"), layout, model)
     if not (model or layout) and has_only_questions(table):
         model = "trial"
     found = recognise(table, layout)

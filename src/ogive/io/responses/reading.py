@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive._core.errors import InputError
 from ogive.content.marking import Marking
+from ogive.io.harnesses.logs import Logs, holds_logs
 from ogive.io.responses import headerless
 from ogive.io.responses.columns import (
     ANSWER_HEADERS,
@@ -47,6 +48,8 @@ class ResponseStream:
         self.marking = marking = Marking(bank, coding)
         self._names = ItemNames(bank.ids if bank else ())
         self._answers = headerless.possible_answers(marking)
+        if holds_logs(source):
+            source = Logs(source, coding, bank).table(bank)
         grid = open_grid(source, self._is_header, "the table of responses")
         grid.keep_codes(set(map(normalized_code, coding.skipped)))
         if qualtrics := open_qualtrics(grid):
@@ -106,6 +109,7 @@ def read_responses(
     ----------
     source : path, bytes, file, table or array
         Wide (one row per person), long (one row per answer), or with no header in bank order.
+        A folder holds the logs of Inspect or lm-evaluation-harness.
     bank : Bank, optional
         The items. With none, as for calibration, they are those that the source names.
     coding : dict, optional

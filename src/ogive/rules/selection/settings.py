@@ -14,6 +14,7 @@ from ogive.irt import Bank
 from ogive.irt.priors import Uniform
 from ogive.rules.base import Criterion, load_rule, rule_name
 from ogive.rules.selection import bayesian, optimal, simple
+from ogive.rules.selection.accuracy import TotalVariance
 from ogive.rules.selection.kullback_leibler import KullbackLeibler
 
 
@@ -125,6 +126,7 @@ CRITERIA = {
     "mutual-information": _Entry(lambda c: bayesian.MutualInformation(c.aim)),
     "gdi": _Entry(lambda c: c.discrimination(c.flat), "bounds"),
     "posterior-gdi": _Entry(lambda c: c.discrimination(None)),
+    "accuracy": _Entry(lambda c: TotalVariance()),
     "nearest-difficulty": _Entry(lambda c: simple.Nearest.difficulty(c.bank)),
     "nearest-peak": _Entry(lambda c: simple.Nearest.peak(c.bank)),
     "a-stratified": _Entry(

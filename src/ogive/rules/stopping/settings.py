@@ -16,8 +16,10 @@ from pydantic import (
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
 from ogive._core.settings import Count, PerTrait, Settings, Whole, listed
+from ogive.estimation.accuracy import AccuracyPredictor
 from ogive.irt import Bank
 from ogive.rules.base import StoppingRule, load_rule, rule_name
+from ogive.rules.stopping.accuracy import AccuracyMargin
 from ogive.rules.stopping.classification import ByInterval, BySprt, Classifier
 from ogive.rules.stopping.precision import MinGain, MinInformation, SEChange, TargetSE, ThetaChange
 
@@ -43,6 +45,7 @@ class Stop(Settings):
     se_change: PositiveFloat | None = None
     min_information: PositiveFloat | None = None
     min_gain: PositiveFloat | None = None
+    accuracy_margin: Annotated[float, Field(gt=0, lt=0.5)] | None = None
     seconds: PositiveFloat | None = None
     seconds_per_item: NonNegativeFloat | str | None = None
     cuts: PerTrait = ()
@@ -81,7 +84,9 @@ class Stop(Settings):
             raise ValueError("classify = 'sprt' needs delta, and only it takes delta and beta.")
         return self
 
-    def build(self, bank: Bank, classifier: Classifier | None) -> list[StoppingRule]:
+    def build(
+        self, bank: Bank, classifier: Classifier | None, accuracy: AccuracyPredictor, level: float
+    ) -> list[StoppingRule]:
         """The rules that wait for `min_items`, in the order in which they give their reasons."""
         traits = len(bank.traits)
         rules: list[StoppingRule | None] = [
@@ -91,6 +96,7 @@ class Stop(Settings):
             SEChange(self.se_change) if self.se_change else None,
             MinInformation(self.min_information) if self.min_information else None,
             MinGain(self.min_gain) if self.min_gain else None,
+            AccuracyMargin(accuracy, level, self.accuracy_margin) if self.accuracy_margin else None,
             *(load_rule(rule, StoppingRule) for rule in self.rules),
         ]
         return [rule for rule in rules if rule]

@@ -7,8 +7,6 @@ from ogive.engine.design import Design
 from ogive.irt.bank import UNNAMED_TRAIT
 from ogive.service.storage.records import Estimate
 
-_USUAL_INTERVAL = 0.95
-
 
 def result(design: Design, estimate: Estimate) -> dict[str, Any]:
     """On the design's reporting scale, if it has one. `lacking` names a phrase of the page."""
@@ -29,7 +27,7 @@ def result(design: Design, estimate: Estimate) -> dict[str, Any]:
 
 def meaning(design: Design, estimate: Estimate) -> dict[str, Any]:
     """Each trait's likely range and its population's mean and SD; and the cuts, if any."""
-    z = NormalDist().inv_cdf(0.5 + (design.report.interval or _USUAL_INTERVAL) / 2)
+    z = NormalDist().inv_cdf(0.5 + design.report.level / 2)
     unstated: list[float | None] = [None] * len(design.bank.traits)
     lower, upper = (_reported(design, estimate, end, unstated) for end in ("lower", "upper"))
     traits = []

@@ -1,0 +1,1 @@
+"""The results of language models, as evaluation harnesses log them."""
