@@ -13,13 +13,6 @@ from ogive.io.harnesses.marks import LoggedMark, chosen, right_or_wrong, short_d
 from ogive.io.problems import within
 from ogive.irt.coding import Coding
 
-if sys.version_info >= (3, 14):
-    import zipfile
-
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError, zipfile
-
 _JSON_START = re.compile(rb'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"\w+"\s*,\s*"eval"')
 _KEPT = ("id", "epoch", "input", "choices", "target", "scores", "error")
 
@@ -83,6 +76,13 @@ def _text(content: Any) -> str:
 
 
 def _archive(path: Path) -> dict[str, Any]:
+    if sys.version_info >= (3, 14):
+        import zipfile
+
+        from compression.zstd import ZstdError
+    else:
+        from backports.zstd import ZstdError, zipfile
+
     try:
         with zipfile.ZipFile(path) as archive:
             names = dict.fromkeys(archive.namelist())  # A sample that was run again is there twice.
