@@ -79,13 +79,14 @@ def written(design, folder):
 class Service(TestClient):
     """A client that holds the key. A second one on the same database is a restart, or a worker."""
 
-    def __init__(self, address, designs):
+    def __init__(self, address, designs, add_lti=None):
         self.now, database = 1_800_000_000.0, Database(address)
         database.migrate()
         self.manager = SessionManager(database, Catalog(database), lambda: self.now)
         for name, design in designs.items():
             self.manager.catalog.serve(name, design)
-        super().__init__(build_app(self.manager, hashed(KEY)), headers=bearer(KEY))
+        app = build_app(self.manager, hashed(KEY), add_lti=add_lti)
+        super().__init__(app, headers=bearer(KEY))
 
     def create(self, examinee="007", **more):
         return accepted(self.post("/v1/sessions", json={"examinee": examinee, **more}), 201)

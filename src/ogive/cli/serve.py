@@ -38,6 +38,10 @@ def serve(
     new_key: Annotated[
         bool, Option("--new-key", help="Replace the operator's key, and show the new one.")
     ] = False,
+    lti: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Let the learning platforms in this file launch tests."),
+    ] = None,
 ) -> None:
     """Deliver tests over HTTP, to platforms and to takers' browsers."""
     try:
@@ -56,6 +60,7 @@ def serve(
         key=os.environ.get("OGIVE_API_KEY"),
         new_key=new_key,
         links=link or (),
+        lti=lti,
     )
     read = {name: read_design_or_bank(file, {}) for name, file in files.items()}
     server.serve(read, options, lambda line: print(plain(line), flush=True))

@@ -13,6 +13,7 @@ from ogive._core.lazy import lazy
 from ogive._core.stored import reopening
 from ogive.content.marking import Marking
 from ogive.engine.settings.delivery import Delivery
+from ogive.engine.settings.grade import Grade
 from ogive.engine.settings.population import Population
 from ogive.engine.settings.report import Report
 from ogive.engine.settings.tables import DesignTables
@@ -57,6 +58,7 @@ class BaseDesign(Frozen):
     report: Report
     delivery: Delivery
     benchmark: Benchmark
+    grade: Grade
     _reread: Callable[[], Self] | None = None
 
     def __init__(self, bank: Bank, /, **tables: Any) -> None:
@@ -72,6 +74,8 @@ class BaseDesign(Frozen):
         self.accuracy = AccuracyPredictor(bank, self.benchmark, self.report.accuracy_by)
         with prefixed("[report]"):
             self.accuracy.check()
+        with prefixed("[grade]"):
+            self.grade.check(bank, self.prior, self.stop)
         self.responses.check_items(bank.ids)
         self.pilot = Pilot.of(self.trial, bank)
         self.constraints = (

@@ -47,6 +47,8 @@ class Design(BaseDesign):
         What is reported beside the estimate, and how the test is put to people.
     benchmark : dict, optional
         How much to widen the interval of `[report] accuracy`, as `calibrate` measured it.
+    grade : dict, optional
+        How a result becomes the grade that a learning platform is sent.
 
     Examples
     --------

@@ -11,8 +11,16 @@ import signal
 import socket
 import warnings
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import (
+    AbstractContextManager,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    nullcontext,
+)
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
@@ -52,7 +60,10 @@ _SHORTEST_KEY = 16
 
 @dataclass(frozen=True, kw_only=True)
 class ServerOptions:
-    """`key` is None to use the database's own. `links` are examinees to make links for."""
+    """`key` is None to use the database's own. `links` are examinees to make links for.
+
+    `lti` is the file of the learning platforms that may launch tests.
+    """
 
     database: str
     host: str
@@ -62,6 +73,7 @@ class ServerOptions:
     key: str | None
     new_key: bool
     links: Sequence[str]
+    lti: Path | None = None
 
 
 def serve(
@@ -69,6 +81,7 @@ def serve(
 ) -> None:
     """Run until interrupted."""
     _check(designs, options)
+    platforms = _platforms(options.lti) if options.lti else None
     with _bound(options.host, options.port) as listener:
         host, port = listener.getsockname()[:2]
         _check_reach(ipaddress.ip_address(host).is_loopback, options)
@@ -82,11 +95,12 @@ def serve(
             key_hash = _announce(manager, options, options.public_url or _url(host, port), say)
             _start_logging()
             if options.workers == 1:
-                _run_here(build_app(manager, key_hash, options.public_url), listener)
+                _run_here(_app(manager, key_hash, options.public_url, platforms), listener)
             else:
                 listener.close()
                 database.close()
-                settings = [options.database, manager.catalog.served, key_hash, options.public_url]
+                served = manager.catalog.served
+                settings = [options.database, served, key_hash, options.public_url, platforms]
                 _run_workers(settings, host=host, port=port, workers=options.workers)
             if not database.checkpoint():
                 cause = "Another program is reading it, or the disk is full"
@@ -109,6 +123,40 @@ def _opened(address: str) -> Iterator[Database]:
             ) from None
 
 
+def _platforms(file: Path) -> list[dict[str, Any]]:
+    """As plain data, which workers can be handed."""
+    from ogive.service.lti.platforms import read_platforms
+
+    return [platform.given() for platform in read_platforms(file)]
+
+
+def _app(
+    manager: SessionManager,
+    key_hash: str,
+    public_url: str | None,
+    platforms: list[dict[str, Any]] | None,
+    on_exit: Callable[[], None] = lambda: None,
+) -> FastAPI:
+    """With `platforms`, even if there are none yet, it is an LTI tool too."""
+    sending: AbstractContextManager[None]
+    add_lti, sending = None, nullcontext()
+    if platforms is not None:
+        from ogive.service.lti import routes
+        from ogive.service.lti.platforms import Platform
+        from ogive.service.lti.tool import LtiTool
+
+        tool = LtiTool(manager, [Platform(**settings) for settings in platforms])
+        add_lti, sending = partial(routes.add_to, tool=tool), tool.sender.running()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with sending:
+            yield
+        on_exit()
+
+    return build_app(manager, key_hash, public_url, lifespan, add_lti)
+
+
 def _run_here(app: FastAPI, listener: socket.socket) -> None:
     server = uvicorn.Server(uvicorn.Config(app, **UVICORN))
     # Once it has stopped, uvicorn raises the signal again. That must not end the process yet.
@@ -126,19 +174,17 @@ def _run_workers(settings: list[Any], **place: Any) -> None:
 def worker() -> FastAPI:
     """One of several processes. It takes its designs from the database, never from the files."""
     Thread(target=_stop_with_parent, daemon=True).start()
-    address, served, key_hash, public_url = json.loads(os.environ[_FOR_WORKERS])
+    address, served, key_hash, public_url, platforms = json.loads(os.environ[_FOR_WORKERS])
     database = Database(address)
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
+    def close() -> None:
         database.checkpoint()  # A parent that was killed cannot.
         database.close()
 
     manager = SessionManager(database, Catalog(database, served))
     _warm_up(manager)
     _start_logging()
-    return build_app(manager, key_hash, public_url, lifespan)
+    return _app(manager, key_hash, public_url, platforms, close)
 
 
 def _stop_with_parent() -> None:
@@ -171,6 +217,11 @@ def _check_reach(is_loopback: bool, options: ServerOptions) -> None:
         if options.public_url or not is_loopback:
             raise InputError(f"{short}, too few for a server that others can reach.")
         warnings.warn(f"{short}. Use a longer one before others can reach this.", stacklevel=1)
+    if options.lti:
+        from ogive.service.lti.platforms import origin_of
+
+        if not (origin_of(options.public_url) if options.public_url else is_loopback):
+            raise InputError("--lti needs --public-url https://HOST, unless it is on loopback.")
     if not is_loopback and not (options.public_url or "").startswith("https:"):
         warnings.warn("keys and answers cross the network in the clear. Add TLS.", stacklevel=1)
 
@@ -223,6 +274,8 @@ def _announce(
         say(f"           It also has sessions of {', '.join(sorted(others))}, not served now")
     say(f"API:       {url}/docs")
     say(f"Operator:  {url}/operator")
+    if options.lti:
+        say(f"LTI:       {url}/lti/login, {url}/lti/launch, {url}/lti/keys")
     if options.key:
         key_hash = hashed(options.key)
         say("Key:       as in OGIVE_API_KEY")

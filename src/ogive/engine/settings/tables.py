@@ -9,6 +9,7 @@ from ogive._core.errors import InputError, suggestion
 from ogive._core.settings import Settings
 from ogive._core.stored import EARLIER_DEFAULTS, is_reopening
 from ogive.engine.settings.delivery import Delivery
+from ogive.engine.settings.grade import Grade
 from ogive.engine.settings.population import Population
 from ogive.engine.settings.report import Report
 from ogive.engine.settings.unanswered import Unanswered
@@ -36,6 +37,7 @@ TABLES: dict[str, type[Settings]] = {
     "report": Report,
     "delivery": Delivery,
     "benchmark": Benchmark,
+    "grade": Grade,
 }
 
 
@@ -56,6 +58,7 @@ class TableKeywords(TypedDict, total=False):
     report: Table
     delivery: Table
     benchmark: Table
+    grade: Table
 
 
 def takes_tables(function: F) -> F:

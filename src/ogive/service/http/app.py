@@ -1,5 +1,6 @@
 """The application: its routes, its pages, and what bad input is told."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -45,6 +46,7 @@ def build_app(
     key_hash: str,
     public_url: str | None = None,
     lifespan: Lifespan[FastAPI] | None = None,
+    add_lti: Callable[[FastAPI], None] | None = None,
 ) -> FastAPI:
     app = FastAPI(
         title="Ogive",
@@ -65,6 +67,9 @@ def build_app(
     for routes in (sessions, taker, people, open_links, results, downloads, designs):
         routes.add_to(app, manager)
     access.add_to(app, manager.database, keys)
+    app.state.has_lti = add_lti is not None
+    if add_lti:
+        add_lti(app)
 
     @app.get("/health")
     def health() -> dict[str, str]:

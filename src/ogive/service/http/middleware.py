@@ -21,7 +21,8 @@ from ogive.service.storage.database import DATABASE_ERRORS, cause_of
 Audience = Literal["anyone", "taker", "operator"]
 
 MAX_BYTES: dict[Audience, int] = {"anyone": 2**10, "taker": 2**10, "operator": 2**20}
-_MAX_SPREADSHEET_BYTES = 2**24
+#: By how the path begins. A launch carries a signed token.
+_LARGER_BODIES = {"/v1/spreadsheet.": 2**24, "/lti/": 2**17}
 
 _log = logging.getLogger("ogive.service")
 
@@ -29,7 +30,7 @@ _PUBLIC = {"/", "/take", "/join", "/operator", "/docs", "/health", "/openapi.jso
 # MathML lays out its tables with style attributes.
 _POLICY = (
     b"default-src 'self'; img-src 'self' data:; media-src blob:; style-src-attr 'unsafe-inline'; "
-    b"base-uri 'none'; frame-ancestors 'none'"
+    b"base-uri 'none'; frame-ancestors %b"
 )
 _HEADERS = [
     (b"cache-control", b"no-store"),
@@ -42,7 +43,7 @@ _DOCS_POLICY = _POLICY + b"; style-src 'self' 'unsafe-inline'"
 
 def audience(path: str) -> Audience:
     """Any path that is not named here needs a key, so a new route cannot be left open."""
-    if path in _PUBLIC or path.startswith(("/assets/", "/docs/", "/take#", "/join#")):
+    if path in _PUBLIC or path.startswith(("/assets/", "/docs/", "/lti/", "/take#", "/join#")):
         return "anyone"
     return "taker" if f"{path}/".startswith("/v1/taker/") else "operator"
 
@@ -61,6 +62,8 @@ def refused(error: RequestError) -> Response:
 class AccessMiddleware:
     """It leaves `caller`, `bearer` and `bearer_hash` in the request's state.
 
+    No page may be framed, unless its route leaves `frame_ancestors` there.
+
     Only wrong secrets are limited, so nobody can lock out the others behind their address.
     """
 
@@ -75,12 +78,14 @@ class AccessMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         began, status = perf_counter(), 0
-        policy = b"content-security-policy", _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
+        rules = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
 
         async def send_guarded(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
+                framers = scope["state"].get("frame_ancestors", "'none'").encode()
+                policy = b"content-security-policy", rules % framers
                 message["headers"] = [*message["headers"], *_HEADERS, policy]
             await send(message)
 
@@ -134,8 +139,8 @@ async def _limited(
     scope: Scope, who: Audience, headers: Mapping[bytes, bytes], receive: Receive
 ) -> Receive:
     """Reads the body if it is not too large, and returns a way to read it again."""
-    is_spreadsheet = scope["path"].startswith("/v1/spreadsheet.")
-    body, most = bytearray(), _MAX_SPREADSHEET_BYTES if is_spreadsheet else MAX_BYTES[who]
+    larger = (most for start, most in _LARGER_BODIES.items() if scope["path"].startswith(start))
+    body, most = bytearray(), next(larger, MAX_BYTES[who])
     message: Message = {"more_body": True}
     while max(len(body), int(headers.get(b"content-length", 0))) <= most:
         if not message.get("more_body"):

@@ -1,7 +1,7 @@
 """Making sessions, and replacing their links."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from secrets import randbits
 from typing import NamedTuple
@@ -20,7 +20,6 @@ from ogive.service.storage.catalog import Catalog
 from ogive.service.storage.queries import Selection
 from ogive.service.storage.records import SessionRecord
 from ogive.service.storage.search import searchable
-from ogive.service.storage.store import Also
 
 MAX_PEOPLE = 5000
 MAX_ATTRIBUTES = 30
@@ -54,7 +53,7 @@ def enrol(
     name: str | None,
     people: Sequence[Enrollee],
     operation: Operation,
-    also: Also | None = None,
+    also: Callable[[sa.Connection, list[SessionRecord]], object] | None = None,
 ) -> list[tuple[SessionRecord, str]]:
     """A waiting session and its token for each person, or else for none.
 
@@ -87,9 +86,9 @@ def enrol(
     ]
     with manager.database.transaction() as connection:
         if operation.is_new(connection):
-            if also:
-                also(connection)
             manager.store.add(connection, records)
+            if also:
+                also(connection, records)
             if columns := [column for person in people for column in person.attributes]:
                 designs.extend_list(connection, name, "roster_columns", columns)
             subject = records[0].id if len(records) == 1 else f"{len(records):,} sessions"

@@ -59,7 +59,7 @@ def join(manager: SessionManager, name: str, token_hash: str, operation: Operati
         raise Forbidden("This test is no longer available.", reason="closed")
     clocks.require_open(designs.settings(manager.database, name), operation.at)
 
-    def take_a_place(connection: sa.Connection) -> None:
+    def take_a_place(connection: sa.Connection, _: object) -> None:
         has_room = link.token_hash == token_hash, _IS_OPEN, link.sessions < link.max_sessions
         taking = sa.update(open_links).where(*has_room).values(sessions=link.sessions + 1)
         if not connection.execute(taking).rowcount:

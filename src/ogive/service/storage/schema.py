@@ -166,3 +166,69 @@ idempotency_keys = Table(
     Column("hash", Text, primary_key=True),
     Column("request", Text, nullable=False),
 )
+
+# Platforms that registered themselves. Those in the file for --lti are not stored.
+lti_platforms = Table(
+    "lti_platforms",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("settings", Text, nullable=False),
+)
+
+# The key with the highest number signs.
+lti_keys = Table(
+    "lti_keys",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("private_key", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("published_until", Double),
+)
+
+# What a short-lived secret stands for: a login, a launch, a trial or a registration link.
+lti_tickets = Table(
+    "lti_tickets",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Column("expires_at", Double, nullable=False, index=True),
+)
+
+# `line_item` is the URL of its column in the platform's gradebook.
+lti_activities = Table(
+    "lti_activities",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("platform", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("design", Text, nullable=False),
+    Column("line_item", Text),
+)
+
+# A session that was launched from a platform, and how far its grade has got.
+lti_attempts = Table(
+    "lti_attempts",
+    metadata,
+    Column("session", Text, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("activity", Text, ForeignKey("lti_activities.id"), nullable=False),
+    Column("user_id", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("grade_state", Text, index=True),
+    Column("graded_at", Double),
+    Column("due_at", Double),
+    Column("tries", Integer),
+    Column("detail", Text),
+    Column("was_posted", Boolean, nullable=False),
+    Column("sent_grade", Double),
+    Index("ix_lti_attempts_number", "activity", "user_id", "number", unique=True),
+)
+
+# Which worker may post to a platform now.
+lti_leases = Table(
+    "lti_leases",
+    metadata,
+    Column("platform", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from ogive.service.storage.database import Database
 from ogive.service.storage.exposure import ExposureStore
+from ogive.service.storage.grade_queue import queue_grades
 from ogive.service.storage.group_commit import GroupCommit
 from ogive.service.storage.queries import SessionQueries, record_of
 from ogive.service.storage.records import STRUCTURES, SessionRecord
@@ -137,6 +138,8 @@ def _store_results(connection: sa.Connection, changes: Sequence[Change]) -> None
     ]
     if rows:
         connection.execute(sa.insert(rescore_history), rows)
+    times = {a.id: a.rescore.scored_at if a.rescore else a.ended_at for _, a in changes}
+    queue_grades(connection, times)
 
 
 def _row(record: SessionRecord, names: Iterable[str]) -> dict[str, Any]:

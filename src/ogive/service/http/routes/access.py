@@ -18,9 +18,10 @@ class NewKey(RequestBody):
 
 def add_to(app: FastAPI, database: Database, keys: KeyRing) -> None:
     @app.get("/v1/me", openapi_extra=ANY_ROLE)
-    async def read_own_key(request: Request) -> dict[str, str]:
-        """The name and the role of the key that asks."""
-        return dict(request.state.caller._asdict())
+    async def read_own_key(request: Request) -> dict[str, str | bool]:
+        """The name and the role of the key that asks, and `lti` if the server has --lti."""
+        lti = {"lti": True} if request.app.state.has_lti else {}
+        return dict(request.state.caller._asdict()) | lti
 
     @app.post("/v1/keys", status_code=201)
     def make_key(body: NewKey, operation: Creating) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
 from ogive.service.http import messages
@@ -18,7 +18,7 @@ TakerView = dict[str, Any]
 _MEDIA_HEADERS = {"Content-Security-Policy": "sandbox"}
 
 
-def add_to(app: FastAPI, manager: SessionManager) -> None:
+def add_to(app: FastAPI | APIRouter, manager: SessionManager) -> None:
     def shown(record: SessionRecord) -> Response:
         record = record.corrected()
         return messages.reply(

@@ -8,6 +8,7 @@ import "./panels/access.js";
 import "./panels/exposure.js";
 import "./panels/extra-time.js";
 import { forgetLinks, hasUnsavedLinks } from "./panels/links.js";
+import "./panels/lti.js";
 import "./panels/open-links.js";
 import "./panels/overview.js";
 import "./panels/rescore.js";

@@ -1,0 +1,31 @@
+"""Marking a launched session's grade as due to be sent to its learning platform."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import sqlalchemy as sa
+
+from ogive.service.storage.schema import lti_attempts
+
+GradeState = Literal["waiting", "sent", "refused", "withheld", "superseded", "no_column"]
+
+_attempt, _other = lti_attempts.c, lti_attempts.alias().c
+_LATEST_GRADE = (
+    sa.select(sa.func.max(_other.graded_at))
+    .where(_other.activity == _attempt.activity, _other.user_id == _attempt.user_id)
+    .scalar_subquery()
+)
+# Moodle refuses a grade unless it is a whole second newer than the learner's last.
+_EARLIEST, _AT = _LATEST_GRADE + 1, sa.bindparam("at", type_=sa.Double)
+_QUEUE = (
+    sa.update(lti_attempts)
+    .where(_attempt.session == sa.bindparam("wanted"))
+    .values(grade_state="waiting", due_at=0, tries=0, detail=None)
+    .values(graded_at=sa.case((_EARLIEST > _AT, _EARLIEST), else_=_AT))
+)
+
+
+def queue_grades(connection: sa.Connection, times: Mapping[str, float | None]) -> None:
+    """`times` says when each session got its result. One that was not launched is passed over."""
+    if times:
+        connection.execute(_QUEUE, [{"wanted": id, "at": times[id]} for id in sorted(times)])
