@@ -15,7 +15,7 @@ from ogive.irt.priors import Jeffreys
 from ogive.quadrature import RULES, CheckedRule, Feature, Integrand, Quadrature
 from ogive.quadrature.density import log_density, spans_all_traits
 
-_FOR_SELECTION = 0.05  # past two traits, the tolerance that suffices to choose an item
+_FOR_SELECTION = 5  # times the tolerance, which past two traits suffices to choose an item
 
 
 class Posterior:
@@ -70,8 +70,8 @@ class Posterior:
         if not 0 < level < 1:
             raise InputError(f"level is {level}, but must be between 0 and 1.")
         levels = np.array([1 - level, 1 + level]) / 2
-        ends, errors = self._ask(lambda rule: rule.quantiles(levels), self.tolerance)
-        ends[self._status(errors) != OK] = np.nan
+        (ends, _), failed = self._ask(lambda rule: rule.quantiles(levels), self.tolerance)
+        ends[self._status(failed) != OK] = np.nan
         return ends
 
     @checked
@@ -109,13 +109,13 @@ class Posterior:
 
     def moments(self) -> Estimates:
         """Posterior means and covariances."""
-        mean, covariance, errors = self._ask(lambda rule: rule.moments(), self.tolerance)
-        return Estimates(mean, covariance, self._status(errors))
+        (mean, covariance, _), failed = self._ask(lambda rule: rule.moments(), self.tolerance)
+        return Estimates(mean, covariance, self._status(failed))
 
     def expect(self, feature: Feature, tilted: bool = False) -> Floats:
         """See `Feature.means`."""
-        tolerance = self.tolerance if self.patterns.prior.traits <= 2 else _FOR_SELECTION
-        return self._ask(lambda rule: rule.expectations(feature, tilted), tolerance)[0]
+        tolerance = self.tolerance * (_FOR_SELECTION if self.patterns.prior.traits > 2 else 1)
+        return self._ask(lambda rule: rule.expectations(feature, tilted), tolerance)[0][0]
 
     def rule_for(self, row: int) -> tuple[str, Quadrature]:
         """The name of the rule that serves one pattern, and its nodes and weights."""
@@ -139,19 +139,25 @@ class Posterior:
 
     def _ask(
         self, question: Callable[[CheckedRule], Sequence[Floats]], tolerance: float
-    ) -> Sequence[Floats]:
-        """Ask each rule about the patterns that those before it left. The errors come last."""
+    ) -> tuple[Sequence[Floats], Ints]:
+        """Ask each rule about the patterns that those before it left. An answer ends in its errors.
+
+        Also returns the rows for which no rule reached the tolerance.
+        """
         kinds = self._kinds()
         answer = question(next(kinds)(self._integrand, tolerance))
-        while not answer[-1].max(initial=0) <= tolerance and (kind := next(kinds, None)):
-            rows = np.flatnonzero(~(answer[-1] <= tolerance))
+        while len(rows := (~(answer[-1] <= tolerance)).nonzero()[0]) and (
+            kind := next(kinds, None)
+        ):
             rest = question(kind(self._integrand.take(rows), tolerance))
             for whole, part in zip(answer, rest, strict=True):
                 whole[rows] = part
-        return answer
+        return answer, rows
 
-    def _status(self, errors: Floats) -> Ints:
-        status = np.where(errors <= self.tolerance, np.int8(OK), np.int8(NOT_CONVERGED))
+    def _status(self, failed: Ints) -> Ints:
+        status = np.zeros(len(self.patterns), np.int8)
+        if len(failed):
+            status[failed] = NOT_CONVERGED
         if isinstance(self.patterns.prior, Jeffreys):
             status[~spans_all_traits(*self.patterns.arrays[1:])] = UNIDENTIFIED
         return status

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
+from ogive._core.arrays import Floats, Ints, aligned
 from ogive._core.compiled import kernel, leaf
 from ogive.irt import Bank
 from ogive.irt.tables import Columns, logistic_columns
@@ -67,7 +67,8 @@ class Feature:
         """
         categories, items = max(2, int(bank.categories[bank.scored].max(initial=0))), len(bank)
         rows, slopes = self._rows(categories), bank.derived("slopes by trait", bank.slopes.T.copy)
-        values = np.zeros((_AT_ONCE, max(rows.stop, categories), items))
+        values = aligned(_AT_ONCE, max(rows.stop, categories) * items).reshape(_AT_ONCE, -1, items)
+        values.fill(0.0)
         out = np.zeros((len(quadratures[2]) - 1, 1 + tilted * len(slopes), len(rows) * items))
         self._add_means(
             bank.curves, slopes, quadratures, negligible, rows.start * items, values, out

@@ -18,7 +18,7 @@ from ogive.quadrature.algebra import weighted_moments
 from ogive.quadrature.density import Integrand
 from ogive.quadrature.features import Feature, Quadratures
 
-_NEGLIGIBLE = 0.1  # of the tolerance: the most mass that an expectation may leave out
+_NEGLIGIBLE = 0.2  # of the tolerance: the most mass that an expectation may leave out
 
 
 class Quadrature(NamedTuple):

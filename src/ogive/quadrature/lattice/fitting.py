@@ -28,11 +28,12 @@ Lattices = tuple[Floats, Floats, Floats, Floats]
 #: along a cell, in logits, that keep the error within the tolerance.
 Limits = tuple[float, float, float, float]
 
-_CORE = 3.9  # the radius of a new lattice, in its SDs
+_CORE, _FIRST_LOOK = 3.9, 2.7  # a new lattice's radius in SDs, after and before it finds the mass
 _COARSEST = 1.85  # the longest cell that integrates a normal density, in the posterior's SDs
 _WIDEST_POSTERIOR = 2.0  # its root mean squared distance from the centre, in the lattice's SDs
 _REFINEMENT = 1.35
 _SEARCHING = 0.5  # a disagreement at which the lattice has not yet found the mass
+_FEWEST_GROUPS = 3  # so that a rim can be told from the middle
 _ATTEMPTS = 100
 
 
@@ -54,7 +55,7 @@ def integrate(
     curves, slopes, all_items, all_responses, answered, prior_means, precisions, flags = densities
     (centres, roots, numbers, weights), (means, covariances, errors) = lattices, moments
     (widest, most_tail, most_disagreement, steepest), (_, masses, sums) = limits, room
-    k, most = unit.shape[1:]
+    (k, most), coarsest = unit.shape[1:], min(_COARSEST, _REFINEMENT * widest)
     for row in range(len(errors)):
         # `density_of` would count references, which takes a fifth of the time.
         items, responses, jeffreys = all_items[row], all_responses[row], entry(flags, row)
@@ -70,18 +71,19 @@ def integrate(
             if known and not _logits(density, count - 1, root):
                 continue  # The answer is not scored.
             errors[row], own[SIZE], start, size, attempts = np.inf, 0, known * 0, known, 0
+            found = known > 0
             while attempts < _ATTEMPTS:
                 frame, width = (centre, root, own[SPACING]), _width(root)
-                core = min(BALLS[k] * (_CORE / own[SPACING]) ** k, most)
-                size = size or GROUP * int(core / GROUP + 1)
+                size = size or _ball(unit, _CORE if found else _FIRST_LOOK, frame[2])
                 if size > most:
                     break
                 add_nodes(density, box, unit, frame, (start, size, known), own, weights[row], room)
                 disagreement, mass = moments_of(sums, mean, covariance), masses[size // GROUP]
                 tail = _tail(unit, frame, masses, size, mass) * width / most_tail
-                suits = 1 / RANGE < mass < RANGE and _suits(frame, mean, covariance, sums)
+                suits = 1 / RANGE < mass < RANGE and _suits(frame, coarsest, mean, covariance, sums)
                 if suits and (tail > 1 or reach_of(unit, size - 1, frame[2]) < own[LEAST_REACH]):
                     start, size = size, size + GROUP * (1 + size * k // (24 * GROUP))
+                    size = size if known else max(size, _ball(unit, _CORE, frame[2]))
                     continue
                 error = max(disagreement * width / most_disagreement, tail)
                 climb = own[SPACING] * _logits(density, count - 1 if known else 0, root)
@@ -97,8 +99,9 @@ def integrate(
                 if not math.isnan(disagreement):
                     rim = rim_share(masses, k, size, mass)
                     spacing = _refit(frame, mean, covariance, disagreement, rim, sums)
-                    if disagreement < _SEARCHING and rim < 0.1:
-                        spacing /= _REFINEMENT if suits or spacing > _COARSEST else 1.0
+                    found = disagreement < _SEARCHING and rim < 0.1
+                    if found:
+                        spacing /= _REFINEMENT if suits or spacing > coarsest else 1.0
                         spacing = min(spacing, steepest / 1.1 / _logits(density, known * 0, root))
                     own[SPACING] = min(spacing, widest)
                 elif not known:
@@ -106,6 +109,15 @@ def integrate(
                 start, size, known, attempts = 0, 0, 0, attempts + 1
             if errors[row] == np.inf:
                 own[SPACING] = widest
+
+
+@leaf
+def _ball(unit: Ints, radius: float, spacing: float) -> int:
+    """How many nodes of each half it takes to fill it. This may be more than there are."""
+    k, most = unit.shape[1:]
+    return GROUP * max(
+        int(min(BALLS[k] * (radius / spacing) ** k, most) / GROUP + 1), _FEWEST_GROUPS
+    )
 
 
 @leaf
@@ -118,11 +130,11 @@ def _tail(unit: Ints, frame: Frame, masses: Floats, size: int, mass: float) -> f
 
 
 @leaf
-def _suits(frame: Frame, mean: Floats, covariance: Floats, work: Floats) -> bool:
+def _suits(frame: Frame, coarsest: float, mean: Floats, covariance: Floats, work: Floats) -> bool:
     """Whether in every direction the posterior spans enough cells, and keeps to the lattice's
     middle, where they are little stretched. Along a diagonal, both halves would err alike."""
     centre, root, spacing = frame
-    if not _factor(covariance, -((spacing / _COARSEST) ** 2), root, work):
+    if not _factor(covariance, -((spacing / coarsest) ** 2), root, work):
         return False
     for p in range(len(mean)):
         for q in range(p + 1):

@@ -11,9 +11,8 @@ from threading import Lock
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints, aligned
+from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import inlined, leaf
-from ogive.irt.likelihood import WORK_ROWS
 from ogive.quadrature.algebra import place
 from ogive.quadrature.bounds import confine
 from ogive.quadrature.density import Density, weigh
@@ -72,11 +71,6 @@ def reach_of(unit: Ints, node: int, spacing: float) -> float:
     for p in range(unit.shape[1]):
         square += float(unit[0, p, node]) ** 2
     return stretched(math.sqrt(square) * spacing / 2)[0]
-
-
-def workspace(traits: int) -> Floats:
-    """Rows for some nodes' coordinates, then for their weights, then for working."""
-    return aligned(traits + 1 + max(WORK_ROWS, traits), 2 * AT_ONCE + 8)
 
 
 @leaf

@@ -26,31 +26,29 @@ from ogive.quadrature.features import Quadratures
 from ogive.quadrature.lattice.fitting import Limits, integrate
 from ogive.quadrature.lattice.nodes import (
     AT_ONCE,
-    GROUP,
     place_nodes,
     unit_lattice,
     weigh_nodes,
-    workspace,
 )
-from ogive.quadrature.lattice.sums import LEAST_REACH, SIZE, SPACING
+from ogive.quadrature.lattice.sums import LEAST_REACH, SIZE, SPACING, room_for
 from ogive.quadrature.rule import CheckedRule, Moments, Quadrature
 from ogive.quadrature.trapezoid import quantile
 
-#: By whether the lattice is kept and the bank has asymptotes: the widest spacing in posterior SDs,
-#: and the largest tail and disagreement for a tolerance of 1e-3. They were set so that errors stay
-#: under about half of that. Only a log-concave tail is sure to keep shrinking.
+#: By whether the lattice is kept and the bank has asymptotes: its `Limits` for a tolerance of 1e-3.
+#: They were set so that errors stay under about half of that. Only a log-concave tail is sure to
+#: keep shrinking.
 _LIMITS = {
-    (False, False): (1.4, 3e-4, 6e-3),
-    (False, True): (1.4, 2e-4, 6e-3),
-    (True, False): (1.4, 16e-4, 20e-3),
-    (True, True): (1.3, 4.5e-4, 10e-3),
+    (False, False): (1.4, 3e-4, 6e-3, 2.65),
+    (False, True): (1.4, 2e-4, 6e-3, 2.65),
+    (True, False): (1.4, 16e-4, 25e-3, 3.0),
+    (True, True): (1.3, 4.5e-4, 12e-3, 2.65),
 }
-_POLES = 2 * math.pi**2 * math.sqrt(2)  # An item's poles cause an error of 40·exp(-this/logits).
+_POLES = 2 * math.pi**2 * math.sqrt(2)  # The error from an item's poles is as exp(-this/logits).
 _BATCH = 2**15  # nodes of each half
 _FOR_QUANTILES = 0.55  # of the spacing that suffices for moments
 
 #: How many weights of each half are kept, by the number of traits. Any more are worked out again.
-_KEPT = {2: 272, 3: 2064, 4: 16_400, 5: 32_784, 6: 32_784}
+_KEPT = {2: 528, 3: 2064, 4: 16_400, 5: 32_784, 6: 32_784}
 
 
 class Lattice(CheckedRule):
@@ -104,7 +102,7 @@ class Lattice(CheckedRule):
         integrand, offsets = self.integrand, np.append(0, 2 * np.cumsum(frames[3]))
         k, setting = integrand.shape[1], (integrand.densities, first_row, integrand.box)
         found = np.empty((k, offsets[-1])), np.empty(offsets[-1]), offsets
-        _fill(*setting, unit_lattice(k), frames[:3], workspace(k), found)
+        _fill(*setting, unit_lattice(k), frames[:3], room_for(k)[0], found)
         return found
 
     @lazy
@@ -117,11 +115,8 @@ class Lattice(CheckedRule):
             seen = fitted["length"] if integrand.keeps else length - 1
             lattices = fitted["centres"], fitted["roots"], fitted["numbers"], fitted["weights"]
             moments, k = (fitted["mean"], fitted["covariance"], fitted["error"]), integrand.shape[1]
-            unit, limits = unit_lattice(k), self._limits
-            room = workspace(k), np.empty(unit.shape[2] // GROUP + 1), np.empty((4, k + 1, k + 1))
-            integrate(
-                integrand.densities, seen, integrand.box, unit, limits, lattices, moments, room
-            )
+            setting = integrand.densities, seen, integrand.box, unit_lattice(k), self._limits
+            integrate(*setting, lattices, moments, room_for(k))
             fitted["length"] = length
         return fitted
 
@@ -129,19 +124,16 @@ class Lattice(CheckedRule):
     def _errors(self) -> Floats:
         return self._fitted["error"] * self.tolerance  # type: ignore[no-any-return]
 
-    @property
+    @lazy
     def _limits(self) -> Limits:
-        integrand, looser = self.integrand, self.tolerance / 1e-3
-        kept = integrand.keeps and integrand.shape[1] > 2  # With two traits, care is cheap.
-        widest, tail, disagreement = _LIMITS[kept, integrand.patterns.bank.has_asymptotes]
-        widest *= 1 if integrand.keeps else looser**0.05
-        # The halves' error is the whole's to a power of about 1/√2.
-        return (
-            widest,
-            tail * looser,
-            disagreement * looser**0.7,
-            _POLES / math.log(40 / self.tolerance),
-        )
+        patterns, looser = self.integrand.patterns, self.tolerance / 1e-3
+        keeps = self.integrand.keeps
+        widest, tail, disagreement, logits = _LIMITS[keeps, patterns.bank.has_asymptotes]
+        if keeps and patterns.prior.traits == 2:  # where care is cheap
+            widest, tail, disagreement, logits = 1.1, *_LIMITS[False, True][1:]
+        steepest = _POLES / (_POLES / logits - math.log(looser))
+        # The whole lattice's error is about its halves' to the power √2.
+        return widest * looser**0.04, tail * looser, disagreement * looser**0.7, steepest
 
     def _blank(self) -> dict[str, Any]:
         integrand = self.integrand

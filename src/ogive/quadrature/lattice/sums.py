@@ -1,14 +1,23 @@
 """Sums over the nodes of one lattice, and the moments and error estimates that they give."""
 
 import math
+import threading
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
+from ogive._core.arrays import Floats, Ints, aligned
 from ogive._core.compiled import leaf, summing
+from ogive.irt.likelihood import WORK_ROWS
 from ogive.quadrature.algebra import add_power_sums
 from ogive.quadrature.density import Density
-from ogive.quadrature.lattice.nodes import AT_ONCE, GROUP, Frame, place_nodes, weigh_nodes
+from ogive.quadrature.lattice.nodes import (
+    AT_ONCE,
+    GROUP,
+    Frame,
+    place_nodes,
+    unit_lattice,
+    weigh_nodes,
+)
 
 #: Columns of a lattice's numbers. SIZE counts each half's nodes, and the weights are the density
 #: over exp(SCALE). They were stored before their sum was known, which is exp(PENDING).
@@ -16,11 +25,23 @@ SPACING, SIZE, SCALE, PENDING, LEAST_REACH = range(5)
 #: The most that a sum of weights may differ from one, as they are kept in single precision.
 RANGE = 1e20
 
-#: A `workspace`; the mass inside each group of nodes; and four matrices, the first two of which
-#: hold each half's Σ w·xxᵀ, with x extended by 1.
+#: Rows for some nodes' coordinates, weights and working; the mass inside each group of nodes; and
+#: four matrices, the first two of which hold each half's Σ w·xxᵀ, with x extended by 1.
 Room = tuple[Floats, Floats, Floats]
 
 _RIM = 0.88  # of the radius, past which the mass stands for all that lies beyond the ball
+
+_rooms = threading.local()
+
+
+def room_for(traits: int) -> Room:
+    """This thread's, which is made once, as a live session needs it at every answer."""
+    rooms: dict[int, Room] = vars(_rooms).setdefault("by_traits", {})
+    if traits not in rooms:
+        work = aligned(traits + 1 + max(WORK_ROWS, traits), 2 * AT_ONCE + 8)
+        masses = np.empty(unit_lattice(traits).shape[2] // GROUP + 1)
+        rooms[traits] = work, masses, np.empty((4, traits + 1, traits + 1))
+    return rooms[traits]
 
 
 @leaf
@@ -86,17 +107,18 @@ def moments_of(sums: Floats, mean: Floats, covariance: Floats) -> float:
     """Fill in the moments. Returns the most that either half differs in any of them, in SDs."""
     k = len(mean)
     mass = sums[0, k, k] + sums[1, k, k]
-    excess = (sums[0, k, k] - sums[1, k, k]) / mass
-    worst = abs(excess)
+    scale = 1 / mass
+    excess = (sums[0, k, k] - sums[1, k, k]) * scale
+    worst = excess * excess
     for p in range(k):
-        mean[p] = (sums[0, k, p] + sums[1, k, p]) / mass
+        mean[p] = (sums[0, k, p] + sums[1, k, p]) * scale
+        along_p = (sums[0, k, p] - sums[1, k, p]) * scale - excess * mean[p]
         for q in range(p, -1, -1):
             product = mean[p] * mean[q]
-            covariance[p, q] = covariance[q, p] = (sums[0, p, q] + sums[1, p, q]) / mass - product
-            along_p = (sums[0, k, p] - sums[1, k, p]) / mass - excess * mean[p]
-            along_q = (sums[0, k, q] - sums[1, k, q]) / mass - excess * mean[q]
-            crossed = (sums[0, p, q] - sums[1, p, q]) / mass - excess * product
+            covariance[p, q] = covariance[q, p] = (sums[0, p, q] + sums[1, p, q]) * scale - product
+            along_q = (sums[0, k, q] - sums[1, k, q]) * scale - excess * mean[q]
+            crossed = (sums[0, p, q] - sums[1, p, q]) * scale - excess * product
             crossed -= along_p * mean[q] + along_q * mean[p]
-            spread = math.sqrt(max(covariance[p, p] * covariance[q, q], 1e-200))
-            worst = max(worst, abs(crossed) / spread, abs(along_p) / math.sqrt(spread) * (p == q))
-    return worst if mass > 1 / RANGE else np.nan
+            worst = max(worst, crossed**2 / max(covariance[p, p] * covariance[q, q], 1e-200))
+        worst = max(worst, along_p**2 / max(covariance[p, p], 1e-100))
+    return math.sqrt(worst) if mass > 1 / RANGE else np.nan

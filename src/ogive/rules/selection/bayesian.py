@@ -29,7 +29,7 @@ class Averaged(Criterion):
     prior: Prior | None = None
 
     def posterior(self, cohort: Cohort) -> Posterior:
-        return Posterior(under(cohort, self.prior or cohort.prior))
+        return Posterior(under(cohort, self.prior or cohort.prior), keeps=True)
 
     def mean(self, cohort: Cohort, feature: Feature) -> Floats:
         return self.posterior(cohort).expect(feature)[:, 0]
