@@ -115,3 +115,12 @@ def test_promis_anxiety_agrees_with_r_mirt(real):
     table = ogive.sum_scores(design)
     for name, values in reference["sum_score"].items():
         assert table[name].to_list() == pytest.approx(values, abs=1e-3)
+
+
+def test_a_form_that_cannot_be_summed_as_given_says_so():
+    with pytest.raises(ogive.InputError, match="names a more than once"):
+        ogive.sum_scores(BANK, ["a", "b", "a"])
+    weights = [[1.0, 2.0], [1.0, -1.0]]
+    bank = ogive.Bank([1, 1], np.zeros((2, 2)), ids=["a", "b"], models="nominal", weights=weights)
+    with pytest.warns(UserWarning, match="categories of b are not in order"):
+        ogive.sum_scores(bank)

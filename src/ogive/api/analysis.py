@@ -1,6 +1,7 @@
 """Comparing fits, sum-score tables, and links between scales."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
@@ -37,7 +38,8 @@ def compare_fits(fits: Mapping[str, Any] | Sequence[Any]) -> pl.DataFrame:
     -------
     polars.DataFrame
         One row per `fit`, from the fewest `parameters` to the most, with `log_likelihood`, `aic`
-        and `bic`. `x2`, `df` and `p` test each against the row above, which must be nested in it.
+        and `bic`. `x2`, `df` and `p` test it `against` the nearest smaller fit that may be a
+        special case of it, and are blank if there is none.
 
     Examples
     --------
@@ -156,9 +158,17 @@ def _form(design: Design, items: str | Iterable[str] | None) -> Bank:
     ids = tuple(compress(design.bank.ids, design.pool)) if items is None else listed_ids(items)
     if not ids:
         raise InputError("items is empty, but a form needs at least one item.")
+    if repeated := [str(item) for item, count in Counter(ids).items() if count > 1]:
+        raise InputError(f"items names {listing(repeated)} more than once.")
     form = design.bank.select(map(str, ids))
     if trials := list(compress(form.ids, ~form.scored)):
         raise InputError(f"trial items have no parameters to score by: {listing(trials)}.")
+    steps = np.diff(form.weights, prepend=0)
+    if unordered := list(compress(form.ids, (steps < 0).any(axis=1) & (steps > 0).any(axis=1))):
+        warn(
+            f"The categories of {listing(unordered)} are not in order, so a higher sum need not "
+            "mean a higher level. Score the responses themselves with `ogive score`."
+        )
     return form
 
 

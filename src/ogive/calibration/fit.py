@@ -116,7 +116,8 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         fitted = with_errors(estimates.bank, estimates.errors).select(sorted(joining))
         bank = overlaid(bank if anchors else as_trials(bank, new.traits), fitted)
     bank, coding = keys_moved(bank, recoded(plan.coding, new, joining))
-    analysis = ItemAnalysis(estimates)
+    offered = np.append((new.categories >= 0).sum(axis=1), estimates.bank.categories[len(ids) :])
+    analysis = ItemAnalysis(estimates, recorded.values, offered)
     return Calibration(
         bank=bank,
         prior=estimates.prior,

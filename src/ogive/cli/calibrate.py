@@ -105,9 +105,9 @@ def calibrate(
             standard_errors=standard_errors,
             **options.given(refit=refit, admit=admit, drop=drop, max_cycles=max_cycles),
         )
-        write_files(fit, folder, out, analysis)
         if report:
             studies.write_report(fit, context, folder, analysis)
+        write_files(fit, folder, out, analysis)
     show("\n".join([str(fit), *(analysis_view(fit).conclusions if analysis else ())]))
     if fit.converged:
         show(f"Wrote {len(fit.bank):,} items to {out}. Next: ogive simulate {out}/design.toml")

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from ogive.cli import options, studies
+from ogive.cli.terminal import tell
 
 
 def sum_scores(
@@ -26,4 +27,7 @@ def sum_scores(
 
     check_not_input(out, design)
     chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
-    write_table(analysis.sum_scores(chosen, **options.given(items=items)), out)
+    table = analysis.sum_scores(chosen, **options.given(items=items))
+    write_table(table, out)
+    sums, lowest = table["sum"], chosen.responses.lowest
+    tell(f"Sums run from {sums[0]} to {sums[-1]}, for responses coded from {lowest} (--lowest).")

@@ -11,7 +11,7 @@ import polars as pl
 
 from ogive._core.arguments import shown
 from ogive._core.errors import InputError
-from ogive.calibration.analysis.likelihood_ratio import Likelihood, checksum
+from ogive.calibration.analysis.likelihood_ratio import Likelihood, model_and_data
 from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.result import Calibration
 from ogive.io.banks.writing import write_bank
@@ -36,7 +36,7 @@ _FIGURES = (
 
 #: The statistics that are written as `<name>.csv`, where they can be computed.
 _TABLES = ("items", "distractors", "q3", "dif", "dtf", "loadings")
-_SUMMARY = "summary.json"
+_SUMMARY, _REPORT = "summary.json", "report.html"
 
 
 def write_calibration(fit: Calibration, folder: Destination, analysis: bool) -> None:
@@ -46,11 +46,11 @@ def write_calibration(fit: Calibration, folder: Destination, analysis: bool) -> 
 
 def calibration_folder(folder: Destination) -> AbstractContextManager[Path]:
     """A draft whose files all appear at once, in place of an earlier calibration's."""
-    return whole_folder(folder, outdated=_earlier_tables(Path(folder)))
+    return whole_folder(folder, outdated=_earlier_files(Path(folder)))
 
 
 def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) -> None:
-    """Write into the draft `folder` that is to become `target`."""
+    """Write into the draft `folder` that is to become `target`, after any report."""
     write_bank(fit.bank, folder / "bank.csv")
     write_design(fit.design, folder / "design.toml")
     schema = dict.fromkeys(Flag._fields, pl.String)
@@ -65,7 +65,7 @@ def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) ->
             name: {"people": people} | prior.settings()
             for name, (people, prior) in fit.groups.items()
         }
-    summary["responses_checksum"] = checksum(fit.estimates.answers)
+    summary |= model_and_data(fit.estimates) | {"report": (folder / _REPORT).exists()}
     if analysis:
         summary["model_fit"] = plain_data(fit.model_fit.to_dict())
         summary["not_computed"] = fit.model_fit.not_computed
@@ -76,8 +76,8 @@ def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) ->
 def likelihood_of(fit: object) -> Likelihood:
     """Of a calibration, or of the one that was written to a folder."""
     if isinstance(fit, Calibration):
-        figures = (getattr(fit, name) for name in Likelihood._fields[:-1])
-        return Likelihood._make([*figures, checksum(fit.estimates.answers)])
+        figures = {name: getattr(fit, name) for name in _FIGURES if name in Likelihood._fields}
+        return Likelihood(**figures, **model_and_data(fit.estimates))
     if not isinstance(fit, str | os.PathLike):
         raise InputError(f"a fit is {shown(fit)}, but must be a Calibration or its folder.")
     try:
@@ -91,7 +91,7 @@ def likelihood_of(fit: object) -> Likelihood:
 
 
 def _write_tables(fit: Calibration, folder: Path, target: Path) -> Iterator[str]:
-    ours = _earlier_tables(target)
+    ours = _earlier_files(target)
     for name in _TABLES:
         try:
             table, file = getattr(fit, name), f"{name}.csv"
@@ -104,10 +104,11 @@ def _write_tables(fit: Calibration, folder: Path, target: Path) -> Iterator[str]
             yield file
 
 
-def _earlier_tables(folder: Path) -> set[str]:
+def _earlier_files(folder: Path) -> set[str]:
     """Those that a calibration says it wrote here. Any other items.csv is the user's own."""
     try:
-        listed = json.loads((folder / _SUMMARY).read_bytes())["tables"]
-        return {f"{name}.csv" for name in _TABLES}.intersection(listed)
-    except (OSError, ValueError, KeyError, TypeError):
+        summary = json.loads((folder / _SUMMARY).read_bytes())
+        tables = {f"{name}.csv" for name in _TABLES}.intersection(summary.get("tables", ()))
+        return tables | {_REPORT} if summary.get("report") is True else tables
+    except (OSError, ValueError, AttributeError, TypeError):
         return set()

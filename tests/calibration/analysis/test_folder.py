@@ -46,6 +46,16 @@ def test_the_folder_has_the_tables_that_apply_and_no_stale_ones(calibrate, comma
     assert "AIC and BIC prefer fit." in command("compare-fits", "rasch", "fit")
 
 
+def test_an_earlier_fits_report_does_not_stay_beside_a_new_bank(calibrate):
+    calibrate("--model rasch --out fit --no-analysis --report")
+    assert files_in("fit") == ALWAYS | {"report.html"}
+    calibrate("--model graded --out fit --no-analysis")
+    assert files_in("fit") == ALWAYS
+    Path("fit/report.html").write_text("The user's own")
+    calibrate("--model graded --out fit --no-analysis")
+    assert files_in("fit") == ALWAYS | {"report.html"}
+
+
 def test_a_users_own_items_csv_is_never_replaced(calibrate):
     Path("items.csv").write_text(own := "id,text\nq0,Worried\n")
     for _ in range(2):

@@ -38,6 +38,18 @@ def test_classical_statistics_and_mean_squares():
     assert fit.model_fit["alpha"] == pytest.approx(alpha)
 
 
+def test_classical_statistics_keep_the_codes_around_an_unused_category():
+    codes = pilot("graded", 400, 6)[2] + 1
+    codes[codes[:, 0] == 2, 0] = 3
+    codes[:, 1], codes[:, 2] = codes[:, 1].clip(2, 4), codes[:, 2].clip(1, 2)
+    fit = ogive.calibrate(codes, "graded", coding={"lowest": 1, "highest": 4}, **PLAIN)
+    rest = [np.corrcoef(column, codes.sum(axis=1) - column)[0, 1] for column in codes.T]
+    assert fit.items["mean"].to_numpy() == pytest.approx(codes.mean(axis=0))
+    assert fit.items["item_rest"].to_numpy() == pytest.approx(rest)
+    alpha = 6 / 5 * (1 - codes.var(axis=0).sum() / codes.sum(axis=1).var())
+    assert fit.model_fit["alpha"] == pytest.approx(alpha)
+
+
 def test_with_several_traits_the_rest_is_that_of_the_items_own_scale():
     rng = np.random.default_rng(0)
     answers = Items.draw("2pl", 8, rng, traits=2).answers(rng.normal(size=(500, 2)), rng)

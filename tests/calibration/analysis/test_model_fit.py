@@ -103,3 +103,22 @@ def test_fits_are_compared_only_on_the_same_responses():
     assert table["bic"][1] == pytest.approx(16 * np.log(500) - 2 * free, abs=1e-3)
     with pytest.raises(ogive.InputError, match="different responses"):
         ogive.compare_fits([fits["2pl"], ogive.calibrate(answers[1:], "rasch", **PLAIN)])
+
+
+def test_only_fits_that_may_be_nested_are_tested():
+    answers = pilot("graded", 400, 6)[2]
+    names = ("rasch", "graded", "partial_credit", "nominal")
+    table = ogive.compare_fits({name: ogive.calibrate(answers, name, **PLAIN) for name in names})
+    assert table["against"].to_list() == [None, None, "rasch", "partial_credit"]
+    assert table["df"].to_list() == [None, None, 5, 12]
+
+
+def test_occasional_gaps_leave_m2_and_alpha_to_those_who_answered_every_item():
+    answers = pilot(people=600)[2]
+    answers[np.random.default_rng(0).random(answers.shape) < 0.05] = np.nan
+    whole = answers[np.isfinite(answers).all(axis=1)]
+    found = ogive.calibrate(answers, **PLAIN).model_fit
+    assert found["people"] == len(whole) < 300
+    assert found["p"] > 0.01
+    alpha = 20 / 19 * (1 - whole.var(axis=0).sum() / whole.sum(axis=1).var())
+    assert found["alpha"] == pytest.approx(alpha)

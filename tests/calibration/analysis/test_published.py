@@ -68,6 +68,20 @@ def test_anxietys_item_fit_q3_and_reliability(anxiety):
     assert anxiety.model_fit["empirical_reliability"] == pytest.approx(0.9410, abs=1e-4)
 
 
+def test_anxietys_s_x2_is_that_of_mirts_itemfit(anxiety):
+    statistics = [
+        80.45, 52.24, 59.28, 100.78, 73.01, 90.92, 67.50, 115.24, 95.12, 47.58, 68.97, 94.57,
+        127.75, 120.07, 79.06, 93.49, 58.61, 111.43, 52.75, 72.12, 97.79, 67.11, 82.91, 57.87,
+        122.76, 96.23, 76.72, 71.10, 62.14,
+    ]  # fmt: skip
+    df = [
+        63, 51, 49, 69, 72, 79, 73, 96, 98, 46, 89, 88, 104, 96, 76, 71, 41, 97, 49, 72, 104, 61,
+        91, 75, 123, 82, 64, 75, 66,
+    ]  # fmt: skip
+    assert anxiety.items["s_x2"].to_list() == pytest.approx(statistics, abs=0.05)
+    assert anxiety.items["s_x2_df"].to_list() == df
+
+
 def test_anxietys_groups_differ_by_what_mirt_finds(real, mirt):
     fit = ogive.calibrate(real / "anxiety_responses.csv", "graded", group="gender", **ANXIETY)
     (mean, other_mean), (sd, other_sd) = fit.dtf["mean"], fit.dtf["sd"]

@@ -107,3 +107,13 @@ def test_the_command_writes_one_bank_and_shows_the_drift(tmp_path, monkeypatch, 
 def test_what_cannot_be_linked_is_refused(own, message):
     with pytest.raises(ogive.InputError, match=message):
         ogive.link(own, bank(A, B))
+
+
+def test_nominal_banks_are_not_taken_for_rasch_ones():
+    weights, intercepts = np.random.default_rng(0).normal(size=(2, 6, 3))
+    reference = ogive.Bank(np.ones(6), intercepts, models="nominal", weights=weights)
+    own = ogive.Bank(
+        np.ones(6), intercepts + 0.4 * weights, models="nominal", weights=1.2 * weights
+    )
+    found = ogive.link(own, reference)
+    assert (found.slope, found.intercept) == pytest.approx((1.2, 0.4), abs=1e-4)

@@ -38,7 +38,7 @@ def check_ordered(bank: Bank) -> None:
 
 
 def item_rest_correlations(sample: Sample) -> Floats:
-    return sample.sums(sample.answers.values, _rest_scores(sample)).correlation
+    return sample.sums(sample.recorded, _rest_scores(sample)).correlation
 
 
 def _rest_scores(sample: Sample) -> Floats:
@@ -48,7 +48,7 @@ def _rest_scores(sample: Sample) -> Floats:
     """
     answers, means = sample.answers, sample.totals.x / sample.totals.n
     return _rest_means(
-        answers.offsets, answers.items, answers.values, means, scales_of(sample.bank)
+        answers.offsets, answers.items, sample.recorded, means, scales_of(sample.bank)
     )
 
 

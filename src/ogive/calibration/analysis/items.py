@@ -87,7 +87,9 @@ class ItemAnalysis(Sample):
         }
 
     def _s_x2(self) -> dict[str, Floats]:
-        bank, (matrix, weights) = self.bank, self.complete
+        if not self.mostly_complete:
+            raise InputError("it would leave out most of the people.")
+        bank, (matrix, weights) = self.bank, self.complete(self.answers.values)
         nodes, mass = self.nodes()
         if len(nodes) * float(bank.categories.sum()) ** 2 * np.log2(len(bank)) > 4 * _MOST_WORK:
             raise InputError("the test is too long.")

@@ -4,13 +4,26 @@ import hashlib
 import json
 import warnings
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ogive._core.errors import InputError
+from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
+
+_COLUMNS = {
+    "fit": str,
+    "parameters": int,
+    "log_likelihood": float,
+    "aic": float,
+    "bic": float,
+    "against": str,
+    "x2": float,
+    "df": int,
+    "p": float,
+}
 
 
 class Likelihood(NamedTuple):
@@ -22,9 +35,31 @@ class Likelihood(NamedTuple):
     bic: float
     converged: bool
     responses_checksum: str
+    #: How many items of more than two categories are graded.
+    graded_items: int
+    #: Whether there are several traits, and every item measures them all.
+    exploratory: bool
+
+    def may_contain(self, other: "Likelihood") -> bool:
+        """False where `other` is known not to be a special case of this model."""
+        return (
+            other.parameters < self.parameters
+            and other.graded_items == self.graded_items
+            and (self.exploratory or not other.exploratory)
+        )
 
 
-def checksum(answers: Answers) -> str:
+def model_and_data(estimates: FittedModel) -> dict[str, Any]:
+    """The fields of `Likelihood` that say which responses were fitted, and by what model."""
+    bank = estimates.bank
+    return {
+        "responses_checksum": _checksum(estimates.answers),
+        "graded_items": int(((np.array(bank.models) == "graded") & (bank.categories > 2)).sum()),
+        "exploratory": len(bank.traits) > 1 and bool(bank.slopes.all()),
+    }
+
+
+def _checksum(answers: Answers) -> str:
     """It is the same for the same responses, in any order and whichever items are reversed."""
     counts = (sorted(row[row > 0].tolist()) for row in answers.counts)
     squares = float(np.sort(answers.case_weights**2 * np.diff(answers.offsets) ** 2).sum())
@@ -33,7 +68,7 @@ def checksum(answers: Answers) -> str:
 
 
 def compare_likelihoods(fits: Mapping[str, Likelihood]) -> pl.DataFrame:
-    """From the fewest parameters to the most, each tested against the one before it."""
+    """From the fewest parameters to the most, each tested against the nearest that it contains."""
     from scipy.special import chdtrc
 
     if len(fits) < 2:
@@ -47,10 +82,14 @@ def compare_likelihoods(fits: Mapping[str, Likelihood]) -> pl.DataFrame:
             )
         if not fit.converged:
             warnings.warn(f"{name} did not converge, so its likelihood is too low.", stacklevel=4)
-    table = pl.DataFrame([{"fit": name, **fit._asdict()} for name, fit in fits.items()])
-    table = table.rename({"max_log_likelihood": "log_likelihood"})
-    table = table.drop("converged", "responses_checksum").sort("parameters", maintain_order=True)
-    x2, df = 2 * table["log_likelihood"].diff().to_numpy(), table["parameters"].diff().to_numpy()
-    x2, df = np.where(df > 0, [x2, df], np.nan)
-    tests = pl.DataFrame({"x2": x2, "df": df, "p": chdtrc(df, x2.clip(0))}, nan_to_null=True)
-    return table.hstack(tests.cast({"df": pl.Int64}))
+    ordered = sorted(fits.items(), key=lambda named: named[1].parameters)
+    rows = []
+    for name, fit in ordered:
+        row = {"fit": name, "parameters": fit.parameters, "log_likelihood": fit.max_log_likelihood}
+        row |= {"aic": fit.aic, "bic": fit.bic}
+        for against, smaller in [named for named in ordered if fit.may_contain(named[1])][-1:]:
+            x2 = 2 * (fit.max_log_likelihood - smaller.max_log_likelihood)
+            df = fit.parameters - smaller.parameters
+            row |= {"x2": x2, "df": df, "p": chdtrc(df, max(x2, 0)), "against": against}
+        rows.append(row)
+    return pl.DataFrame(rows, _COLUMNS)

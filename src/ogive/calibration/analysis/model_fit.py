@@ -142,7 +142,8 @@ def _limited_information(sample: Sample) -> list[Any]:
         raise InputError(
             f"{count:,} items have {margins:,} margins; the limit is {MOST_MARGINS:,}."
         )
-    (matrix, weights), (nodes, mass) = sample.complete, sample.nodes(items=4)
+    matrix, weights = sample.complete(sample.answers.values)
+    nodes, mass = sample.nodes(items=4)
     if len(nodes) * margins**2 > _MOST_WORK:
         raise InputError(f"{count:,} items are too many, with this many traits or groups.")
     model = Margins(bank.categories, bank.probabilities(nodes), mass)
@@ -169,7 +170,7 @@ def _empirical(sample: Sample) -> list[Any]:
 
 def _alphas(sample: Sample) -> list[Any]:
     check_ordered(sample.bank)
-    matrix, weights = sample.complete
+    matrix, weights = sample.complete(sample.recorded)
     return [alpha(matrix[:, slopes != 0], weights) for slopes in sample.bank.slopes.T]
 
 

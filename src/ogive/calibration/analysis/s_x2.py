@@ -66,6 +66,7 @@ def _statistic(counts: Floats, joint: Floats) -> tuple[float, float]:
     rows += _people(table, rows) > 0
     for row in range(rows):
         _pool_categories(table[row])
+    _pool_columns(table, rows)
     statistic = cells = 0.0
     for row in range(_pool_rows(table, rows)):
         cells -= 1
@@ -91,6 +92,21 @@ def _pool_categories(row: Floats) -> None:
             row[kind, rarest - down] += row[kind, rarest - down + 1]
             for cell in range(rarest - down + 1, width):
                 row[kind, cell] = row[kind, cell + 1] if cell < width - 1 else 0.0
+
+
+@leaf
+def _pool_columns(table: Floats, rows: int) -> None:
+    """Join a thin last column to the one before it, which saves pooling whole rows for its sake."""
+    for cell in range(table.shape[2] - 1, 1, -1):
+        expected = used = 0.0
+        for row in range(rows):
+            expected, used = expected + table[row, 1, cell], used + (table[row, 1, cell] > 0)
+        if expected >= _LEAST_EXPECTED * np.ceil(rows / 10) and 20 * used >= rows:
+            return
+        for row in range(rows):
+            for kind in range(2):
+                table[row, kind, cell - 1] += table[row, kind, cell]
+                table[row, kind, cell] = 0.0
 
 
 @leaf

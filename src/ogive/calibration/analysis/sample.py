@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._core.arrays import Floats, Ints
+from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
@@ -32,6 +32,7 @@ _REACH = 6.0  # SDs
 _MOST_NODES = 20_000
 _ANSWERS_AT_ONCE = 2**18
 _NUDGE = 1e-4
+_LEAST_FILLED, _FEWEST_COMPLETE = 0.9, 100
 
 
 class Sums(NamedTuple):
@@ -55,9 +56,15 @@ class Sums(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The people who were calibrated on, under the fitted model."""
+    """The people who were calibrated on, under the fitted model.
+
+    The model merges categories that nobody used. Classical statistics do not: `recorded` has each
+    answer's category before that, and `offered` each item's number of them.
+    """
 
     estimates: FittedModel
+    recorded: Ints
+    offered: Ints
 
     @property
     def bank(self) -> Bank:
@@ -75,20 +82,33 @@ class Sample:
 
     @lazy
     def totals(self) -> Sums:
-        """Of each item's scores, as x."""
-        answers = self.answers
-        return self.sums(answers.values, np.zeros(len(answers.values)))
+        """Of each item's recorded scores, as x."""
+        return self.sums(self.recorded, np.zeros(len(self.recorded)))
 
     @lazy
-    def complete(self) -> tuple[Ints, Floats]:
-        """The (people, items) answers of those who answered every item, and their weights."""
-        whole = np.diff(self.answers.offsets) == len(self.bank)
-        if 2 * whole.sum() < self.answers.respondents:
+    def answered_all(self) -> Mask:
+        return np.diff(self.answers.offsets) == len(self.bank)  # type: ignore[no-any-return]
+
+    @property
+    def mostly_complete(self) -> bool:
+        return bool(2 * self.answered_all.sum() >= self.answers.respondents)
+
+    def complete(self, values: Ints) -> tuple[Ints, Floats]:
+        """The (people, items) `values` of those who answered every item, and their weights.
+
+        They stand for everyone if they are the majority, or if the gaps are only occasional.
+        """
+        answers, whole, count = (
+            replace(self.answers, values=values),
+            self.answered_all,
+            len(self.bank),
+        )
+        occasional = len(values) >= _LEAST_FILLED * count * self.answers.respondents
+        if not (self.mostly_complete or (occasional and whole.sum() >= _FEWEST_COMPLETE)):
             raise InputError("fewer than half of the people answered every item.")
-        answers = self.answers if whole.all() else self.answers.by(whole)
-        return spread_out(
-            answers.offsets, answers.items, answers.values, len(self.bank)
-        ), answers.case_weights
+        answers = answers if whole.all() else answers.by(whole)
+        matrix = spread_out(answers.offsets, answers.items, answers.values, count)
+        return matrix, answers.case_weights
 
     @lazy
     def scores(self) -> tuple[Floats, Floats]:

@@ -43,7 +43,8 @@ class Statistics:
         """
         analysis, fitted = self.analysis, self.analysis.bank
         ordered = np.where(np.array(fitted.models) == "nominal", np.nan, 1)
-        means = analysis.totals.x / analysis.totals.n + self.coding.lowest * (fitted.categories > 2)
+        lowest = self.coding.lowest * (analysis.offered > 2)
+        means = analysis.totals.x / analysis.totals.n + lowest
         classic = {
             "n": analysis.answers.counts.sum(axis=1),
             "mean": ordered * means,

@@ -104,7 +104,10 @@ def link_banks(
 ) -> Link:
     """`population` is the reference's, over which the curves are matched."""
     common = _common_items(bank, reference, population, exclude)
-    is_rasch = all(np.ptp(each.slopes[each.scored]) == 0 for each in (bank, reference))
+    is_rasch = all(
+        np.ptp(each.slopes[each.scored]) == 0 and "nominal" not in each.models
+        for each in (bank, reference)
+    )
     name = (method or ("mean-mean" if is_rasch else "stocking-lord")).lower().replace("_", "-")
     if name not in METHODS:
         raise InputError(f"method {method!r} is unknown.{suggestion(name, METHODS)}")

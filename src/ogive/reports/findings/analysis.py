@@ -73,6 +73,7 @@ _FITS: Columns = {
     "log_likelihood": ("Log-likelihood", ",.2f"),
     "aic": ("AIC", ",.1f"),
     "bic": ("BIC", ",.1f"),
+    "against": ("Against", ""),
     "x2": ("χ²", ".2f"),
     "df": ("df", "d"),
     "p": ("p", "p"),
@@ -102,7 +103,9 @@ def fits_view(fits: pl.DataFrame) -> View:
     aic, bic = (fits.sort(name)["fit"][0] for name in ("aic", "bic"))
     conclusions = [
         f"AIC and BIC prefer {aic}." if aic == bic else f"AIC prefers {aic}, and BIC {bic}.",
-        "Each χ² tests a fit against the one above it, which must be a special case of it.",
+        "A χ² holds only if the fit that it is against is a special case of the one tested."
+        if fits["against"].count()
+        else "No fit is a special case of another, so there is no likelihood ratio test.",
     ]
     return View(conclusions, tables=[_table("Fits", fits, _FITS)])
 
