@@ -107,7 +107,7 @@ def test_what_is_no_answer_is_refused_and_not_marked(cells, answer, cause):
         (ORDER | {"key": "1|2|2|3"}, "each option once"),
         (MULTIPLE | {"kind": "multipel", "key": "1"}, "kind is 'multipel'"),
         (COLOURS | {"format": "markdwn"}, "one of plain, markdown"),
-        (COLOURS | {"shuffle": "maybe"}, "yes or no"),
+        (ORDER | {"shuffle": "maybe"}, "yes or no"),
     ],
 )
 def test_a_faulty_question_names_its_item_and_column(cells, cause):
@@ -122,7 +122,7 @@ def test_a_banks_own_kind_and_format_columns_are_left_alone():
 
 
 def test_shuffling_is_repeatable_even_and_keeps_fixed_options():
-    asked = question(COLOURS | {"key": "1", "shuffle": "yes", "fixed_options": "4"})
+    asked = question(COLOURS | {"kind": "choice", "shuffle": "yes", "fixed_options": "4"})
     orders = Counter(asked.shown_order(seed).options for seed in range(1200))
     assert set(orders) == {(*first, 4) for first in permutations([1, 2, 3])}
     assert min(orders.values()) > 150  # 200 are expected, with an SD of 13.

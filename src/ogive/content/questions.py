@@ -1,26 +1,19 @@
 """A bank's questions, each parsed once from its attributes."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
+from ogive.content.columns import plain_columns, question_columns, unused_columns
 from ogive.content.kinds import KINDS, Question
-from ogive.content.row import QuestionRow, numbered_columns
+from ogive.content.row import QuestionRow
 from ogive.content.wording import FORMATS, SourceText
 from ogive.irt.bank import Bank
 from ogive.irt.checks import MAX_CATEGORIES
 
-Attributes = Mapping[str, Sequence[Any]]
-
 _SHOWN = re.compile(r"text|passage_text|(option|match)\d+")
-_COLUMNS = (
-    *("key", "tolerance", "case_sensitive", "wildcards"),
-    *("credit", "scoring", "min_credit", "max_credit", "max_choices"),
-    *("shuffle", "fixed_options"),
-)
 
 
 class Questions:
@@ -28,12 +21,10 @@ class Questions:
 
     def __init__(self, bank: Bank | None, reopened: bool = False) -> None:
         self._bank, attributes = bank, bank.attributes if bank else {}
-        names = ["text", *(f"option{n}" for n in numbered_columns(attributes, "option"))]
-        if not reopened and attributes.keys() & {*names, "key"}:
-            names += [*_COLUMNS, *(f"match{n}" for n in numbered_columns(attributes, "match"))]
-            names += ["kind"] * names_kinds(attributes) + ["format"] * _names_formats(attributes)
-            names += ["passage", "passage_text"] * ("passage_text" in attributes)
-        self._columns = {name: attributes[name] for name in names if name in attributes}
+        is_pilot = bank is not None and not bank.scored.any()
+        self._columns = (
+            plain_columns(attributes) if reopened else question_columns(attributes, is_pilot)
+        )
         self._parsed: dict[str, Question] = {}
 
     def __getitem__(self, item: str) -> Question:
@@ -48,6 +39,11 @@ class Questions:
             return frozenset()
         rows = map(self._row, self._bank.ids)
         return frozenset(row.item for row in rows if _is_self_scoring(row.cells))
+
+    @property
+    def unused_columns(self) -> list[str]:
+        """Attributes that an author may have meant for the questions."""
+        return unused_columns(self._bank.attributes, self._columns) if self._bank else []
 
     def markdown_sources(self) -> Iterator[str]:
         """Every cell that is shown as Markdown."""
@@ -88,26 +84,6 @@ def parse_question(row: QuestionRow) -> Question:
         cause = f"must allow from 2 to {MAX_CATEGORIES - 1} different scores"
         row.refuse("credit" if "credit" in row.cells else "scoring", cause)
     return question
-
-
-def names_kinds(attributes: Attributes) -> bool:
-    """Whether the column `kind` gives kinds of question, and is not the user's own attribute."""
-    kinds = [_word(cell) for cell in attributes.get("kind", ())]
-    words = set(kinds) - {""}
-    if words <= KINDS.keys():
-        return bool(words)
-    firsts = attributes.get("option1") or [None] * len(kinds)
-    optionless = {kind for kind, first in zip(kinds, firsts, strict=True) if first is None}
-    return _has_any(words, "multiple", "order", "match") or _has_any(optionless, "number", "text")
-
-
-def _names_formats(attributes: Attributes) -> bool:
-    return _has_any(set(map(_word, attributes.get("format", ()))), "markdown")
-
-
-def _has_any(words: set[str], *known: str) -> bool:
-    """A misspelling counts, so that it is refused and not ignored."""
-    return any(get_close_matches(word, words, 1, 0.85) for word in known)
 
 
 def _is_self_scoring(cells: Mapping[str, str]) -> bool:

@@ -17,7 +17,7 @@ OR = "|"
 
 _ENTRY = re.compile(r"((?:\\.?|[^\\|])*)\|", re.DOTALL)
 _SEPARATOR = re.compile(r"\s*[|,;]\s*|\s+")
-_SWITCHES = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+SWITCHES = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 _LETTERS = {letter: number for number, letter in enumerate(string.ascii_lowercase, 1)}
 _LONGEST_NUMBER = 200
 
@@ -53,9 +53,9 @@ class QuestionRow:
 
     def switch(self, column: str, entry: str | None = None) -> bool:
         word = normalized_text(self.cells.get(column, "no") if entry is None else entry)
-        if word not in _SWITCHES:
+        if word not in SWITCHES:
             self.refuse(column, "must be yes or no")
-        return _SWITCHES[word]
+        return SWITCHES[word]
 
     def number(self, column: str, entry: str | None = None) -> Fraction:
         text = self.cells[column] if entry is None else entry

@@ -79,6 +79,11 @@ class Presentation:
             return
         shown = self[item]
         check_options_differ(shown.question)
+        for column, parts in (("option", shown.options), ("match", shown.matches)):
+            for number, part in enumerate(parts, 1):
+                if part.html is not None and not part.html:
+                    cause = r"shows nothing. For a < that begins no tag, write \<"
+                    raise InputError(f"item {item}: {column}{number} {cause}.")
         if item in self._passage_names and shown.question.text and not shown.passage:
             raise InputError(
                 f"item {item} belongs to the passage {self._passage_names[item]!r}, which has no "

@@ -72,7 +72,12 @@ class Preview:
             warnings = self._use([self._shown.instructions], "[delivery] instructions")
         except InputError as error:
             return QuestionPreview("Instructions", problems=(str(error),))
-        return QuestionPreview("Instructions", warnings=warnings)
+        unused = tuple(
+            f"the column {name} is taken for an attribute of your own. If it is meant for the "
+            "questions, check its cells, and give each question a kind, such as choice."
+            for name in self._design.marking.questions.unused_columns
+        )
+        return QuestionPreview("Instructions", warnings=(*warnings, *unused))
 
     def _question(self, item: str) -> QuestionPreview:
         found, shown = QuestionPreview(item), self._shown

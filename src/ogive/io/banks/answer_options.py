@@ -7,12 +7,11 @@ from operator import itemgetter
 from typing import Any
 
 from ogive._core.stored import is_reopening, refuse_new
-from ogive.content.questions import names_kinds
+from ogive.content.columns import Attributes, named_kinds
 from ogive.content.row import OR, numbered_columns
 from ogive.io.banks.parameters import ParameterTable
 from ogive.irt.coding import TRUTH_VALUES, normalized_code
 
-Attributes = Mapping[str, Sequence[Any]]
 Options = Mapping[int, str]
 KeyedRow = tuple[int, str, Options]
 #: Each keyed row's right options as a bank holds them, or None where the key names none.
@@ -41,7 +40,7 @@ def with_numbered_keys(table: ParameterTable, attributes: Attributes) -> Attribu
         )
     for at, numbers in readings[best].items():
         if numbers is None:
-            advice = f"Give the right option's {best}, with {OR} between several."
+            advice = f"Give the right option's {best} in every row, with {OR} between several."
             table.fault(at, header, f"is {keys[at]!r}, which names no single option. {advice}")
         keys[at] = numbers
     renamed = {"key" if name == header else name: row for name, row in attributes.items()}
@@ -57,7 +56,7 @@ def key_header(attributes: Attributes) -> str:
 
 def _keyed_rows(keys: Sequence[Any], attributes: Attributes) -> list[KeyedRow]:
     options, matches = (numbered_columns(attributes, prefix) for prefix in ("option", "match"))
-    has_kinds = names_kinds(attributes) and not is_reopening()
+    has_kinds = named_kinds(attributes) and not is_reopening()
     kinds = attributes["kind"] if has_kinds else [None] * len(keys)
     # The key of a matching question names matches, not options.
     named = (matches if str(kind).lower() == "match" else options for kind in kinds)
