@@ -164,7 +164,8 @@ def _form(design: Design, items: str | Iterable[str] | None) -> Bank:
     if trials := list(compress(form.ids, ~form.scored)):
         raise InputError(f"trial items have no parameters to score by: {listing(trials)}.")
     steps = np.diff(form.weights, prepend=0)
-    if unordered := list(compress(form.ids, (steps < 0).any(axis=1) & (steps > 0).any(axis=1))):
+    turns = np.count_nonzero(steps < 0, axis=1) * np.count_nonzero(steps > 0, axis=1)
+    if unordered := list(compress(form.ids, turns)):
         warn(
             f"The categories of {listing(unordered)} are not in order, so a higher sum need not "
             "mean a higher level. Score the responses themselves with `ogive score`."
