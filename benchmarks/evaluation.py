@@ -95,7 +95,8 @@ def table(name, answers):
 
 
 def scale():
-    answers, start = generated("subtasks", 400, 30_000).astype(np.int8), perf_counter()
+    answers = generated("subtasks", 400, 30_000).astype(np.int8)
+    start = perf_counter()
     design = ogive.calibrate(answers).design
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"Calibrating 400 × 30,000: {perf_counter() - start:.0f} s, {peak:.2f} GB")

@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from ogive._core.errors import InputError
 
-_MODULES = {"report": ("jinja2", "matplotlib"), "dask": ("dask", "distributed")}
+_MODULES = {
+    "report": ("jinja2", "matplotlib"),
+    "dask": ("dask", "distributed"),
+    "lm-eval": ("lm_eval",),
+}
 
 
 def installed(extra: str) -> bool:

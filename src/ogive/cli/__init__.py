@@ -35,6 +35,7 @@ COMMANDS = [
     "link",
     "sum_scores",
     "compare_models",
+    "lm_eval",
 ]
 
 BAD_INPUT = 2

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
 from ogive.cli import options
 
@@ -17,6 +17,9 @@ def score(
     ],
     out: options.TableOut = None,
     method: options.Method = None,
+    accuracy: Annotated[
+        bool, Option("--accuracy", help="Add the share right on the whole bank, with an interval.")
+    ] = False,
     D: options.Scaling = None,
     layout: options.BankLayout = None,
     model: options.BankModel = None,
@@ -47,6 +50,8 @@ def score(
     check_not_input(out, design, responses)
     chosen = read_design_or_bank(design, options.overrides(context))
     chosen = chosen.changed(final={"method": method} if method else None)
+    if accuracy:
+        chosen = chosen.changed(report={"accuracy": True, "interval": chosen.report.level})
     statuses, undecided = score_file(chosen, responses, out)
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     print(f"Scored by {chosen.final.method}: {counts}.", file=sys.stderr)

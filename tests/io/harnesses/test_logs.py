@@ -59,6 +59,8 @@ def test_a_folder_is_calibrated_and_scored_as_its_matrix_is(tmp_path):
     design = ogive.read_design(fit / "design.toml")
     assert (design.bank.ids[31], design.bank["c/1"].attributes["task"]) == ("c/1", "c")
     assert design.bank.slopes == pytest.approx(ogive.calibrate(marks, priors="always").bank.slopes)
+    assert status_of("score", fit / "design.toml", logs, "-o", out, "--accuracy") == 0
+    assert pl.read_csv(out)["accuracy_lower"].to_numpy() == pytest.approx(marks.mean(axis=1))
     with (fit / "design.toml").open("a") as file:
         file.write('[report]\naccuracy = true\naccuracy_by = "task"\n')
     assert status_of("score", fit / "design.toml", logs, "-o", out) == 0

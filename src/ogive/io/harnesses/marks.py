@@ -25,6 +25,8 @@ class LoggedMark(NamedTuple):
     sample: str
     digest: str | None
     response: int | None
+    #: In an adaptive run: a hash of the settings under which the model was run and marked.
+    setup: str | None = None
 
 
 def item_id(task: str, sample: str, bank: Bank | None) -> str:

@@ -1,0 +1,1 @@
+"""Adaptive evaluation of language models, inside the harnesses that run them."""
