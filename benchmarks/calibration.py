@@ -55,26 +55,46 @@ def dense() -> list[Row]:
 
     answers, fits = draw(50_000, 60, 60)[2], {}
 
+    def default():
+        ogive.calibrate(answers, "2pl")
+
     def ours():
-        fits["ours"] = ogive.calibrate(answers, "2pl", standard_errors=False).bank
+        fits["ours"] = ogive.calibrate(answers, "2pl", priors="never", standard_errors=False).bank
 
     def theirs():
         settings = {"n_quadpts": 61, "accelerate": "squarem", "compute_standard_errors": False}
         fits["theirs"] = mirt.fit_mirt(answers, model="2PL", **settings).model.parameters
 
-    ours(), theirs()
-    speeds = [len(answers) / seconds(fit) for fit in (ours, theirs)]
+    default(), ours(), theirs()
+    usual, *speeds = [len(answers) / seconds(fit) for fit in (default, ours, theirs)]
     bank, a = fits["ours"], np.ravel(fits["theirs"]["discrimination"])
     gain = log_likelihood(answers, bank.slopes[:, 0], bank.intercepts[:, 0])
     gain -= log_likelihood(answers, a, -a * fits["theirs"]["difficulty"])
     return [
-        ("50,000 × 60, 2PL, beside mirt", *speeds, "people/s", 6.0),
+        (
+            "50,000 × 60, 2PL, at the defaults, beside mirt without SEs",
+            usual,
+            speeds[1],
+            "people/s",
+            2.0,
+        ),
+        ("The same by plain maximum likelihood, without SEs", *speeds, "people/s", 6.0),
         ("The likelihood that it reaches", float(np.exp(gain)), 1.0, "times mirt's", 1.0),
     ]
 
 
+def three_traits() -> list[Row]:
+    rng, trait = np.random.default_rng(0), np.arange(39) % 3
+    a, b, lower = rng.uniform(0.8, 2.2, 39), rng.normal(size=39), rng.uniform(0.1, 0.25, 39)
+    theta = rng.multivariate_normal(np.zeros(3), 0.5 + 0.5 * np.eye(3), 2000)[:, trait]
+    answers = rng.random(theta.shape) < lower + (1 - lower) * expit(a * (theta - b))
+    traits = {f"t{t}": list(np.flatnonzero(trait == t) + 1) for t in range(3)}
+    taken = seconds(lambda: ogive.calibrate(answers, "3pl", traits=traits), 2)
+    return [("2,000 × 39, three traits of 3PL, at the defaults", taken, None, "s", None)]
+
+
 def sparse_cost(people, items):
-    """Answers a second and answers a byte, with standard errors and every check."""
+    """Answers per second and answers per megabyte, with standard errors and every check."""
     a, given, right = draw(people, items, 30)
     answers = SparseResponses(
         item_ids=[f"i{item}" for item in range(items)],
@@ -110,7 +130,7 @@ def sparse() -> list[Row]:
 
 def run() -> list[Row]:
     """Rows of (name, ours, theirs, unit, target ratio of ours to theirs)."""
-    return dense() + sparse()
+    return dense() + three_traits() + sparse()
 
 
 def r_and_data():
@@ -132,6 +152,7 @@ def run_against_r() -> list[Row]:
     given = {
         "traits": {trait: [f"{trait}{number}" for number in range(1, 6)] for trait in "ACENO"},
         "coding": {"lowest": 1, "highest": 6, "reversed": REVERSED},
+        "priors": "never",
         "standard_errors": False,
     }
     ours = seconds(lambda: ogive.calibrate(source, "graded", **given), 2)

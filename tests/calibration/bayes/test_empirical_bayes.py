@@ -131,3 +131,13 @@ def test_curves_match_a_posterior_worked_out_on_a_grid():
     at = np.array([-0.5, 0.3, 1.0])
     expected = np.tensordot(weights / weights.sum(), expit(a[..., None] * (at - b[..., None])), 2)
     np.testing.assert_allclose(bank.probabilities(at)[:, -1, 1], expected, atol=0.015)
+
+
+def test_errors_hold_on_the_logs_of_adaptive_tests_with_guessing():
+    truth = Items.draw("3pl", 60, np.random.default_rng(0))
+    design = ogive.Design(truth.bank(), stop={"max_items": 15}, exposure={"max_rate": 0.35})
+    study, answers = ogive.simulate(design, examinees=3000, seed=1), np.full((3000, 60), np.nan)
+    np.put_along_axis(answers, study.items, study.responses, axis=1)
+    bank = ogive.calibrate(answers, "3pl").bank
+    z = (bank.intercepts - truth.intercepts) / errors(bank, "intercept")
+    assert 0.7 < np.sqrt(np.nanmean(z**2)) < 1.35

@@ -17,6 +17,7 @@ import numpy as np
 from ogive._core.arrays import Floats
 from ogive._core.workers import in_order
 from ogive.calibration.bayes.batches import Batch
+from ogive.calibration.bayes.likelihood import ItemDerivatives
 from ogive.calibration.bayes.posteriors import Samples
 from ogive.calibration.bayes.prior import LearnedPrior
 from ogive.calibration.bayes.scale import Scale, shared_errors
@@ -24,10 +25,10 @@ from ogive.calibration.em.objective import Evaluation, Objective
 from ogive.calibration.em.standard_errors import Covariance
 from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.blocks import times
+from ogive.irt.priors import Normal
 
 _MOST_ROUNDS = 6
 _SETTLED = 0.15  # the RMS move of the posterior means in one round, in their SDs
-_MEMORY = 0.1  # the share of a proposal's covariance that the next one keeps
 
 
 def shrunken(mode: FittedModel, objective: Objective, here: Evaluation) -> FittedModel:
@@ -36,9 +37,11 @@ def shrunken(mode: FittedModel, objective: Objective, here: Evaluation) -> Fitte
     batches, priors = list(Batch.all_of(parameters)), defaultdict[str, LearnedPrior](LearnedPrior)
     at_mode = here.root.items.mT @ here.root.items
     proposals = [batch.own_block(at_mode) for batch in batches]
+    has_gaps = len(mode.answers.values) < 0.9 * mode.answers.respondents * len(parameters.bank)
     for rounds in range(1, _MOST_ROUNDS + 1):
         scale, table = Scale.of(parameters, here), parameters.table(here.x)
-        samples = _sampled(batches, proposals, scale, table, here)
+        complete = objective.at(here.x) if has_gaps and parameters.bank.has_asymptotes else None
+        samples = _sampled(batches, proposals, scale.population, here, complete)
         weights = _weighted(samples, priors, passes=2 if rounds == 1 else 1)
         means, covariances = zip(*map(Samples.moments, samples, weights), strict=True)
         stretch = stretch * scale.unit
@@ -50,8 +53,7 @@ def shrunken(mode: FittedModel, objective: Objective, here: Evaluation) -> Fitte
         for at, batch in enumerate(batches):
             table[batch.items] += times(batch.basis.mT, means[at])
             factors = np.append(scale.unit, np.ones(table.shape[1]))[batch.free_slots]
-            proposals[at] = (1 - _MEMORY) * covariances[at] + _MEMORY * proposals[at]
-            proposals[at] *= factors[:, None] * factors[..., None]
+            proposals[at] = covariances[at] * factors[:, None] * factors[..., None]
         here = objective.at(scale.vector(table), observed=True)
 
     errors, own = shared_errors(scale, mode.answers.respondents), np.zeros(parameters.links.shape)
@@ -73,13 +75,23 @@ def shrunken(mode: FittedModel, objective: Objective, here: Evaluation) -> Fitte
 
 
 def _sampled(
-    batches: Sequence[Batch], proposals: list[Floats], scale: Scale, table: Floats, here: Evaluation
+    batches: Sequence[Batch],
+    proposals: list[Floats],
+    population: Normal,
+    here: Evaluation,
+    complete: Evaluation | None,
 ) -> list[Samples]:
+    table = batches[0].parameters.table(here.x)
+
     def draw(at: int) -> Samples:
-        batch, (gradient, information) = batches[at], here.items
+        batch = batches[at]
         items, basis = batch.items, batch.basis
-        likelihood = times(basis, gradient[items]), basis @ information[items] @ basis.mT
-        return Samples.draw(batch, scale.population, table[items], proposals[at], *likelihood)
+        derivatives = ItemDerivatives(
+            times(basis, here.items[0][items]),
+            basis @ here.items[1][items] @ basis.mT,
+            complete and basis @ complete.items[1][items] @ basis.mT,
+        )
+        return Samples.draw(batch, population, table[items], proposals[at], derivatives)
 
     return list(in_order(draw, range(len(batches))))
 

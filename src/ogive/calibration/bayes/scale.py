@@ -11,7 +11,7 @@ from ogive.irt.priors import Normal
 
 #: The items, and the information, at which a typical adaptive test ends. They were set by
 #: simulation, so that intervals keep their coverage from pilots of 50 people up.
-_TEST_LENGTH, _TEST_INFORMATION = 20, 17.0
+_TEST_LENGTH, _TEST_INFORMATION = 23, 19.5
 
 
 class Scale(NamedTuple):

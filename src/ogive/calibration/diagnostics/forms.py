@@ -15,7 +15,7 @@ from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.groups import Groups
 from ogive.calibration.model.parameters import Parameters
 
-_FEWEST_TAKERS, _MOST_BLOCKS, _MOST_TRIES, _MOST_CYCLES = 30, 12, 30, 100
+_FEWEST_TAKERS, _MOST_BLOCKS, _MOST_MISSES, _MOST_CYCLES = 30, 12, 6, 100
 _MOST_ENTRIES = 200  # means and covariances, over all the forms
 _LEVEL, _GAP = 0.001, 0.25  # the latter in SDs of ability
 
@@ -94,11 +94,11 @@ def _forms(answers: Answers) -> tuple[list[Mask], Ints]:
     whose bits say which blocks they took. A few omitted answers do not hide a block."""
     takers, blocks = answers.counts.sum(axis=1), list[Mask]()
     forms = np.zeros(len(answers), np.int64)
-    untried = np.minimum(takers, answers.respondents - takers) >= _FEWEST_TAKERS
-    for _ in range(_MOST_TRIES):
-        if not untried.any() or len(blocks) == _MOST_BLOCKS:
-            break
-        item = np.argmax(takers * untried)
+    minority = np.minimum(takers, answers.respondents - takers)
+    untried = minority >= _FEWEST_TAKERS
+    misses = 0
+    while untried.any() and len(blocks) < _MOST_BLOCKS and misses < _MOST_MISSES:
+        item = np.argmax(minority * untried)
         took = np.zeros(len(answers), bool)
         took[answers.people[answers.items == item]] = True
         both = np.bincount(answers.items[took[answers.people]], minlength=len(takers))
@@ -107,6 +107,7 @@ def _forms(answers: Answers) -> tuple[list[Mask], Ints]:
         spread = np.sqrt(shares * (1 - shares) * own * (1 - own))
         block = untried & (both / answers.respondents - shares * own > 0.7 * spread)
         untried &= ~block
+        misses += block.sum() < 2
         if block.sum() > 1:
             taken = np.bincount(answers.people[block[answers.items]], minlength=len(answers))
             forms += (2 * taken >= block.sum()) << len(blocks)

@@ -7,6 +7,7 @@ measures one of them: a person's likelihood is a product of one curve per trait.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +24,23 @@ from ogive.irt.priors import Normal
 from ogive.quadrature.fixed import FixedRule
 from ogive.quadrature.trapezoid import spacing_needed
 
-#: By the number of traits: the nodes per axis up to which a grid is chosen; the most that it may
-#: grow to; its half-width in population SDs; and its spacing, where 1 is good to 1e-7.
-_GRIDS = {1: (640, 2048, 7.0, 1.0), 2: (128, 256, 7.0, 1.0), 3: (56, 96, 5.5, 1.35)}
+
+class _GridLimits(NamedTuple):
+    """The nodes per axis up to which a grid is `chosen`, and the `most` that it may grow to; its
+    half-width in population SDs; and its spacing, where 1 is good to 1e-7."""
+
+    chosen: int
+    most: int
+    half_width: float
+    spacing: float
+
+
+#: By the number of traits.
+_GRIDS = {
+    1: _GridLimits(640, 2048, 7.0, 1.0),
+    2: _GridLimits(128, 256, 7.0, 1.0),
+    3: _GridLimits(56, 96, 5.5, 1.35),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +55,10 @@ class GridEStep(EStep):
 
     def suits(self, bank: Bank, prior: Normal) -> bool:
         simple = prior.traits in _GRIDS and np.count_nonzero(bank.slopes, axis=1).max() <= 1
-        return bool(simple and self._needed(bank, prior) <= _GRIDS[prior.traits][0])
+        return bool(simple and self._needed(bank, prior) <= _GRIDS[prior.traits].chosen)
 
     def suffices(self, bank: Bank, prior: Normal) -> bool:
-        return self._needed(bank, prior) <= _GRIDS[prior.traits][1]
+        return self._needed(bank, prior) <= _GRIDS[prior.traits].most
 
     def cost(self, bank: Bank, prior: Normal) -> int:
         size, rows = self._size(bank, prior), len(self._bundles.rows) + 200 * len(bank)
@@ -109,28 +124,25 @@ class GridEStep(EStep):
 
     def _needed(self, bank: Bank, prior: Normal) -> int:
         """How many nodes per axis it takes to integrate the sharpest pattern."""
-        runs, sds, (_, _, reach, spacing) = (
-            self._runs,
-            prior.sd[self.trait_of],
-            _GRIDS[prior.traits],
-        )
+        runs, sds, limits = self._runs, prior.sd[self.trait_of], _GRIDS[prior.traits]
         curvatures, steepness = bank.sharpness[:, 0] * sds**2, bank.sharpness[:, 1] * sds
         complete = runs.longest == len(bank)
         likelihood = (
             curvatures.sum() if complete else largest_sum(runs.offsets, runs.items, curvatures)
         )
         correlations = prior.covariance / np.outer(prior.sd, prior.sd)
-        spacing *= spacing_needed(likelihood + np.linalg.inv(correlations).max(), steepness.max())
+        curvature = likelihood + np.linalg.inv(correlations).max()
+        spacing = limits.spacing * spacing_needed(curvature, steepness.max())
         multiple = 8 if prior.traits == 3 else 16
-        return multiple * math.ceil(2 * reach / spacing / multiple)
+        return multiple * math.ceil(2 * limits.half_width / spacing / multiple)
 
     def _size(self, bank: Bank, prior: Normal) -> int:
-        return min(self._needed(bank, prior), _GRIDS[prior.traits][1])
+        return min(self._needed(bank, prior), _GRIDS[prior.traits].most)
 
     def _grid(self, bank: Bank, prior: Normal) -> tuple[Floats, Floats]:
         """Each trait's nodes, and the prior's weights with the traits after the first flattened."""
         k, size = prior.traits, self._size(bank, prior)
-        offsets = prior.sd[:, None] * np.linspace(-1, 1, size) * _GRIDS[k][2]
+        offsets = prior.sd[:, None] * np.linspace(-1, 1, size) * _GRIDS[k].half_width
         axes, precision = np.ix_(*offsets), prior.precisions[0]
         exponent = sum(precision[p, q] * axes[p] * axes[q] for p, q in np.ndindex(k, k))
         # The floor keeps the products clear of subnormal numbers, which are slow.

@@ -16,7 +16,7 @@ from ogive.calibration.model.populations import Populations
 from ogive.calibration.model.specification import NewItems, common_slope
 from ogive.calibration.model.starts import category_lines
 from ogive.irt import Bank
-from ogive.irt.families import CODES, MODELS, WEIGHTED, by_family, category_weights
+from ogive.irt.families import CODES, MODELS, WEIGHTED, by_family, category_weights, names_where
 from ogive.irt.priors import Normal
 
 _ROUNDING = 0.02  # of parameters that were published to a few decimals
@@ -71,7 +71,9 @@ class _Draft:
     @classmethod
     def of(cls, new: NewItems, anchors: Bank | None, counts: Ints, start: Normal) -> "_Draft":
         models, tops, k = [MODELS[name] for name in new.models], new.categories.max(1), start.traits
-        names = np.where(tops == 1, "logistic", [model.stored_as for model in models])
+        stored = [model.stored_as for model in models]
+        plain = np.isin(stored, names_where(lambda family: family.logistic_if_binary)) & (tops == 1)
+        names = np.where(plain, "logistic", stored)
         steps = np.where(np.arange(tops.max()) < tops[:, None], np.arange(tops.max()) + 1.0, np.nan)
         estimated = np.array([model.asymptotes for model in models])[:, None] > np.arange(2)
         draft = cls(
@@ -134,14 +136,10 @@ class _Draft:
         stepped = np.isin(anchors.models, WEIGHTED["steps"])
         for item, kind, step in self.shared:
             top = np.count_nonzero(np.isfinite(self.intercepts[item]))
-            fellows = beyond[stepped & (anchors.categories == top + 1)]
-            if (
-                kind == "intercepts"
-                and len(fellows)
-                and np.ptp(fellows[:, :top], 0).max() < _ROUNDING
-            ):
+            alike = beyond[stepped & (anchors.categories == top + 1)]
+            if kind == "intercepts" and len(alike) and np.ptp(alike[:, :top], 0).max() < _ROUNDING:
                 location = (step + 1) * self.intercepts[item, 0]
-                self.intercepts[item, step] = location + fellows[:, step].mean()
+                self.intercepts[item, step] = location + alike[:, step].mean()
                 self.held.add((item, kind, step))
 
     def fix(self, item: int, column: str, value: float) -> None:

@@ -16,9 +16,8 @@ from ogive._core.lazy import lazy
 from ogive.calibration.model.blocks import symmetric
 from ogive.irt.priors import Normal
 
-MOST_SHRINKAGE = (
-    0.7  # in one step: of a variance, or of a gap between parameters that must not cross
-)
+#: In one step: of a variance, or of a gap between parameters that must not cross.
+MOST_SHRINKAGE = 0.7
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,11 +21,11 @@ def principal_loadings(answers: Answers, count: int) -> Floats:
     transposed = table.T
     for _ in range(_ROUNDS):
         vectors = np.linalg.qr(transposed @ (table @ vectors))[0]
-    values, turn = np.linalg.eigh((table @ vectors).T @ (table @ vectors))
+    values, rotation = np.linalg.eigh((table @ vectors).T @ (table @ vectors))
     # Each eigenvalue includes some unique variance, and gaps shrink the rest.
     density = len(answers.values) / (answers.respondents * len(sizes))
     common = np.maximum(values[-count:] - 0.8, 0.1) / density
-    loadings = 1.25 * (vectors @ turn)[:, -count:] * np.sqrt(common)
+    loadings = 1.25 * (vectors @ rotation)[:, -count:] * np.sqrt(common)
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     return loadings / np.maximum(1, lengths / 0.85) + 1e-3  # type: ignore[no-any-return]
 

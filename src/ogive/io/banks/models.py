@@ -3,15 +3,15 @@
 import re
 
 from ogive._core.errors import suggestion
+from ogive.irt.families import CODES
 
-MODEL_NAMES = {
+MODEL_NAMES = {name: name for name in CODES} | {
     name: model
     for model, names in {
-        "logistic": "logistic 1pl 2pl 3pl 3plu 4pl rasch",
-        "graded": "graded gr grm",
-        "partial_credit": "partial_credit pc pcm gpc gpcm",
-        "nominal": "nominal nrm",
-        "trial": "trial",
+        "logistic": "1pl 2pl 3pl 3plu 4pl rasch",
+        "graded": "gr grm",
+        "partial_credit": "pc pcm gpc gpcm",
+        "nominal": "nrm",
     }.items()
     for name in names.split()
 }

@@ -15,6 +15,8 @@ from ogive.io.problems import listing, warn
 from ogive.irt import Bank
 
 WRITERS = {layout.name: layout.write for layout in LAYOUTS if layout.write}
+#: Those that every layout either writes or refuses. A further family is only in Ogive's own.
+_COMMON_MODELS = {"logistic", "graded", "partial_credit", "nominal", "trial"}
 
 
 def write_bank(bank: Bank, path: Destination | None, layout: str = "ogive") -> None:
@@ -71,6 +73,8 @@ def bank_table(bank: Bank, layout: str = "ogive") -> pl.DataFrame:
     name = layout.lower()
     if name not in WRITERS:
         raise InputError(f"layout {layout!r} cannot be written.{suggestion(name, WRITERS)}")
+    if name != "ogive" and (others := set(bank.models) - _COMMON_MODELS):
+        raise InputError(f"the {name} layout has no place for {listing(sorted(others))} items.")
     columns = WRITERS[name](bank)
     kept = {column.lower() for column in columns}
     if "key" in columns:

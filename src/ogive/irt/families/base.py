@@ -74,6 +74,8 @@ class Family(NamedTuple):
     binary: bool = False
     ordered: bool = False
     asymptotes: bool = False
+    #: Whether an item with two categories is a logistic one, and is to be stored as such.
+    logistic_if_binary: bool = False
 
 
 @inlined

@@ -103,4 +103,5 @@ FAMILY = Family(
     crossings=lambda intercepts, weights: -intercepts,
     start=cumulative_logits,
     ordered=True,
+    logistic_if_binary=True,
 )

@@ -148,5 +148,6 @@ FAMILY = Family(
     differentiate=_differentiate,
     smoothness=_smoothness,
     crossings=_crossings,
+    logistic_if_binary=True,
     start=lambda counts, variances: np.log(counts[:, 1:] / counts[:, :1]),
 )

@@ -18,6 +18,7 @@ from ogive.irt.families import (
     INTERCEPT,
     LOGISTIC,
     LOWER,
+    SOFTMAX,
     STEEPNESS,
     TOP,
     UPPER,
@@ -156,12 +157,18 @@ def _softmax_index(curves: Floats, item: int, z: float, half: float) -> float:
     for c in range(1, int(curves[item, TOP]) + 1):
         logit = curves[item, 2 * c + WEIGHT] * z + curves[item, 2 * c + INTERCEPT]
         likeliest, peak = (c, logit) if logit > peak else (likeliest, peak)
+    return _category_sag(curves, item, likeliest, z, half)
+
+
+@leaf
+def _category_sag(curves: Floats, item: int, category: int, z: float, half: float) -> float:
+    """The integral of log P(z) - log P over z ± half."""
     panels = min(int(half * curves[item, STEEPNESS] / 2.5) + 1, 1000)
-    centre, total = log_probability(curves, item, likeliest, z), 0.0
+    centre, total = log_probability(curves, item, category, z), 0.0
     for panel in range(panels):
         for g in range(len(_NODES)):
             offset = half * ((2 * panel + 1 + _NODES[g]) / panels - 1)
-            total += _WEIGHTS[g] * (centre - log_probability(curves, item, likeliest, z + offset))
+            total += _WEIGHTS[g] * (centre - log_probability(curves, item, category, z + offset))
     return total * half / panels
 
 
@@ -187,8 +194,11 @@ def _index(curves: Floats, item: int, z: float, size: float, window: float) -> f
             above = probability(curves, item, c, z)
             total += (below + above) * _one_sag(z + curves[item, 2 * c + INTERCEPT], half)
             below = above
-    else:
+    elif curves[item, FAMILY] == SOFTMAX:
         total = _softmax_index(curves, item, z, half)
+    else:  # by the definition, which the above only shorten
+        for c in range(int(curves[item, TOP]) + 1):
+            total += probability(curves, item, c, z) * _category_sag(curves, item, c, z, half)
     return max(total, 0.0) / size
 
 
