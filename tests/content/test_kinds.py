@@ -201,3 +201,9 @@ def test_an_answers_code_reads_back_as_its_category(recorded):
     assert [mark.category for mark in marks] == [1, 1, 1, 0, 0]
     for (item, _), mark in zip(answers, marks, strict=True):
         assert marking.category(item, mark.code) == mark.category
+
+
+def test_a_typed_key_stays_as_written_among_the_numbers_of_options(tmp_path):
+    rows = ["kind;text;option1;option2;key_number", "choice;?;a;b;1", "text;?;;;NA", "text;?;;;2,4"]
+    (tmp_path / "bank.csv").write_text("\n".join(rows))
+    assert read_bank(tmp_path / "bank.csv").attribute("key") == ("1", "NA", "2,4")

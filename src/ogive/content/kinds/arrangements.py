@@ -115,7 +115,7 @@ class MatchQuestion(Question):
     def _one_each(self, action: Action) -> tuple[int, ...]:
         chosen, size, top = self._numbers(action), len(self.options), len(self.matches)
         if len(chosen) != size or min(chosen) < 0 or not 0 < max(chosen) <= top:
-            raise InputError(f"each of the {size} options needs a match, from 1 to {top}.")
+            raise InputError(f"each of the {size} options needs one of the {top} matches.")
         return chosen
 
     def _is_overused(self, chosen: Sequence[int]) -> bool:

@@ -21,7 +21,7 @@ Expected = Callable[[str], bool]
 ROW_NAMES = ("", "unnamed: 0", "x", "...1", "__index_level_0__")
 
 _TEXT_COLUMN = re.compile(
-    r"(.*_)?id|(passage_)?text|(option|match)[ _.]?\d+|key(_text)?|tolerance", re.IGNORECASE
+    r"(.*_)?id|(passage_)?text|(option|match)[ _.]?\d+|key(_text|_number)?|tolerance", re.IGNORECASE
 )
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
