@@ -49,6 +49,9 @@ def test_any_way_of_saving_gives_the_same_people(content):
                 "has nothing under column 1",
             ],
         ),
+        ("Li, Bo", [("Li Bo", {"column 1": "Li", "column 2": "Bo"})]),
+        ("Bo Li, blue", [("Bo Li", {"column 2": "blue"})]),
+        ("Bo, 7a", [("Bo", {"column 2": "7a"})]),
         ("*Name,*Class\nAna García,7b", [ANA]),
         ("Name,Student ID\nAna,007", [("007", {"Name": "Ana"})]),
         ("Name;Vorname\nLi;Bo", [("Bo Li", {"Name": "Li", "Vorname": "Bo"})]),
@@ -80,13 +83,31 @@ def test_groups_and_extra_time_are_read_and_checked():
     assert read_roster(b"Ana\t6\nBo\t7", GROUPED).lines[1].person.group == "7"
 
 
+@pytest.mark.parametrize("heading", ["Extra time (minutes)", "Extended time allowed"])
+def test_extra_time_under_another_heading_is_not_dropped(heading):
+    ana, bo, cy = read_roster(f"Name,{heading}\nAna,25%\nBo,No\nCy,15".encode(), PLAIN).lines
+    assert [(it.person.extra_time_percent, it.problem) for it in (ana, bo)] == [
+        (25, None),
+        (0, None),
+    ]
+    assert "must be a percentage" in cy.problem
+
+
+def test_a_second_roster_fills_the_columns_of_the_first(serve):
+    service = serve(PLAIN)
+    service.create(attributes={"Class": "7b"})
+    [line] = accepted(service.post("/v1/rosters/check", content="name,CLASS\nBo,7b"))["lines"]
+    assert line["person"]["attributes"] == {"Class": "7b"}
+
+
 def test_a_workbook_is_read_as_it_is_shown():
     with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
         sheet = book.add_worksheet()
-        sheet.write_row(0, 0, ["ID", "Extra time"])
-        for column, (value, shown) in enumerate([(7, "000"), (0.25, "0%")]):
+        sheet.write_row(0, 0, ["ID", "Extra time", "Born"])
+        for column, (value, shown) in enumerate([(7, "000"), (0.25, "0%"), (40180, "d/m/yy")]):
             sheet.write(1, column, value, book.add_format({"num_format": shown}))
-    assert read_roster(stream.getvalue(), PLAIN).lines[0].person[:4] == ("007", None, {}, 25)
+    [line] = read_roster(stream.getvalue(), PLAIN).lines
+    assert line.person[:4] == ("007", None, {"Born": "2010-01-02"}, 25)
 
 
 def test_duplicates_are_shown_first_and_columns_reach_links_and_results(serve):

@@ -38,6 +38,8 @@ class CellGrid(ABC):
     #: Also set then: each column's name, and the columns to read as a spreadsheet shows them.
     headers: Mapping[int, str] = MappingProxyType({})
     shown_columns: frozenset[int] = frozenset()
+    #: Whether a date in those columns is read as 2010-01-31. In wording it is probably a mishap.
+    allows_dates: bool = False
 
     @abstractmethod
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:

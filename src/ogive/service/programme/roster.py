@@ -46,9 +46,16 @@ class Roster:
 
 
 def read_roster(
-    content: bytes, design: Design, has_header: bool | None = None, examinee: Sequence[str] = ()
+    content: bytes,
+    design: Design,
+    has_header: bool | None = None,
+    examinee: Sequence[str] = (),
+    earlier_columns: Sequence[str] = (),
 ) -> Roster:
-    """`examinee` names the columns that together name each person. What is not given is guessed."""
+    """`examinee` names the columns that together name each person. What is not given is guessed.
+
+    A column that is one of `earlier_columns`, in another case, takes that one's name.
+    """
     grid = open_grid(content, headings.is_known, "the roster")
     rows = _rows(grid)
     at = _header_position(rows) if has_header is not False else None
@@ -58,12 +65,14 @@ def read_roster(
         raise InputError("the roster has a header, but no people.")
     if len(body) > MAX_PEOPLE:
         raise InputError(f"the roster has over {MAX_PEOPLE:,} people. Split it.")
-    columns = _column_names(header, [cells for _, cells in body], design)
+    people = [cells for _, cells in body]
+    columns = _column_names(header, people, design, earlier_columns)
     for name in set(examinee).difference(columns):
         raise InputError(f"the roster has no column {name!r}.{suggestion(name, columns)}")
-    naming = list(examinee) or headings.examinee_columns(columns)
+    is_split = grid.separator == "," and _are_split_names(columns, people)
+    naming = list(examinee) or (columns if is_split else headings.examinee_columns(columns))
     # A comma may be part of a name, whereas a tab or a sheet's cell never is.
-    usual = len(header) or median_high(len(cells) for _, cells in body)
+    usual = len(header) or median_high(map(len, people))
     expected = {*(columns[:usual] if grid.separator == "," else columns), *naming}
     lines = [
         RosterLine(line, Enrollee(" ".join(filter(None, cells))), "is above the header")
@@ -90,6 +99,7 @@ def mark_duplicates(roster: Roster, store: SessionQueries, name: str) -> None:
 
 def _rows(grid: CellGrid) -> list[_Cells]:
     grid.shown_columns = frozenset(range(MAX_ATTRIBUTES))  # 25% and 007, not 0.25 and 7
+    grid.allows_dates = True
     rows: list[_Cells] = [(0, list(grid.names))] if grid.names else []
     for batch in grid.batches(0):
         for line, values in zip(batch[ROW], batch.drop(ROW).iter_rows(), strict=True):
@@ -120,7 +130,9 @@ def _header_position(rows: Sequence[_Cells]) -> int | None:
     return None
 
 
-def _column_names(header: Sequence[str], body: Sequence[list[str]], design: Design) -> list[str]:
+def _column_names(
+    header: Sequence[str], body: Sequence[list[str]], design: Design, earlier: Sequence[str]
+) -> list[str]:
     """A column with no heading is named by what it holds, or else by its place."""
     names: list[str] = []
     groups, by = design.population.groups or {}, design.population.by
@@ -130,9 +142,17 @@ def _column_names(header: Sequence[str], body: Sequence[list[str]], design: Desi
             name = "email"
         elif not name and at and _all(cells, groups.__contains__):
             name = by or "group"
+        name = next((other for other in earlier if other.casefold() == name.casefold()), name)
         is_usable = name and name.isprintable() and name.casefold() not in map(str.casefold, names)
         names.append(name if is_usable else f"column {at + 1}")
     return names
+
+
+def _are_split_names(columns: Sequence[str], body: Sequence[list[str]]) -> bool:
+    """Lines such as "Lee, Ann". By the first cell alone, every Lee would be one person."""
+    surnames = sum(len(cells) == 2 and " " not in cells[0] for cells in body)
+    has_codes = any(re.search(r"[@\d]", "".join(cells)) for cells in body)
+    return list(columns) == ["column 1", "column 2"] and not has_codes and surnames > len(body) / 2
 
 
 def _column(rows: Iterable[list[str]], at: int) -> list[str]:
@@ -151,7 +171,8 @@ class _LineReader:
         self._columns, self._naming, self._expected = columns, naming, expected
         self._groups, by = design.population.groups or {}, design.population.by or "group"
         self._group = headings.find(columns, [by, "group"]) if self._groups else None
-        self._extra_time = headings.find(columns, headings.EXTRA_TIME)
+        self._extra_time = headings.extra_time_column(columns)
+        self._is_percent = bool(headings.find(columns, headings.PERCENT_EXTRA))
 
     def read(self, line: int, cells: list[str], is_header: bool) -> RosterLine:
         row = {name: cell for name, cell in zip(self._columns, cells, strict=False) if cell}
@@ -159,7 +180,7 @@ class _LineReader:
         used = {self._group, self._extra_time, *self._naming[: len(self._naming) == 1]}
         attributes = {name: cell for name, cell in row.items() if name not in used}
         group, extra = row.get(self._group or ""), row.get(self._extra_time or "", "0")
-        percent = _percent(extra)
+        percent = _percent(extra, self._is_percent)
         problems = {
             "repeats the header": is_header,
             f"has nothing under {' or '.join(self._naming)}": not re.search(r"\w", examinee),
@@ -179,9 +200,11 @@ class _LineReader:
         return RosterLine(line, Enrollee(examinee, group, attributes, percent or 0), problem)
 
 
-def _percent(cell: str) -> int | None:
-    """A small bare number is refused, as 2 may mean double time."""
+def _percent(cell: str, is_headed_so: bool) -> int | None:
+    """A bare number may be minutes under another heading, and a small one a multiple."""
+    if cell.casefold() in ("0", "no", "none", "n/a", "-"):
+        return 0
     found = re.fullmatch(r"\+?([0-9]{1,4}) ?(%?)", cell)
-    if not found or int(found[1]) > MAX_EXTRA_TIME or (0 < int(found[1]) < 5 and not found[2]):
+    if not found or (percent := int(found[1])) > MAX_EXTRA_TIME:
         return None
-    return int(found[1])
+    return percent if found[2] or (is_headed_so and percent >= 5) else None

@@ -20,7 +20,9 @@ _LAST_NAMES = [
 ]
 _EMAILS = ["email", "email address", "mail", "courriel", "correo", "e-mail-adresse"]
 _GROUPS = ["class", "group", "section", "school", "klasse", "classe", "clase", "klas", "gruppe"]
-EXTRA_TIME = ["extra time", "extra time percent"]
+_EXTRA_TIME = ["extra time", "extended time", "additional time", "time extension"]
+#: Under these a bare number is a percentage. Under "Extra time (minutes)" it is not.
+PERCENT_EXTRA = [*_EXTRA_TIME, *(f"{heading} percent" for heading in _EXTRA_TIME)]
 
 
 def _plain(heading: str) -> str:
@@ -28,7 +30,7 @@ def _plain(heading: str) -> str:
 
 
 _KNOWN = set(
-    map(_plain, _IDS + _NAMES + _FIRST_NAMES + _LAST_NAMES + _EMAILS + _GROUPS + EXTRA_TIME)
+    map(_plain, _IDS + _NAMES + _FIRST_NAMES + _LAST_NAMES + _EMAILS + _GROUPS + PERCENT_EXTRA)
 )
 
 
@@ -40,6 +42,12 @@ def find(columns: Sequence[str], wanted: Sequence[str]) -> str | None:
     """The column with the first of these headings that any has."""
     by_heading = {_plain(column): column for column in reversed(columns)}
     return next((by_heading[name] for name in map(_plain, wanted) if name in by_heading), None)
+
+
+def extra_time_column(columns: Sequence[str]) -> str | None:
+    """Any that speaks of extra time, so that nobody's is dropped for the way it is headed."""
+    near = (c for c in columns if any(_plain(usual) in _plain(c) for usual in _EXTRA_TIME))
+    return find(columns, PERCENT_EXTRA) or next(near, None)
 
 
 def examinee_columns(columns: Sequence[str]) -> list[str]:

@@ -74,6 +74,8 @@ class SheetGrid(FrameGrid):
                 raise InputError(f"{self._place(row, column)} shows {value}. Correct its formula.")
             if not shown:
                 shown = number_formats.shown(number, code or "") if kind == "number" else value
+            if shown is None and self.allows_dates and number_formats.is_date_or_time(code or ""):
+                shown = value.removesuffix(" 00:00:00")
             if shown is None:
                 raise InputError(
                     f"{self._place(row, column)} is a date, or a number in a format ({code}) that "

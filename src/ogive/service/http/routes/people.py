@@ -13,6 +13,7 @@ from ogive.service.programme import enrolment, roster, timing
 from ogive.service.programme.erasure import erase
 from ogive.service.sessions import views
 from ogive.service.sessions.manager import SessionManager
+from ogive.service.storage import designs
 from ogive.service.storage.queries import Selection
 from ogive.service.storage.records import SessionRecord
 from ogive.service.storage.search import folded
@@ -67,7 +68,8 @@ def add_to(app: FastAPI, manager: SessionManager) -> None:
         Each line's `person` is ready for `POST /v1/links`, unless it has a `problem`.
         """
         name, version = catalog.current(design)
-        found = roster.read_roster(content, catalog[version], header, examinee or ())
+        earlier = designs.read_list(manager.database, name, "roster_columns")
+        found = roster.read_roster(content, catalog[version], header, examinee or (), earlier)
         roster.mark_duplicates(found, store, name)
         lines = [
             vars(line) | {"person": {k: getattr(line.person, k) for k in Person.model_fields}}
