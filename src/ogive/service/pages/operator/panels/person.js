@@ -32,16 +32,17 @@ function cells(session) {
 
 /** The results of one design, oldest first. Only those on the latest one's scale are charted. */
 function section(name, results) {
-  const latest = results.at(-1);
-  const history = element("div");
-  new Table(history, ["Finished", "Items", "Score (SE)", "Decision"], cells).show(results);
+  // A spare link that was ended unused must not hide the result before it.
+  const latest = results.findLast(({ items }) => items) ?? results.at(-1);
+  const table = element("div");
+  new Table(table, ["Finished", "Items", "Score (SE)", "Decision"], cells).show(results);
   const charts = latest.scores.map(({ trait, scale }) => {
     const isAlike = (other) => other.trait === trait && JSON.stringify(other.scale) === JSON.stringify(scale);
     const points = results.flatMap(({ ended_at: at, scores: own }) => own.filter(isAlike).map((one) => ({ ...one, at })));
     return points.length > 1 ? chart(trait ?? "Score", points) : "";
   });
-  const verdict = decision(latest) && element("p", { className: "latest" }, `Decision: ${decision(latest)}`);
-  return element("section", {}, element("h3", {}, name), ...latest.scores.map(inWords), verdict, history, ...charts);
+  const decided = decision(latest) && element("p", { className: "latest" }, `Decision: ${decision(latest)}`);
+  return element("section", {}, element("h3", {}, name), ...latest.scores.map(inWords), decided, table, ...charts);
 }
 
 export async function showPerson(examinee, fromSession) {
@@ -56,19 +57,22 @@ export async function showPerson(examinee, fromSession) {
   byId("person-about").textContent = [...known.map((pair) => pair.join(": ")), `Report of ${time(Date.now())}`].join(" · ");
   byId("person-tests").replaceChildren(...(sections.length ? sections : ["No test is finished yet."]));
   byId("person").hidden = false;
+  history.pushState(null, ""); // So that the browser's Back closes the report, and not the whole page.
   showView();
   scrollTo(0, 0);
   byId("person-name").focus();
 }
 
-function goBack() {
+function close() {
+  if (byId("person").hidden) return;
   byId("person").hidden = true;
   showView();
   const opener = byId("sessions").querySelector(`[data-key="${shown.fromSession}"] button`);
   (opener ?? byId("search")).focus();
 }
 
-byId("back").onclick = goBack;
+addEventListener("popstate", close);
+byId("back").onclick = () => history.back();
 byId("print").onclick = () => print();
 byId("erase").onclick = doing(async () => {
   const { examinee, sessions } = shown;
@@ -76,6 +80,6 @@ byId("erase").onclick = doing(async () => {
   if (!confirm(`Erase ${what}? This cannot be undone.`)) return null;
   await ask("DELETE", address("examinees", { name: examinee }));
   dropLinks(sessions.map(({ id }) => id));
-  goBack();
+  history.back();
   return `Erased ${what}.`;
 });

@@ -43,7 +43,7 @@ function show({ name, version, out_of_date: { running, finished } }) {
     ? `${count(finished, "result is", "results are")} out of date`
     : "Results are up to date";
   byId("rescore-about").textContent = [
-    finished && "The design or its bank has changed since. Rescoring keeps each original result beside the new one.",
+    finished && "They were scored before the design, its bank or Ogive was changed. Rescoring keeps each original result beside the new one.",
     running && `${count(running, "test")} in progress began under an earlier version, and will need rescoring.`,
   ].filter(Boolean).join(" ");
   byId("preview").hidden = !finished;
@@ -77,11 +77,18 @@ async function run(isPreview) {
   return summary(found);
 }
 
+/** A result's cells by column: one number in each, so that a spreadsheet can work with them. */
+function cells(result, when) {
+  const figures = result.scores.flatMap((own) =>
+    ["score", "se"].map((figure) => [[figure, own.trait, when].filter(Boolean).join("_"), own[figure]]));
+  return Object.fromEntries([...figures, [`decision_${when}`, decision(result)]]);
+}
+
 function saveChanges() {
   const rows = outcome.changes.map(({ id, examinee, before, after }) =>
-    [id, examinee, scores(before), scores(after), decision(before), decision(after)]);
-  const columns = ["id", "examinee", "score_before", "score_after", "decision_before", "decision_after"];
-  return saveTable(`${outcome.name}-changes`, columns, rows);
+    ({ id, examinee, ...cells(before, "before"), ...cells(after, "after") }));
+  const columns = [...new Set(rows.flatMap(Object.keys))];
+  return saveTable(`${outcome.name}-changes`, columns, rows.map((row) => columns.map((name) => row[name])));
 }
 
 addPanel({ show });
