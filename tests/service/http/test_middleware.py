@@ -180,9 +180,23 @@ def test_schemathesis_finds_no_server_error(serve, mode):
 def test_wrong_secrets_are_limited_and_lock_nobody_out(serve):
     service = serve(three_items())
     taker = service.taker()
+    named = accepted(service.post("/v1/keys", json={"name": "teacher", "role": "proctor"}), 201)
+    service.headers.update(bearer(named["key"]))
     for path, allowance in (("/v1/designs", 20), ("/v1/taker", 100)):
         replies = [service.get(path, headers=bearer(f"wrong{n}")) for n in range(allowance + 1)]
         assert [reply.status_code for reply in replies] == [401] * allowance + [429]
         assert taker.look()["state"] == service.listed()[0]["state"] == "waiting"
         service.now += int(replies[-1].headers["Retry-After"])
         refusal(service.get(path, headers=bearer("wrong")), 401)
+
+
+@pytest.mark.parametrize("path", ["/v1/me", "/openapi.json"])
+def test_past_the_limit_a_right_guess_looks_like_a_wrong_one(serve, path):
+    service = serve(three_items())
+    for guess in range(20):
+        accepted(service.get("/v1/me"))
+        refusal(service.get(path, headers=bearer(f"guess{guess}")), 401)
+    wrong, right = (service.get(path, headers=bearer(key)) for key in ("guess", KEY))
+    assert refusal(right, 429) == refusal(wrong, 429)
+    service.now += int(right.headers["Retry-After"])
+    accepted(service.get(path))

@@ -1,6 +1,7 @@
 """Keys and takers' tokens. Only their hashes are ever stored."""
 
 import hashlib
+import re
 import secrets
 
 import sqlalchemy as sa
@@ -12,6 +13,11 @@ from ogive.service.storage.database import Database
 def new_secret() -> str:
     # In hexadecimal it survives mail programs and double clicks, and is never a formula.
     return secrets.token_hex(20)
+
+
+def looks_generated(secret: str) -> bool:
+    """Any other key was chosen by a person, and so might be guessed."""
+    return re.fullmatch("[0-9a-f]{40}", secret) is not None
 
 
 def hashed(secret: str) -> str:

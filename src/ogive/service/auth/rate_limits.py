@@ -20,13 +20,17 @@ class RateLimit:
         self._restored_at: OrderedDict[Hashable, float] = OrderedDict()
         self._mutex = Lock()
 
+    def check(self, who: Hashable) -> None:
+        """Refuse a caller who has nothing left, and spend nothing."""
+        used = self._restored_at.get(who, 0) - self._clock()
+        if (wait := used - (self._burst - 1) * self._seconds) > 0:
+            raise TooManyRequests(self._message, wait)
+
     def spend(self, who: Hashable) -> None:
         with self._mutex:
-            now = self._clock()
-            restored_at = max(self._restored_at.get(who, now), now) + self._seconds
-            if (wait := restored_at - now - self._burst * self._seconds) > 0:
-                raise TooManyRequests(self._message, wait)
-            self._restored_at[who] = restored_at
+            self.check(who)
+            restored_at = max(self._restored_at.get(who, 0), self._clock())
+            self._restored_at[who] = restored_at + self._seconds
             self._restored_at.move_to_end(who)
             if len(self._restored_at) > _MAX_TRACKED:
                 self._restored_at.popitem(last=False)

@@ -10,8 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ogive.service.auth.keys import hashed
-from ogive.service.auth.named_keys import KeyRing
+from ogive.service.auth.keys import hashed, looks_generated
+from ogive.service.auth.named_keys import Caller, KeyRing
 from ogive.service.auth.rate_limits import RateLimit
 from ogive.service.errors import RequestError, TooLarge, TooManyRequests, Unauthorized, Unavailable
 from ogive.service.http.messages import reply
@@ -64,14 +64,15 @@ class AccessMiddleware:
 
     No page may be framed, unless its route leaves `frame_ancestors` there.
 
-    Only wrong secrets are limited, so nobody can lock out the others behind their address.
+    Links and generated keys cannot be guessed, so they work however many wrong ones came from their
+    address, and nobody can lock out a classroom.
     """
 
     def __init__(
         self, app: ASGIApp, keys: KeyRing, metrics: Metrics, clock: Callable[[], float]
     ) -> None:
         self._app, self._keys, self._metrics = app, keys, metrics
-        self._wrong_keys = RateLimit(20, 3, "That key is wrong, as were too many others.", clock)
+        self._wrong_keys = RateLimit(20, 3, "Too many wrong keys came from this address.", clock)
         self._wrong_tokens = RateLimit(100, 1, "Too many links were not valid.", clock)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -109,18 +110,25 @@ class AccessMiddleware:
 
     async def _identify(self, scope: Scope, who: Audience, headers: Mapping[bytes, bytes]) -> None:
         scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
-        secret, caller = secret.strip() if scheme.lower() == "bearer" else "", None
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
         found = hashed(secret)
         scope.setdefault("state", {}).update(bearer=secret, bearer_hash=found, caller=None)
         if secret and (who == "operator" or scope["path"] == "/openapi.json"):
-            keys = self._keys
-            caller = keys.recognise(found) or await run_in_threadpool(keys.look_up, found)
-            if caller is None:
+            if (caller := await self._owner(secret, found, address_of(scope))) is None:
                 raise Unauthorized("this needs a valid key, as Authorization: Bearer.")
             scope["state"]["caller"] = caller
         if who != "anyone" and not secret:
             needed = "a key" if who == "operator" else "a taker's token"
             raise Unauthorized(f"this needs {needed}, as Authorization: Bearer.")
+
+    async def _owner(self, key: str, key_hash: str, address: str) -> Caller | None:
+        keys = self._keys
+        if looks_generated(key):
+            return keys.recognise(key_hash) or await run_in_threadpool(keys.look_up, key_hash)
+        # A limit slows guessing only if it refuses the right guess too. Nothing is awaited from
+        # here until a wrong one is counted, so guesses that are sent together gain nothing.
+        self._wrong_keys.check(address)
+        return keys.recognise(key_hash)
 
     def _reason(self, scope: Scope, error: Exception) -> RequestError:
         if not isinstance(error, RequestError):

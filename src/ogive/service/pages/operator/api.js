@@ -39,7 +39,7 @@ export async function call(method, path, body, more = {}) {
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
-  if ([401, 429].includes(response.status) && key === sessionStorage.getItem(KEY)) forgetKey();
+  if (response.status === 401 && key === sessionStorage.getItem(KEY)) forgetKey();
   if (response.status === 401) throw failure("That is not the operator's key, or it was revoked.");
   throw failure(detail ?? `The server replied with error ${response.status}.`, response.status >= 500);
 }
