@@ -7,6 +7,8 @@ SUITES = [
     "simulation",
     "designs",
     "settings",
+    "multistage",
+    "multistage:run_shorter",
     "scoring",
     "startup",
     "files",

@@ -107,6 +107,11 @@ def generated_bank(items, traits=1, model="3pl", seed=0):
     )
 
 
+def with_times(bank):
+    """Expected times that are lognormal, with a median of 55 s and a log SD of 0.5."""
+    return bank.with_attributes({"seconds": np.random.default_rng(0).lognormal(4, 0.5, len(bank))})
+
+
 def design_of(row, seed=0):
     tables = {"stop": {}} | row.tables
     tables["stop"] = {"max_items": LENGTH} | tables["stop"]

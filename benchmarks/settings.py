@@ -5,7 +5,7 @@ from time import process_time
 import numpy as np
 
 import ogive
-from benchmarks.designs import AREAS, LENGTH, generated_bank
+from benchmarks.designs import AREAS, LENGTH, generated_bank, with_times
 from benchmarks.timing import rate
 from ogive.rules.selection.settings import CRITERIA
 
@@ -71,7 +71,7 @@ def speed(bank, span=0.2, **tables):
 
 
 def run():
-    bank = generated_bank(ITEMS)
+    bank = with_times(generated_bank(ITEMS))
     plain = speed(bank)
     for table, each in SETTINGS.items():
         for settings in each:

@@ -2,6 +2,7 @@
 
 import ogive
 from benchmarks import peer
+from benchmarks.designs import with_times
 from benchmarks.timing import rate, workload
 from ogive.rules.selection.settings import CRITERIA
 
@@ -39,7 +40,7 @@ def run():
         bank = workload(file)
         theirs = rate(peer.simulation(bank, **settings))
         rows.append((name, ours(bank, **tables), theirs, "tests/s", target))
-    bank = workload("one_trait_3pl")
+    bank = with_times(workload("one_trait_3pl"))
     kl, mei = (rate(peer.simulation(bank, item_selection=name)) for name in ("KL", "MEI"))
     own = {"kl": ("KL", kl, 500), "expected-information": ("MEI", mei, 500)}
     for criterion in CRITERIA:

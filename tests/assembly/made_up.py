@@ -47,6 +47,7 @@ def bank(size=60, traits=1, seed=1, trials=0, **more):
         "area": [AREAS[n % 3] for n in range(size)],
         "level": rng.integers(1, 4, size).tolist(),
         "words": [20 + 37 * n % 80 for n in range(size)],
+        "seconds": [30 + 11 * n % 60 for n in range(size)],
         **more,
     }
     return ogive.Bank(

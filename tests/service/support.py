@@ -70,6 +70,16 @@ def quiz(items=12, **tables):
     return ogive.Design(bank, **{"stop": {"max_items": 4}} | tables)
 
 
+def panel(delivery=None, stop=None, **multistage):
+    """Two keyed questions, and then two easy or two hard ones. The first option is right."""
+    ids = ["r1", "r2", "e1", "e2", "h1", "h2"]
+    columns = {"id": ids, "b": [0, 0, -1, -1, 1, 1], "module": ["1", "1", "2E", "2E", "2H", "2H"]}
+    columns |= {"text": [f"{item}?" for item in ids], "option1": "yes", "option2": "no", "key": 1}
+    return ogive.Design(
+        ogive.read_bank(columns), multistage=multistage, delivery=delivery, stop=stop
+    )
+
+
 def written(design, folder):
     ogive.write_bank(design.bank, folder / "bank.csv")
     ogive.write_design(design, folder / "design.toml")

@@ -159,6 +159,11 @@ class BaseDesign(Frozen):
         """The modules and routes of a multistage design."""
         return self.routing.panel if self.routing else None
 
+    @property
+    def length_varies(self) -> bool:
+        """Whether tests can differ in length, other than by running out of time or items."""
+        return self.fewest < self.longest if self.panel else bool(self.stopping_rules)
+
     @lazy
     def trial_count(self) -> int:
         """How many trial items a test carries."""

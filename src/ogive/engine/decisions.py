@@ -129,6 +129,8 @@ class Decider:
         if design.stop.se:
             targets = design.stop.targets(patterns.prior.traits)
             met |= (running.se <= targets).all(axis=1) & running.exists
+        if curtailment := design.stop.curtailment(self.classifier):
+            met |= curtailment.holds(patterns, running, given)
         if design.fewest > 1:
             met &= given >= design.fewest
         if isinstance(design.criterion, FixedOrder):

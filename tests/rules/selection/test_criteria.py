@@ -30,11 +30,12 @@ def test_every_criterion_runs_with_every_estimator_or_is_refused(traits, criteri
         "estimate": {"method": method},
         "stop": {"max_items": 6},
     }
-    bank = oracle.random_bank(2, 12, traits)
+    times = {"attributes": {"seconds": range(10, 22)}}
+    bank = oracle.random_bank(2, 12, traits, **times)
     if method == "robust" or "gdi" in criterion:
         with pytest.raises(ogive.InputError, match="logistic items only"):
             ogive.Design(bank, **tables)
-        bank = oracle.random_bank(2, 12, traits, kinds=["2pl", "3pl"])
+        bank = oracle.random_bank(2, 12, traits, kinds=["2pl", "3pl"], **times)
     design = ogive.Design(bank, **tables)
     study = ogive.simulate(design, 2, seed=3)
     answers = iter(study.responses[1])
@@ -245,3 +246,18 @@ def test_strata_rise_in_slope_and_progressive_tests_grow_informative():
 def test_a_fixed_order_gives_just_its_items():
     design = ogive.Design(oracle.three_items(), select={"criterion": "fixed", "order": ["3", "1"]})
     assert [answer.item for answer in design.run(lambda _: 1).answers] == ["3", "1"]
+
+
+def test_information_per_second_is_that_and_saves_time():
+    seconds = np.random.default_rng(1).lognormal(4, 0.5, 200)
+    bank = oracle.random_bank(12, 200, kinds=["3pl"], attributes={"time": seconds})
+    plain = ogive.Design(bank, stop={"se": 0.35, "max_items": 60})
+    quick = plain.replace(select={"criterion": "information-per-second", "seconds": "time"})
+    usual, study = (ogive.simulate(design, 800) for design in (plain, quick))
+    taken = [(seconds[s.items] * (s.items >= 0)).sum(axis=1).mean() for s in (usual, study)]
+    assert taken[1] < 0.85 * taken[0]
+    session = quick.start()
+    for item, response in zip(study.items[0, :5], study.responses[0], strict=False):
+        rate = oracle.information(bank, item, session.theta[None]).item() / seconds[item]
+        assert max(session.merits().values()) == pytest.approx(rate)
+        session = session.answer(bank.ids[item], response)

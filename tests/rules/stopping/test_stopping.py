@@ -157,3 +157,17 @@ def test_a_large_study_finds_the_best_item_left_as_a_session_does(rule, traits):
         answers = iter(study.responses[person])
         session = design.run(lambda _, answers=answers: next(answers))
         assert (len(session.answers), session.stop_reason) == (study.length[person], *rule)
+
+
+@pytest.mark.parametrize("sprt", [{}, {"classify": "sprt", "delta": 0.15}], ids=str)
+def test_curtailment_saves_items_and_seldom_changes_a_decision(sprt):
+    bank = oracle.random_bank(4, 150, kinds=["3pl"])
+    design = ogive.Design(bank, stop={"cuts": [-0.4, 0.5], "max_items": 30, **sprt})
+    curtailing = design.changed(stop={"curtail": 0.98})
+    whole, short = (ogive.simulate(each, 3000, seed=1) for each in (design, curtailing))
+    curtailed, decisions = short.stop_reason == "curtailed", short.scores.report["decision"]
+    assert short.length.mean() < 0.95 * whole.length.mean()
+    assert (decisions != whole.scores.report["decision"])[curtailed].mean() < 0.02
+    recorded = np.full((3000, 151), np.nan)
+    np.put_along_axis(recorded, short.items, short.responses, axis=1)
+    assert (ogive.score(curtailing, recorded[:, :150]).report["decision"] == decisions).all()

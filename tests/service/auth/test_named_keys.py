@@ -4,11 +4,11 @@ from tests.service.support import accepted, bearer, on_both_databases, refusal, 
 
 EVERYONE = """GET me, GET designs, GET sessions, GET sessions/{id}, GET sessions/{id}/log,
 GET designs/{name}/exposure, GET versions/{version}/exposure, GET /metrics,
-POST spreadsheet.{kind}"""
+POST spreadsheet.{kind}, GET sessions/{id}/module"""
 MAY = {
     "read": f"{EVERYONE}, GET exports/{{table}}.{{kind}}, GET examinees, GET rescore",
     "proctor": f"""{EVERYONE}, POST sessions, POST sessions/{{id}}/answers,
-POST sessions/{{id}}/start,
+POST sessions/{{id}}/start, POST sessions/{{id}}/module/changes, POST sessions/{{id}}/module/submit,
 POST sessions/{{id}}/end, POST sessions/{{id}}/link, POST links, POST rosters/check, POST score,
 POST extra-time, POST open-links, GET open-links, DELETE open-links/{{id}}""",
 }

@@ -32,6 +32,7 @@ def test_every_route_but_health_needs_its_own_secret(serve):
     for path in paths.keys() - {"/health"}:
         is_takers = path.startswith("/v1/taker")
         body = {"number": 1, "option": 1} if is_takers else {}
+        body = {"number": 1} if path == "/v1/taker/module/submit" else body
         secrets = ["wrong", KEY if is_takers else created["token"]]
         for method in paths[path]:
             for headers in ({}, {"Authorization": "Bearer"}, *map(bearer, secrets)):

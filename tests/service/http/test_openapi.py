@@ -2,10 +2,12 @@
 
 import pytest
 
-from tests.service.support import accepted, bearer, likert, quiz
+from tests.service.support import accepted, bearer, likert, panel, quiz
 
 
-@pytest.mark.parametrize("design", [quiz(select={"randomesque": 5}), likert()])
+@pytest.mark.parametrize(
+    "design", [quiz(select={"randomesque": 5}), likert(), panel({"allow_skip": True})]
+)
 def test_every_example_works_as_it_stands(serve, design):
     service = serve(sleep=design, other=likert())
     paths = accepted(service.get("/openapi.json"))["paths"]
@@ -16,10 +18,10 @@ def test_every_example_works_as_it_stands(serve, design):
         """Things are made, then used, then ended, then deleted."""
         method, path, operation = found
         stages = "201" not in operation["responses"], method == "delete", path.endswith("/rescore")
-        return *stages, path.endswith("/end"), "/taker/answers" in path
+        return *stages, path.endswith("/end"), path.endswith("/answers")
 
     for method, path, operation in sorted(operations, key=order):
-        if "/media/" in path:
+        if "/media/" in path or ("/module/" in path and not design.panel):
             continue
         given = {"path": {}, "query": {}}
         for parameter in operation.get("parameters", ()):

@@ -1,10 +1,12 @@
 """Designs and steps that the browser tests share."""
 
+from math import nan
+
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import ogive
-from tests.service.support import QUIZ, accepted, exam, likert, three_items
+from tests.service.support import QUIZ, accepted, exam, likert, panel, three_items
 
 PHONE = {"width": 360, "height": 720}
 
@@ -20,10 +22,22 @@ ARABIC = {
 }
 
 
+_KINDS = ["Q02", "Q05", "Q06", "Q09", "Q11", "Q13", "Q16", "Q17", "Q18"]
+
+
 def _one_of_each_kind():
     quiz = ogive.read_design(QUIZ)
-    items = ["Q02", "Q05", "Q06", "Q09", "Q11", "Q13", "Q16", "Q17", "Q18"]
-    return ogive.Design(quiz.bank.select(items), delivery=quiz.delivery)
+    return ogive.Design(quiz.bank.select(_KINDS), delivery=quiz.delivery)
+
+
+def _form_of_each_kind():
+    pilot = _one_of_each_kind().bank
+    wording = {"ids": _KINDS, "attributes": pilot.attributes, "media": pilot.media}
+    questions = ogive.Design(pilot).marking.questions
+    steps = [[1, 0, -1, -2][: len(questions[item].scores or "01") - 1] for item in _KINDS]
+    intercepts = [[*each, *[nan] * (4 - len(each))] for each in steps]
+    bank = ogive.Bank([1] * len(pilot), intercepts, models="graded", **wording)
+    return ogive.Design(bank, multistage={"modules": {"all": _KINDS}})
 
 
 def _typed_under_a_passage():
@@ -37,6 +51,8 @@ DESIGNS = {
     "kinds": _one_of_each_kind(),
     "typed": _typed_under_a_passage(),
     "survey": likert(),
+    "panel": panel(seconds=3600),
+    "form": _form_of_each_kind(),
     "corrected": exam(1, 1, 1),
     "plain": three_items(),
     "markup": three_items(options=(MARKUP, "no"), delivery={"title": MARKUP, "allow_skip": True}),

@@ -21,13 +21,19 @@ class PanelProgram:
     """`x` (panels, modules, items and then passages) numbers the 0-1 columns; -1 is left out.
 
     All other columns range from 0 to 1. `fixed` are the rows that give columns their meaning.
+    An `averaged` program has one panel that stands for the mean of all. As panels are
+    interchangeable, its relaxation has the same optimum.
     """
 
-    def __init__(self, plan: PanelPlan, content: RouteContent, candidates: Mask) -> None:
+    def __init__(
+        self, plan: PanelPlan, content: RouteContent, candidates: Mask, averaged: bool = False
+    ) -> None:
         self.plan, self.content, self.items = plan, content, candidates.shape[-1]
         blueprint = content.blueprint
         passages = len(blueprint.columns.passages) if blueprint else 0
-        wanted = np.broadcast_to(candidates, (plan.panels, len(plan.sizes), self.items))
+        wanted = np.broadcast_to(
+            candidates, (1 if averaged else plan.panels, len(plan.sizes), self.items)
+        )
         wanted = np.pad(wanted, ((0, 0), (0, 0), (0, passages)), constant_values=True)
         self.x = np.where(wanted, wanted.cumsum().reshape(wanted.shape) - 1, -1)
         self.whole = self.width = int(wanted.sum())
@@ -73,19 +79,25 @@ class PanelProgram:
         """Each panel has a column for its use of an item, and each pair for their both using it."""
         plan, pairs = self.plan, list(combinations(range(self.plan.panels), 2))
         items = np.flatnonzero((self.x[:, :, : self.items] >= 0).any(axis=(0, 1)))
-        uses = self._new(plan.panels * len(items)).reshape(plan.panels, -1)
+        uses = self._new(len(self.x) * len(items)).reshape(len(self.x), -1)
         groups = plan.routes if plan.reuse else [list(range(len(plan.sizes)))]
         for panel, used in zip(self.x[:, :, items], uses, strict=True):
             for modules in groups:
                 for columns, use in zip(panel[modules].T, used, strict=True):
                     if (columns >= 0).any():
                         yield _sum_less(columns[columns >= 0], [use], 0)
-        both = self._new(len(pairs) * len(items) * bool(plan.max_shared)).reshape(-1, len(items))
-        for item in range(len(items)):
-            yield _sum_less(uses[:, item], both[:, item], 1)
+        is_averaged = len(self.x) == 1
+        kinds = bool(plan.max_shared) * (1 if is_averaged else len(pairs))
+        both = self._new(kinds * len(items)).reshape(-1, len(items))
+        # An item in n panels is shared by n(n - 1)/2 pairs, which these lines bound from below.
+        for k in range(1, plan.panels if kinds else 2):
+            values = [k * plan.panels / len(uses)] * len(uses)
+            values += [-len(pairs) / max(kinds, 1)] * kinds
+            for item in range(len(items)):
+                yield _row([*uses[:, item], *both[:, item]], values, k * (k + 1) / 2)
         for pair, shared in zip(pairs, both, strict=False):
             yield counting(shared, -np.inf, plan.max_shared)
-            for item in range(len(items) if len(pairs) > 1 else 0):
+            for item in range(len(items) if kinds > 1 else 0):
                 yield _sum_less(uses[pair, item], [shared[item]], 1)
 
     def _in_order(self, ranks: Floats) -> Iterator[Row]:
@@ -113,10 +125,10 @@ class PanelProgram:
             information = target.information[point, trait]
             most = np.sort(information)[-sum(plan.lengths) :].sum() + 1e-9
             routes = np.flatnonzero(target.weights[:, point])
-            totals = np.full((plan.panels, len(plan.sizes)), -1)  # information, as a share of most
+            totals = np.full((len(self.x), len(plan.sizes)), -1)  # information, as a share of most
             useful = np.flatnonzero(information > 1e-7 * most)
             for module in {module for route in routes for module in plan.routes[route]}:
-                totals[:, module] = self._new(plan.panels)
+                totals[:, module] = self._new(len(self.x))
                 for x, total in zip(self.x[:, module], totals[:, module], strict=True):
                     row = _over(x[None], Row(useful, information[useful] / most, 0, 0))
                     rows.append(_row([total, *row.columns], [1, *-row.values], 0))

@@ -43,7 +43,7 @@ def assemble_panels(
             "Assemble fewer panels at a time, or allow fewer transitions."
         )
     try:
-        found = _search(PanelProgram(plan, content, usable), target, deadline)
+        found = _search(PanelProgram(plan, content, usable, averaged=True), target, deadline)
     except OutOfTime:
         raise InputError(
             f"no panel was found or ruled out in {seconds:g} s. Raise time_limit, or widen the "
@@ -87,7 +87,6 @@ def _search(whole: PanelProgram, target: Target, deadline: float) -> tuple[Mask,
     if (x := interruptibly(partial(relaxation.solve, deadline))) is None:
         return None
     bound = relaxation.objective()
-    # Panels are interchangeable, so an item that suits a module of one is kept for all.
     costs = np.where(x > 1e-6, -1, relaxation.reduced_costs())
     costs = np.where(whole.x[:, :, : whole.items] >= 0, whole.chosen(costs), np.inf).min(axis=0)
     ranks = costs.argsort(axis=1, kind="stable").argsort(axis=1)

@@ -24,7 +24,7 @@ from ogive.rules.selection.picking import NO_DRAWS, Bands, bands_for, once_paid_
 #: The matrices A and B, (n, traits, traits), of a merit w·aᵀAa / (1 + w·aᵀBa).
 Ratio = tuple[Floats, Floats]
 
-_BANDS = 512
+BANDS = 512
 _NEGLIGIBLE = 1e-10  # relative to the largest eigenvalue
 
 
@@ -55,7 +55,7 @@ def _search(
     bank = cohort.bank
     where = bank.curves, bank.slopes, cohort.theta
     if len(bank.traits) == 1:
-        bands = bands_for(cohort, Information, _BANDS, bank.information)
+        bands = bands_for(cohort, Information, BANDS, bank.information)
         return bands and _most_informative(*where, *eligible, count, draws, bands)
     envelopes = once_paid_for(cohort, envelopes_of, CELLS, envelopes_of)
     return envelopes and greatest_gains(*where, *ratio(cohort), *eligible, count, draws, envelopes)

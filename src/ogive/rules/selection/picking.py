@@ -152,8 +152,8 @@ def _sift(available: Mask, subsets: Subsets, row: int, order: Ints, ranks: Ints,
 
 @template
 def search(
-    merit_of: Callable[[Floats, Floats, int, float, float], float],
-    setting: float,
+    merit_of: Callable[[Floats, Floats, int, float, T], float],
+    setting: T,
     curves: Floats,
     slopes: Floats,
     theta: Floats,

@@ -16,6 +16,7 @@ from ogive.rules.base import Criterion, load_rule, rule_name
 from ogive.rules.selection import bayesian, optimal, simple
 from ogive.rules.selection.accuracy import TotalVariance
 from ogive.rules.selection.kullback_leibler import KullbackLeibler
+from ogive.rules.selection.per_second import PerSecond
 
 
 class Select(Settings):
@@ -34,6 +35,7 @@ class Select(Settings):
     bounds: tuple[float, float] = (-4.0, 4.0)
     strata: Count = 4
     order: ItemIds | None = None
+    seconds: str = "seconds"
 
     def build(self, bank: Bank, length: int | None) -> Criterion:
         """The criterion, for tests of at most `length` items."""
@@ -113,6 +115,12 @@ CRITERIA = {
     "e-optimal": _Entry(lambda c: optimal.EOptimal(c.aim, c.select.use_prior), "use_prior"),
     "w-optimal": _Entry(
         lambda c: optimal.TOptimal(c.summed, c.select.use_prior), f"use_prior {_AIM}"
+    ),
+    "information-per-second": _Entry(
+        lambda c: PerSecond(
+            optimal.AOptimal(c.aim), c.bank.numbers(c.select.seconds, 0.001, np.inf)
+        ),
+        f"seconds {_AIM}",
     ),
     "kl": _Entry(lambda c: KullbackLeibler(c.select.C, c.select.region == "logit"), "C region"),
     "posterior-information": _Entry(lambda c: bayesian.AverageInformation(c.aim), _AIM),

@@ -33,6 +33,11 @@ class Classifier(StoppingRule):
     def decide(self, patterns: Patterns, theta: Floats) -> Ints:
         """How many cuts each examinee reaches, or -1 with nothing to go by."""
 
+    @abstractmethod
+    def margins(self, patterns: Patterns, found: Estimates, to_come: Floats) -> Floats:
+        """(n, cuts): by how many SDs the decision is predicted to stay on its side of each cut,
+        after items with so much more information there."""
+
 
 class ByInterval(Classifier):
     """Settled when the 1 - alpha interval around one trait's estimate holds no cut."""
@@ -45,6 +50,12 @@ class ByInterval(Classifier):
     def decide(self, patterns: Patterns, theta: Floats) -> Ints:
         ability = theta[:, self.trait]
         return np.where(np.isnan(ability), -1, np.searchsorted(self.cuts, ability, "right"))
+
+    def margins(self, patterns: Patterns, found: Estimates, to_come: Floats) -> Floats:
+        # The estimate will move with as much variance as its error will lose.
+        variance = found.covariance[:, 0]
+        spread = np.sqrt(variance - 1 / (1 / variance + to_come))
+        return np.abs(found.theta - self.cuts) / spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +77,12 @@ class BySprt(Classifier):
         settled, nearest = self._settled(ratios), (ratios > np.mean(self._limits)).sum(axis=1)
         decision = np.where(settled.any(axis=1), settled.argmax(axis=1), nearest)
         return np.where(ratios.any(axis=1), decision, -1)
+
+    def margins(self, patterns: Patterns, found: Estimates, to_come: Floats) -> Floats:
+        lead = self._log_ratios(patterns) - np.mean(self._limits)
+        slope = 2 * self.delta * to_come  # of the log ratio to come, in ability
+        spread = np.sqrt(2 * self.delta * slope + slope**2 * found.covariance[:, 0])
+        return np.sign(lead) * (lead + slope * (found.theta - self.cuts)) / spread
 
     @property
     def _limits(self) -> tuple[float, float]:

@@ -21,6 +21,7 @@ from ogive.irt import Bank
 from ogive.rules.base import StoppingRule, load_rule, rule_name
 from ogive.rules.stopping.accuracy import AccuracyMargin
 from ogive.rules.stopping.classification import ByInterval, BySprt, Classifier
+from ogive.rules.stopping.curtailment import Curtailment
 from ogive.rules.stopping.precision import MinGain, MinInformation, SEChange, TargetSE, ThetaChange
 
 PRESETS: dict[str, dict[str, float]] = {
@@ -56,6 +57,7 @@ class Stop(Settings):
     alpha: ErrorRate = 0.05
     beta: ErrorRate | None = None
     delta: PositiveFloat | None = None
+    curtail: float | None = Field(default=None, gt=0.5, lt=1)
     rules: tuple[Annotated[str | StoppingRule, PlainSerializer(rule_name)], ...] = ()
 
     @model_validator(mode="before")
@@ -76,6 +78,8 @@ class Stop(Settings):
             raise ValueError(f"min_items is {self.min_items}, but max_items is {self.max_items}.")
         if about_cuts and not self.cuts:
             raise ValueError(f"{min(about_cuts)} needs cuts.")
+        if self.curtail and not (self.cuts and self.max_items):
+            raise ValueError("curtail needs cuts and max_items.")
         if (np.diff(self.cuts) <= 0).any():
             raise ValueError(f"cuts is {list(self.cuts)}, but must rise.")
         if self.labels and len(self.labels) != len(self.cuts) + 1:
@@ -91,6 +95,7 @@ class Stop(Settings):
         traits = len(bank.traits)
         rules: list[StoppingRule | None] = [
             classifier,
+            self.curtailment(classifier),
             TargetSE(self.targets(traits)) if self.se else None,
             ThetaChange(self.theta_change) if self.theta_change else None,
             SEChange(self.se_change) if self.se_change else None,
@@ -100,6 +105,11 @@ class Stop(Settings):
             *(load_rule(rule, StoppingRule) for rule in self.rules),
         ]
         return [rule for rule in rules if rule]
+
+    def curtailment(self, classifier: Classifier | None) -> Curtailment | None:
+        if not (classifier and self.curtail and self.max_items):
+            return None
+        return Curtailment(classifier, self.curtail, self.max_items)
 
     def kept_under(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """Without what a preset that is being replaced filled in."""
@@ -131,6 +141,8 @@ class Stop(Settings):
         several = len(bank.traits) > 1
         if self.delta and several:
             raise InputError("the SPRT is defined for one trait; use classify = 'interval'.")
+        if self.curtail and several:
+            raise InputError("curtail is defined for one trait. Leave it out.")
         if (several or self.trait) and self.trait not in bank.traits:
             raise InputError(f"trait must say which to classify: {', '.join(bank.traits)}.")
         trait = bank.traits.index(self.trait) if self.trait else 0

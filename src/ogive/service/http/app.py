@@ -22,6 +22,7 @@ from ogive.service.http.routes import (
     access,
     designs,
     downloads,
+    modules,
     open_links,
     people,
     results,
@@ -64,7 +65,7 @@ def build_app(
     app.state.manager, app.state.public_url = manager, public_url
     metrics, keys = Metrics(manager), KeyRing(manager.database, key_hash, manager.clock)
     # Routes are tried in order, and the first two take the answers.
-    for routes in (sessions, taker, people, open_links, results, downloads, designs):
+    for routes in (sessions, taker, modules, people, open_links, results, downloads, designs):
         routes.add_to(app, manager)
     access.add_to(app, manager.database, keys)
     app.state.has_lti = add_lti is not None

@@ -50,7 +50,11 @@ def _bodies(name: str, answer: dict[str, Any] | None) -> dict[str, dict[str, Any
     design = {"design": name}
     return {
         "NewSession": design | {"examinee": _EXAMINEE, "seed": _SEED},
-        "NewAnswer": answer or {"item": "Authorize, and a real one appears here", "response": 1},
+        **dict.fromkeys(
+            ("NewAnswer", "ItemChange"),
+            answer or {"item": "Authorize, and a real one appears here", "response": 1},
+        ),
+        "StageSubmission": {"stage": 1},
         "ResponsePattern": design | {"answers": [answer] if answer else []},
         "NewLinks": design
         | {"examinees": [{"examinee": _EXAMINEE, "attributes": {"class": "7b"}}]},
@@ -61,6 +65,8 @@ def _bodies(name: str, answer: dict[str, Any] | None) -> dict[str, dict[str, Any
         "NewKey": {"name": "example", "role": "read"},
         "NewSpreadsheet": {"columns": ["examinee", "score"], "rows": [["007", 51.5]]},
         "TakerAnswer": {"number": 1, "option": 1},
+        "QuestionChange": {"number": 1, "option": 1, "marked": True},
+        "QuestionSubmission": {"number": 1},
     }
 
 

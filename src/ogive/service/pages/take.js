@@ -9,6 +9,7 @@ import { announce, notify } from "./take/notices.js";
 import { loadMediaWith } from "./take/prose.js";
 import { drawPassage, drawQuestion } from "./take/question.js";
 import { drawEnd } from "./take/result.js";
+import { changeAnswer, goOn, reviewScreen, showModule, startReview } from "./take/review.js";
 import { drawStart, useLanguage } from "./take/start.js";
 import { phrase } from "./take/wording.js";
 
@@ -36,12 +37,15 @@ async function send(path, body) {
   if (wasLate) ({ status, content } = await deliver("taker"));
   setBusy(false);
   if (status === UNREADABLE && control) return sendBack();
+  if (status === UNREADABLE && view?.module) return location.reload(); // Another tab changed it.
   lockedOut = status !== 200;
   if (lockedOut) return notify(refusal(content));
   const replaced = !body && view?.question && view.question.number !== content.question?.number;
   const missed = wasLate || (replaced && content.last_outcome !== "answered" && content.question);
+  const closed = !body && view?.module && content.module && view.module.stage !== content.module.stage;
   notify("");
   show(content, wasLate);
+  if (closed) notify(phrase("module_closed"));
   if (missed) notify(phrase(view.question ? "moved_on" : "too_late"));
 }
 
@@ -72,6 +76,10 @@ function show(next, wasLate) {
     announce("");
     for (const sound of document.querySelectorAll("#instructions audio")) sound.pause();
     if (view.question) showQuestion(view.question, previous?.question);
+  }
+  if (view.module) {
+    for (const sound of document.querySelectorAll("#instructions audio")) sound.pause();
+    showModule(view);
   }
   if (view.state === "finished" && previous?.state !== "finished") {
     for (const id of ["passage", "asked"]) byId(id).replaceChildren();
@@ -123,8 +131,9 @@ byId("start").addEventListener("click", () => send("taker/start", {}));
 byId("skip").addEventListener("click", () => submit(null));
 byId("asked").addEventListener("input", () => {
   if (busy) return;
-  touched = true;
   notify("");
+  if (view.module) return changeAnswer();
+  touched = true;
   keepDraft();
 });
 // What is on the screen must stay what is being sent.
@@ -138,12 +147,14 @@ for (const type of ["click", "beforeinput", "keydown"]) {
 }
 byId("question").addEventListener("submit", (submission) => {
   submission.preventDefault();
+  if (view.module) return goOn();
   const problem = control.problem();
   if (problem) notify(problem);
   else submit(control.answer());
 });
 addEventListener("hashchange", () => location.reload());
-ignoreCarriedClicks(() => `${view?.state} ${view?.question?.number}`);
+ignoreCarriedClicks(() => `${view?.state} ${view?.question?.number} ${reviewScreen()}`);
+startReview(send);
 loadMediaWith(fetchMedia);
 setInterval(tick, 250);
 send("taker");

@@ -1,6 +1,7 @@
 """A session's time limits, with its extra time and its test's opening and closing times."""
 
 from ogive.engine.design import Design
+from ogive.engine.session.review import seconds_on_final_answers
 from ogive.service.errors import Forbidden
 from ogive.service.storage.designs import ProgrammeSettings
 from ogive.service.storage.records import SessionRecord, timestamp
@@ -34,6 +35,14 @@ def item_seconds_left(design: Design, record: SessionRecord, now: float) -> floa
     if limit is None or record.shown_at is None:
         return None
     return max(record.shown_at + limit - now, 0.0)
+
+
+def module_seconds_left(design: Design, record: SessionRecord, now: float) -> float | None:
+    if not (design.multistage.seconds and (module := record.module(design)) and module.seconds):
+        return None
+    left = module.seconds - seconds_on_final_answers(record.session(design), module.name)
+    began = record.shown_at if record.state == "running" else None
+    return max(left * record.time_factor - (now - (began or now)), 0.0)
 
 
 def require_open(settings: ProgrammeSettings, now: float) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import floor
 from typing import Any
 
 from ogive.engine.design import Design
-from ogive.engine.session import Answer, Session
+from ogive.engine.session import Answer, Outcome, Session
+from ogive.engine.session.answers import DraftAnswer
 from ogive.irt.coding import Code
 from ogive.rules.constraints.exposure import ExposureCounts
 from ogive.service.sessions import clocks
@@ -34,7 +36,7 @@ class Transition:
 
     @property
     def session(self) -> Session:
-        return self.record.live or Session.from_json(self.design, self.record.saved or "")
+        return self.record.session(self.design)
 
     def choose_first_item(self) -> None:
         design, record = self.design, self.record
@@ -91,6 +93,9 @@ class Transition:
         """Apply the time limits. Returns whether the pending item may still be answered."""
         if self.record.state != "running" or self.close_if_overdue():
             return False
+        if clocks.module_seconds_left(self.design, self.record, self.now) == 0:
+            self.submit_module("timed_out")
+            return False
         if clocks.item_seconds_left(self.design, self.record, self.now) == 0:
             if not self._record_draft():
                 self.record_answer(Answer(str(self.record.item), None, "timed_out"))
@@ -135,7 +140,46 @@ class Transition:
         if answer != self.record.draft:
             self._set(draft=answer)
 
+    def keep_module_draft(self, draft: DraftAnswer) -> None:
+        """The time since the module's last change is put down to this item."""
+        session = self.session
+        if draft != session.open_draft(draft.item):
+            since = self._module_seconds() - sum(each.seconds for each in session.drafts.values())
+            session = session.with_draft(draft._replace(seconds=draft.seconds + max(since, 0.0)))
+            self._set(live=session, saved=session.to_json())
+
+    def submit_module(self, blank: Outcome) -> None:
+        """Log the open module's drafts as its answers, sharing its time among them."""
+        session, spent = self.session, self._module_seconds()
+        assert session.module is not None
+        drafts = [session.open_draft(item) for item in session.module.items]
+        times = [draft.seconds + 1e-6 for draft in drafts]
+        for draft, time in zip(drafts, times, strict=True):
+            seconds = floor(1000 * spent * time / sum(times)) / 1000
+            if self.record.stop_reason:
+                return
+            if draft.category is None:
+                self.record_answer(Answer(draft.item, None, blank), seconds=seconds)
+            elif draft.entered:
+                self.record_marked(draft.entered["answer"], seconds)
+            else:
+                self.record_answer(
+                    Answer(draft.item, draft.category), draft.response, None, seconds
+                )
+
+    def _module_seconds(self) -> float:
+        """The time that the open items have been shown, up to just short of any limit."""
+        record = self.record
+        began = record.shown_at or self.now
+        allowed = clocks.module_seconds_left(self.design, record, began)
+        ends = (record.deadline, allowed and began + allowed)
+        return max(min([self.now, *(end - 0.001 for end in ends if end)]) - began, 0.0)
+
     def end(self, reason: str) -> None:
+        """A module that has an answer is submitted first."""
+        if (module := self.record.module(self.design)) and module.responses:
+            self.submit_module("timed_out" if reason == "time_limit" else "skipped")
+            self._set(item=None)  # The next one was never shown.
         if self.record.stop_reason:
             return
         if self.record.saved:

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from math import isfinite
 from typing import Any, Literal, NamedTuple
 
-from ogive.engine.session import Outcome, Session
+from ogive.engine.design import Design
+from ogive.engine.session import Module, Outcome, Session
 from ogive.irt.coding import Code
 
 State = Literal["waiting", "running", "finished"]
@@ -135,6 +136,14 @@ class SessionRecord:
     def active_at(self) -> float | None:
         """When the taker last did anything."""
         return self.log[-1].answered_at if self.log else self.started_at
+
+    def session(self, design: Design) -> Session:
+        return self.live or Session.from_json(design, self.saved or "")
+
+    def module(self, design: Design) -> Module | None:
+        """The module that is open to review, if there is one."""
+        is_open = design.panel and design.multistage.review and self.saved and not self.stop_reason
+        return self.session(design).module if is_open else None
 
     def is_out_of_date(self, served: str | None) -> bool:
         """Whether its result is, or will be, under another version than the one that is served."""

@@ -10,7 +10,7 @@ from ogive.service.auth.keys import hashed, new_secret
 from ogive.service.auth.operations import Operation
 from ogive.service.errors import Forbidden
 from ogive.service.http.dependencies import BaseUrl
-from ogive.service.http.routes import taker
+from ogive.service.http.routes import modules, taker
 from ogive.service.http.routes.downloads import Csv
 from ogive.service.http.static import PAGES, Assets, page
 from ogive.service.lti import attempts
@@ -209,5 +209,6 @@ def add_trials_to(app: FastAPI, tool: LtiTool) -> None:
     """The taker's page has relative addresses, so under this prefix it calls these routes."""
     router = APIRouter(prefix="/lti/trial")
     taker.add_to(router, tool.trials)
+    modules.add_taker_routes_to(router, tool.trials)
     app.include_router(router, include_in_schema=False)
     app.mount("/lti/trial/assets", Assets(directory=PAGES))

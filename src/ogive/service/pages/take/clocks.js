@@ -9,7 +9,11 @@ const WARNING_SECONDS = [10, 60];
 let deadlines = [];
 
 export function setClocks(view) {
-  deadlines = [["item_time_left", view.item_seconds_left], ["time_left", view.seconds_left]]
+  deadlines = Object.entries({
+    item_time_left: view.item_seconds_left,
+    module_time_left: view.module_seconds_left,
+    time_left: view.seconds_left,
+  })
     .filter(([, seconds]) => view.state === "running" && seconds !== null)
     .map(([name, seconds]) => ({ name, at: Date.now() + 1000 * seconds }));
 }

@@ -25,7 +25,9 @@ export function drawStart(test) {
     phrase(test.length_varies ? "varying_length" : "length", { total: test.questions }),
     test.seconds && phrase("time_limit", { time: duration(test.seconds) }),
     test.item_seconds && phrase("item_time_limit", { time: duration(test.item_seconds) }),
-    phrase("no_return"),
+    test.parts > 1 && phrase("parts", { total: test.parts }),
+    test.parts_are_timed && phrase("parts_are_timed"),
+    phrase(test.parts ? "may_return" : "no_return"),
   ];
   byId("facts").append(...facts.filter(Boolean).map((fact) => element("li", {}, fact)));
 }
