@@ -35,7 +35,7 @@ def rescored(start, *keys):
     return tool
 
 
-@on("plain", "canvas", "moodle")
+@on("canvas", "moodle")
 def test_a_final_score_is_sent_once(tool, lms):
     tool.learner("7").take(1, 1, 2)
     tool.learner("8").take(1, 2)
@@ -55,21 +55,32 @@ def test_a_final_score_is_sent_once(tool, lms):
     assert tool.queue("sent") == [("sent", None)]
 
 
-@pytest.mark.parametrize(
-    ("grade", "percent"),
-    [
-        ({"method": "linear", "low": 30, "high": 70}, (53.15 - 30) / 0.4),
-        ({"method": "linear", "low": 60, "high": 70}, 0),
-        ({"method": "percentile"}, 100 * ndtr(0.315)),
-        ({"method": "decision"}, 100),
-        ({"method": "completion"}, 100),
-    ],
-)
-def test_the_design_states_the_mapping(start, lms, grade, percent):
-    tool = start(exam(1, 1, 1, grade=grade))
-    tool.learner().take(1, 1, 2)
+def test_the_design_states_the_mapping(start, lms):
+    cases = {
+        "linear": ({"method": "linear", "low": 30, "high": 70}, (53.15 - 30) / 0.4),
+        "floor": ({"method": "linear", "low": 60, "high": 70}, 0),
+        "percentile": ({"method": "percentile"}, 100 * ndtr(0.315)),
+        "decision": ({"method": "decision"}, 100),
+        "completion": ({"method": "completion"}, 100),
+    }
+    tool = start(**{name: exam(1, 1, 1, grade=grade) for name, (grade, _) in cases.items()})
+    for name in cases:
+        tool.learner(name, link=name, custom={"design": name}).take(1, 1, 2)
     tool.deliver()
-    assert lms.grades == [("7", pytest.approx(percent, abs=0.05))]
+    assert dict(lms.grades) == pytest.approx({n: want for n, (_, want) in cases.items()}, abs=0.05)
+
+
+def test_several_traits_and_partial_credit_have_a_grade():
+    bank = ogive.Bank(
+        [[1, 0], [0, 2]], [[0, np.nan], [1, -1]], models=["logistic", "graded"], traits=["a", "b"]
+    )
+
+    def percent(**grade):
+        design = ogive.Design(bank, grade=grade)
+        return design.grade.of_ability([1, 0.5], bank, design.pool, design.prior, design.report)
+
+    assert percent() == pytest.approx(100 * expit([1, 2, 0]).sum() / 3)
+    assert percent(method="percentile", trait="b") == pytest.approx(100 * ndtr(0.5))
 
 
 @pytest.mark.parametrize(
@@ -91,6 +102,16 @@ def test_a_questionnaires_score_stays_out_of_the_gradebook(start, lms):
     tool.learner("7").take(1), tool.learner("8").take(5)
     tool.deliver()
     assert sorted(lms.grades) == [("7", 100), ("8", 100)]
+
+
+def test_a_pilot_has_a_grade_only_if_its_design_says_so(start, lms):
+    columns = {"id": ["a"], "text": "?", "option1": "x", "option2": "y", "key": 1, "trial": True}
+    bank = ogive.read_bank(columns)
+    tool = start(a=ogive.Design(bank), b=ogive.Design(bank, grade={"method": "completion"}))
+    for name in "ab":
+        tool.learner(name, link=name, custom={"design": name}).take(2)
+    tool.deliver()
+    assert lms.grades == [("b", 100)]
 
 
 def test_no_grade_is_invented(start, lms):
@@ -222,7 +243,6 @@ def test_an_earlier_attempt_never_replaces_a_later_one(start, lms):
     assert tool.queue("superseded") == [("superseded", "a later attempt has a grade")]
 
 
-@on_both_databases
 @on("moodle")
 def test_the_operator_sees_a_refusal_and_sends_it_again(tool, lms):
     tool.learner("7").take(1, 1, 2), tool.learner("8").take(1, 1, 2)

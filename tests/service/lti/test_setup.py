@@ -16,7 +16,16 @@ from tests.service.lti.support import (
     framers,
     query_of,
 )
-from tests.service.support import accepted, adaptive, exam, likert, on_both_databases, refusal
+from tests.service.support import (
+    accepted,
+    adaptive,
+    exam,
+    likert,
+    on_both_databases,
+    refusal,
+    written,
+)
+from tests.support import status_of
 
 #: These are only read, and never called.
 ENTRY = {
@@ -153,3 +162,17 @@ def test_the_key_is_made_once_and_can_be_rotated(start, lms):
     accepted(tool.post("/v1/lti/keys", json={"keep_old": False}), 201)
     assert len(last := accepted(tool.get("/lti/keys"))["keys"]) == 1
     assert last != [new]
+
+
+def test_the_routes_are_described_with_examples(tool):
+    described = accepted(tool.get("/openapi.json"))
+    assert {"/v1/lti/grades", "/v1/lti/invitations"} <= described["paths"].keys()
+    [origins] = described["components"]["schemas"]["NewInvitation"]["properties"].values()
+    accepted(tool.post("/v1/lti/invitations", json={"origins": origins["examples"][0]}), 201)
+
+
+def test_the_server_does_not_start_as_a_tool_without_https(tmp_path, capsys):
+    (file := tmp_path / "lti.toml").write_text("")
+    options = ["--lti", str(file), "--port", "0", "--public-url", "http://tests.example.org"]
+    assert status_of("serve", str(written(likert(), tmp_path)), *options) != 0
+    assert "--lti needs --public-url https" in capsys.readouterr().err

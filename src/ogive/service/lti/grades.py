@@ -30,14 +30,15 @@ def grade_of(catalog: Catalog, record: SessionRecord) -> Grading:
     design, estimate = catalog[current.version], current.estimate
     if not record.stop_reason or estimate is None:
         return Grading(None, "the test is not finished")
-    keyed = design.pool & design.marking.keyed & design.bank.scored
+    keyed = design.pool & design.marking.keyed
     method = design.grade.method or ("expected_score" if keyed.any() else "completion")
+    # A pilot scores no answer, so completing it earns a grade only where the design says so.
+    if estimate.status == "no_answers" and design.grade.method != "completion":
+        return Grading(None, "no answer was scored")
     if method == "completion":
         if record.stop_reason in _CUT_SHORT or all(entry.given is None for entry in record.log):
             return Grading(None, "the test was not completed")
         return Grading(100.0)
-    if estimate.status == "no_answers":
-        return Grading(None, "no answer was scored")
     if reason := estimate.report.get("no_decision"):
         return Grading(None, f"there is no decision ({reason.replace('_', ' ')})")
     if method == "decision":

@@ -115,8 +115,10 @@ class GradeSender:
                 return done
             if not (rows := self._database.rows(next_due)):
                 break
+            began = self._clock()
             if (outcome := self._settle(rows[0].session)).state == "waiting":
-                pause = max(outcome.pause, _POLL_SECONDS)
+                # A platform that hangs must leave most of the time to the others.
+                pause = max(outcome.pause, _POLL_SECONDS, 3 * (self._clock() - began))
                 break
             done += 1
         self._hold(platform_id, "", pause)
