@@ -177,6 +177,7 @@ def explain(
     elif design.final is not design.estimate:
         final = _estimation(session.end(reason), design.final, first)
     name = design.select.model_dump()["criterion"]
+    name = f"routing by {design.multistage.method}" if design.panel else name
     return Explanation(design.bank.traits, name, steps, final)
 
 

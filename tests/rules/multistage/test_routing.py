@@ -203,7 +203,7 @@ def test_trial_items_are_slipped_in_without_changing_a_route():
         ({"seconds": {"4": 60}}, {}, "there is no module '4'"),
         ({}, {"stop": {"se": 0.3}}, "set stop_early = true"),
         ({}, {"stop": {"max_items": 10}}, "a route has 12 items"),
-        ({}, {"select": {"criterion": "kl"}}, "[select] criterion has no part"),
+        ({}, {"select": {"criterion": "kl"}}, "leave out [select] criterion"),
         ({}, {"exposure": {"max_rate": 0.5}}, "Use several panels"),
         (
             {},

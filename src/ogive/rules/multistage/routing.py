@@ -92,8 +92,8 @@ class Routing(Constraint):
 
     def _check_others(self, outline: Outline) -> None:
         stop, select = outline.stopping, outline.tables["select"]
-        for key in sorted(select.given().keys() - {"weights", "composite"}):
-            raise InputError(f"items come in modules, so [select] {key} has no part. Leave it out.")
+        if keys := ", ".join(sorted(select.given().keys() - {"weights", "composite"})):
+            raise InputError(f"items come in modules, so leave out [select] {keys}.")
         if self.stated.review and outline.tables["delivery"].item_seconds:
             raise InputError(
                 "takers can go back within a module, so [delivery] item_seconds has no meaning. "
