@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import ogive
+from ogive.reports.findings.analysis import analysis_view
 from tests.calibration.simulated import pilot, simple_structure
 
 IDS = [f"q{item}" for item in range(8)]
@@ -54,6 +55,12 @@ def test_an_earlier_fits_report_does_not_stay_beside_a_new_bank(calibrate):
     Path("fit/report.html").write_text("The user's own")
     calibrate("--model graded --out fit --no-analysis")
     assert files_in("fit") == ALWAYS | {"report.html"}
+
+
+def test_a_report_gives_no_thresholds_for_nominal_items(ratings):
+    for model, shown in (("nominal", False), ("graded", True)):
+        view = analysis_view(ogive.calibrate(ratings - 1, model))
+        assert ("Slopes and thresholds" in [table.title for table in view.details]) == shown
 
 
 def test_a_users_own_items_csv_is_never_replaced(calibrate):

@@ -58,9 +58,8 @@ class ItemAnalysis(Sample):
 
     def mean_squares(self) -> dict[str, Floats]:
         residuals, variances = self.residuals
-        sums = self.sums(residuals, variances)
-        standardised = self.sums(residuals, residuals / variances)
-        return {"infit": sums.xx / sums.y, "outfit": standardised.xy / sums.n}
+        sums = self.sums(residuals**2 / variances, variances)
+        return {"infit": sums.xy / sums.y, "outfit": sums.x / sums.n}
 
     @lazy
     def goodness_of_fit(self) -> dict[str, Floats]:

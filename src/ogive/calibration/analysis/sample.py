@@ -19,7 +19,7 @@ from ogive.calibration.model.answers import Answers
 from ogive.cohort import Patterns
 from ogive.estimation import Estimator
 from ogive.irt import Bank
-from ogive.irt.families import TOP, probability, project, widened
+from ogive.irt.families import project, score_moments, widened
 from ogive.irt.priors import Normal
 from ogive.quadrature.population import (
     axis_sizes,
@@ -194,11 +194,13 @@ def _sums(
 ) -> Floats:
     sums = np.zeros((count, 6))
     for person in range(len(weights)):
+        weight = weights[person]
         for at in range(offsets[person], offsets[person + 1]):
-            if labels[at] >= 0 and not np.isnan(y[at]):
-                u, v = float(x[at]), y[at]
-                for column, value in enumerate((1.0, u, v, u * u, v * v, u * v)):
-                    sums[labels[at], column] += weights[person] * value
+            label, u, v = labels[at], float(x[at]), y[at]
+            if label >= 0 and not np.isnan(v):
+                values = 1.0, u, v, u * u, v * v, u * v
+                for column in range(6):
+                    sums[label, column] += weight * values[column]
     return sums
 
 
@@ -210,9 +212,6 @@ def _residuals(
     for person in range(len(theta)):
         for at in range(offsets[person], offsets[person + 1]):
             item = widened(items[at])
-            z, mean, square = project(slopes, item, theta, person), 0.0, 0.0
-            for category in range(1, int(curves[item, TOP]) + 1):
-                share = category * probability(curves, item, category, z)
-                mean, square = mean + share, square + category * share
-            residuals[at], variances[at] = values[at] - mean, max(square - mean**2, 1e-12)
+            mean, variance = score_moments(curves, item, project(slopes, item, theta, person))
+            residuals[at], variances[at] = values[at] - mean, max(variance, 1e-12)
     return residuals, variances

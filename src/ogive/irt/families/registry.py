@@ -14,6 +14,7 @@ from ogive.irt.families.base import (
     CURVATURE,
     FAMILY,
     FIRST_INTERCEPT,
+    INTERCEPT,
     LOWER,
     STEEPNESS,
     TOP,
@@ -21,6 +22,7 @@ from ogive.irt.families.base import (
     WEIGHT,
     Family,
     Terms,
+    sigmoids,
 )
 from ogive.irt.families.logistic import binary_probabilities
 
@@ -135,6 +137,24 @@ def probability(curves: Floats, item: int, category: int, z: float) -> float:
 def _probability_from_terms(curves: Floats, item: int, category: int, z: float) -> float:
     shift, factor, _, _, _ = terms(curves, item, category, z)
     return factor * decay(shift)
+
+
+@inlined
+def score_moments(curves: Floats, item: int, z: float) -> tuple[float, float]:
+    """The mean and variance of the item's category."""
+    if curves[item, FAMILY] == LOGISTIC:
+        right = probability(curves, item, 1, z)
+        return right, right * (1 - right)
+    mean = square = 0.0
+    for category in range(1, int(curves[item, TOP]) + 1):
+        if curves[item, FAMILY] == GRADED:
+            # Summing by parts needs only the chance of this category or above.
+            above = sigmoids(z + curves[item, 2 * category + INTERCEPT])[0]
+            mean, square = mean + above, square + (2 * category - 1) * above
+        else:
+            share = category * probability(curves, item, category, z)
+            mean, square = mean + share, square + category * share
+    return mean, square - mean**2
 
 
 @inlined

@@ -84,7 +84,7 @@ def analysis_view(fit: Calibration) -> View:
     """Whatever cannot be computed is named among the conclusions."""
     found, notes = fit.model_fit.to_dict(), fit.model_fit.not_computed
     tables = [*_model_tables(fit, found)]
-    details = [_thresholds_table(fit), _items_table(fit)]
+    details = [*_thresholds_table(fit), _items_table(fit)]
     conclusions = list(_model_conclusions(fit, found))
     optional: list[Callable[[Calibration], View]] = [_dependence]
     optional += [_dif] * bool(fit.groups) + [_distractors] * fit.has_choices
@@ -154,10 +154,12 @@ def _model_tables(fit: Calibration, found: Mapping[str, Any]) -> Iterator[TextTa
         yield TextTable("Eigenvalues", ["", *map(str, range(1, len(rows[0])))], rows, caption)
 
 
-def _thresholds_table(fit: Calibration) -> TextTable:
+def _thresholds_table(fit: Calibration) -> Iterator[TextTable]:
+    """Without nominal items, whose neighbouring categories may cross anywhere."""
     names = filter(re.compile(r"(se_)?(a(_.+)?|b\d*|lower|upper)").fullmatch, fit.items.columns)
     columns = {name: ("SE" if name.startswith("se_") else name, ".3f") for name in names}
-    return _table("Slopes and thresholds", fit.items, {"id": ("Item", ""), **columns})
+    if (ordered := fit.items.filter(pl.col("model") != "nominal")).height:
+        yield _table("Slopes and thresholds", ordered, {"id": ("Item", ""), **columns})
 
 
 def _items_table(fit: Calibration) -> TextTable:
