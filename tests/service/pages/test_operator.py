@@ -94,6 +94,16 @@ def test_the_api_documents_itself_offline(page):
     page.get_by_role("button", name="Close", exact=True).first.click()
     page.get_by_text("/v1/score", exact=True).click()
     expect(page.get_by_text('"item"').first).to_be_visible()
+    for method, path, status in (
+        ("post", "/v1/sessions", 201),
+        ("post", "/v1/sessions/{id}/answers", 200),
+        ("delete", "/v1/sessions/{id}", 204),
+    ):
+        route = page.locator(f'.opblock-{method}:has([data-path="{path}"])')
+        route.get_by_role("button").first.click()
+        route.get_by_role("button", name="Try it out").click()
+        route.get_by_role("button", name="Execute").click()
+        expect(route.locator(".live-responses-table")).to_contain_text(f"Details{status}")
 
 
 def test_a_roster_is_checked_and_a_lost_reply_enrols_nobody_twice(page, api):

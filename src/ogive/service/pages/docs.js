@@ -11,10 +11,35 @@ const reloadWithKey = (authorize) => (given) => {
   return authorize(given);
 };
 
+function useLink({ id, token, url }) {
+  ui.preauthorizeApiKey("taker", token);
+  const family = url.includes("/join#") ? "/v1/open-links/{id}" : "/v1/sessions/{id}";
+  const paths = ui.specSelectors.specJson().get("paths").filter((_, path) => id && path.startsWith(family));
+  for (const [path, operations] of paths) {
+    for (const method of operations.keys()) ui.specActions.changeParam([path, method], "id", "path", id);
+  }
+}
+
+function useItem(item) {
+  const pathMethod = ["/v1/sessions/{id}/answers", "post"];
+  const [example] = ui.specSelectors.specJson().getIn(["components", "schemas", "NewAnswer", "examples"]).toJS();
+  ui.oas3Actions.setRequestBodyValue({ pathMethod, value: JSON.stringify({ ...example, item }, null, 2) });
+  ui.oas3Actions.setRetainRequestBodyValueFlag({ pathMethod, value: true });
+}
+
+/** No example can know an id, a token or the pending item, so those of each reply are filled in. */
+function carryOver(response) {
+  const made = [response.body].flat()[0];
+  if (made?.token) useLink(made);
+  if (made?.item) useItem(made.item);
+  return response;
+}
+
 const ui = SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#docs",
   validatorUrl: null,
   deepLinking: true,
+  responseInterceptor: carryOver,
   plugins: [() => ({ statePlugins: { auth: { wrapActions: { authorize: reloadWithKey } } } })],
 });
