@@ -110,3 +110,12 @@ def test_two_models_are_compared_with_both_their_errors():
     row = ogive.compare_models(ogive.Design(bank), np.array([first, second])).row(0, named=True)
     assert row["difference"] == pytest.approx(one - two, abs=1e-5)
     assert row["lower"] == pytest.approx(one - two - 1.95996 * np.hypot(one_sd, two_sd), abs=1e-4)
+
+
+def test_the_mode_of_a_whole_benchmarks_answers_solves_its_equation():
+    rng = np.random.default_rng(0)
+    slopes, intercepts = rng.lognormal(0.3, 0.5, 2500), rng.normal(size=2500)
+    answers = rng.logistic(size=(3, 2500)) < slopes * np.array([[-3], [0.5], [40]]) + intercepts
+    theta = ogive.score(ogive.Bank(slopes, intercepts), answers, "map").theta
+    residuals = answers - 1 / (1 + np.exp(-slopes * theta - intercepts))
+    assert_allclose(residuals @ slopes, theta[:, 0], atol=1e-3)

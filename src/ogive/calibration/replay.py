@@ -16,8 +16,8 @@ from ogive.calibration.model.answers import Answers
 from ogive.cohort import Patterns
 from ogive.engine import step
 from ogive.engine.design import Design
-from ogive.estimation import Posterior
 from ogive.estimation.accuracy import MAX_SUBTASKS, AccuracyPredictor, Benchmark, Shares
+from ogive.estimation.modes import posterior_mode
 from ogive.irt import UNANSWERED, Bank
 from ogive.irt.priors import Normal
 
@@ -64,7 +64,7 @@ def replay(bank: Bank, prior: Normal, answers: Answers) -> Benchmark | None:
         name: _subtask_sd(AccuracyPredictor(bank, measured, name), usual, complete)
         for name in _subtask_attributes(bank)
     }
-    theta = Posterior(complete).moments().theta
+    theta = posterior_mode(complete).theta
     abilities = np.round([np.nanmin(theta), np.nanmax(theta)], 2).tolist()
     further = {"subtask_sd": subtasks} if subtasks else {}
     return Benchmark.of(measured.given() | {"abilities": abilities} | further, "benchmark")

@@ -24,6 +24,7 @@ _SPREAD = 1.5  # prior SDs from the mean, for further starts
 _DIVERGING = 1e12  # times the prior's variance
 _MINOR_PEAK = 14.0  # in log-density, below the highest
 _NO_PATH = np.empty((0, 0, 0))
+_VERY_LONG = 2000  # answers
 
 
 class Solutions(NamedTuple):
@@ -106,6 +107,12 @@ class ModeSearch:
         setting = *self.patterns.arrays, *self._prior, self.bounds, self.equation, self.tuning
         return fisher_scoring.solve(*setting, ceiling, reach, rows, theta, path)
 
+    @property
+    def _is_long_and_concave(self) -> bool:
+        """Such a posterior has one peak, and a grid fine enough for it costs 50 times the climb."""
+        is_concave = not (self._flat or self.patterns.bank.has_asymptotes)
+        return self.patterns.length > _VERY_LONG and is_concave and self.equation == equations.PLAIN
+
     @lazy
     def _flat(self) -> bool:
         return not (self.with_prior and self.patterns.prior.is_normal)
@@ -128,7 +135,7 @@ class ModeSearch:
             status[~spans_all_traits(*patterns.arrays[1:])] = UNIDENTIFIED
         if self.equation >= equations.HUBER:
             starts, reach = posterior_mode(patterns).theta[:, None], self._wide_reach() / 6
-        elif patterns.prior.traits == 1:
+        elif patterns.prior.traits == 1 and not self._is_long_and_concave:
             starts, reach = self._from_peaks(status)
         else:
             starts, reach = self._from_all_sides(), self._wide_reach()
