@@ -69,11 +69,10 @@ class ModeSearch:
         rows, slots = np.nonzero(starts[:, :, 0] == starts[:, :, 0])
         rows, theta = np.ascontiguousarray(rows), starts[rows, slots]
         found = Estimates(theta, *self._solve(reach, rows, theta, _NO_PATH))
-        if starts.shape[1] > 1 and found.status.min(initial=OK) == fisher_scoring.REPEATED:
-            distinct = np.flatnonzero(found.status != fisher_scoring.REPEATED)
-            rows, slots, found = rows[distinct], slots[distinct], found.take(distinct)
         if starts.shape[1] == 1 or not (rows[1:] == rows[:-1]).any():
             return Solutions(rows, slots, found, np.zeros(len(rows)))
+        distinct = np.flatnonzero(found.status != fisher_scoring.REPEATED)
+        rows, slots, found = rows[distinct], slots[distinct], found.take(distinct)
         heights = _heights((*self.patterns.arrays, *self._prior, None), rows, found.theta)
         if self.equation in (equations.WARM, equations.JEFFREYS):
             heights -= np.linalg.slogdet(np.nan_to_num(found.covariance))[1] / 2
@@ -220,9 +219,11 @@ def _has_floors(curves: Floats, items: Ints, responses: Ints, length: int) -> Ma
 
 @kernel
 def _heights(densities: Densities, rows: Ints, theta: Floats) -> Floats:
-    heights, node = np.empty(len(rows)), np.empty((theta.shape[1], 1))
+    """The log-density at each solution that has a rival."""
+    heights, node = np.zeros(len(rows)), np.empty((theta.shape[1], 1))
     for at in range(len(rows)):
-        for p in range(len(node)):
-            node[p, 0] = theta[at, p]
-        heights[at] = log_density(density_of(densities, rows[at]), node)[0]
+        if (at and rows[at - 1] == rows[at]) or (at + 1 < len(rows) and rows[at + 1] == rows[at]):
+            for p in range(len(node)):
+                node[p, 0] = theta[at, p]
+            heights[at] = log_density(density_of(densities, rows[at]), node)[0]
     return heights
