@@ -176,7 +176,7 @@ def _block_size(design: BaseDesign, share: int) -> int:
     """Large enough to spread Python's overhead, and small enough to stay in cache and share out."""
     bank, solves = design.bank, design.constraints.find(ShadowTest)
     searched, traits = design.criterion.searches(bank) and not solves, len(bank.traits)
-    cells = 2**23 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
+    cells = 2**22 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
     fewest = 8 if solves else 1024 if searched and traits == 1 else 64
     largest = _LARGEST_BLOCK // traits**2
     if design.estimate.keeps_posterior(traits):
