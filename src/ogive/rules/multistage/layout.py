@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
+from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
@@ -79,9 +80,22 @@ def _in_column(bank: Bank, attribute: str) -> dict[str, Ints]:
         )
     column, modules = Column(attribute, bank.attribute(attribute)), dict[str, list[int]]()
     for item in np.flatnonzero(column.known).tolist():
-        for name in {name.strip() for name in column.text[item].split("+")} - {""}:
+        for name in _names_in(column.text[item]):
             modules.setdefault(name, []).append(item)
+    spelling: dict[str, str] = {}
+    for name in sorted(modules):
+        if (first := spelling.setdefault(name.casefold(), name)) != name:
+            raise InputError(
+                f"item {bank.ids[modules[name][0]]} is in module {name}, and item "
+                f"{bank.ids[modules[first][0]]} in {first}. Spell them alike, or rename one."
+            )
     return {name: np.array(items) for name, items in modules.items()}
+
+
+def _names_in(cell: str) -> set[str]:
+    """The modules that a cell lists. A column of numbers with blanks is often saved as 1.0, 2.0."""
+    parts = re.split("[+,;|]", cell)
+    return {re.sub(r"^([0-9]+)\.0$", r"\1", part.strip()) for part in parts} - {""}
 
 
 def _naturally(name: str) -> list[str | int]:
@@ -137,9 +151,8 @@ def _inferred_stages(
 ) -> list[list[str]]:
     """By the transitions if they name every module; else by the names; else by the counts."""
     followers = {name for targets in stated.values() for name in targets}
-    numbers = [re.search(r"[0-9]{1,9}", name) for name in names]
-    stages: list[list[str]] = []
     if followers | stated.keys() == set(names):
+        stages: list[list[str]] = []
         left, stage = set(names), [name for name in names if name not in followers]
         while stage:
             stages.append(stage)
@@ -148,19 +161,38 @@ def _inferred_stages(
             stage = [name for name in names if name in reached & left]
         if left:
             raise InputError(f"transitions go round in a circle through module {min(left)}.")
-    elif all(numbers) and not all(name.isdigit() for name in names):
-        number = {name: int(found[0]) for name, found in zip(names, numbers, strict=True) if found}
-        by_number = sorted(names, key=number.__getitem__)
-        stages = [list(stage) for _, stage in groupby(by_number, number.__getitem__)]
+    else:
+        stages = _numbered_stages(names)
+        # M1 to M7 number modules, and Form1 and Form2 forms; A1 and B1 may begin separate panels.
+        if stages and not counts and not len(stages[0]) == 1 < max(map(len, stages)):
+            stages = []
     if counts and list(map(len, stages)) != list(counts):
         if sum(counts) != len(names):
             raise InputError(f"stages has {sum(counts)} modules, but there are {len(names)}.")
         if not all(name.isdigit() for name in names) and len(counts) > 1:
-            raise InputError(_NAME_THE_STAGES)
+            raise _unclear_stages(names)
         stages = [names[first:last] for first, last in pairwise(accumulate(counts, initial=0))]
     if not stages and len(names) > 1:
-        raise InputError(_NAME_THE_STAGES)
+        raise _unclear_stages(names)
     return stages or [names]
+
+
+def _numbered_stages(names: list[str]) -> list[list[str]]:
+    """The modules by the first number in their names, if those count from 1 with no gap."""
+    numbered: dict[int, list[str]] = {}
+    for name in names:
+        found = re.search(r"[0-9]{1,9}", name)
+        numbered.setdefault(int(found[0]) if found else 0, []).append(name)
+    numbers = range(1, len(numbered) + 1)
+    return [numbered[number] for number in numbers] if numbered.keys() == set(numbers) else []
+
+
+def _unclear_stages(names: Sequence[str]) -> InputError:
+    return InputError(
+        f"it is not clear which stage each module is in ({shorten(', '.join(names), 80)}). List "
+        'their names from easy to hard, as in stages = [["start"], ["easy", "hard"]]. For parallel '
+        "panels, give transitions too. Leave the module of an unused item blank."
+    )
 
 
 def _joined(stages: Stages, stated: Transitions, adjacent: bool) -> Structure:
@@ -213,7 +245,3 @@ def planned_structure(settings: Multistage) -> Structure:
 
 _MOST_PLANNED = 50
 _LEVELS: dict[int, Iterable[str]] = {1: [""], 2: "EH", 3: "EMH"}
-_NAME_THE_STAGES = (
-    "it is not clear which stage each module is in. List their names from easy to hard, as in "
-    'stages = [["start"], ["easy", "hard"]].'
-)
