@@ -8,7 +8,8 @@ benchmarks are used, of which two do not fit one trait. `--scale` times a bank o
 
 import resource
 import sys
-from time import perf_counter
+from tempfile import TemporaryDirectory
+from time import process_time
 
 import numpy as np
 
@@ -96,10 +97,18 @@ def table(name, answers):
 
 def scale():
     answers = generated("subtasks", 400, 30_000).astype(np.int8)
-    start = perf_counter()
-    design = ogive.calibrate(answers).design
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"Calibrating 400 × 30,000: {perf_counter() - start:.0f} s, {peak:.2f} GB")
+    start = process_time()
+
+    def show(job):
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(f"{job}: {process_time() - start:.0f} s, {peak:.2f} GiB", flush=True)
+
+    fit = ogive.calibrate(answers)
+    design = fit.design
+    show("Calibrating 400 × 30,000")
+    with TemporaryDirectory() as folder:
+        ogive.write_calibration(fit, folder)
+    show("With the folder written")
     for select, stop in (
         ({}, {}),
         ({"criterion": "accuracy"}, {}),
@@ -107,9 +116,9 @@ def scale():
     ):
         session, times = design.replace(select=select, stop=stop | {"max_items": 100}).start(1), []
         while session.item:
-            response, start = answers[0, design.bank.position(session.item)], perf_counter()
+            response, start = answers[0, design.bank.position(session.item)], process_time()
             session = session.answer(session.item, int(response))
-            times.append(perf_counter() - start)
+            times.append(process_time() - start)
         print(f"One step with {select | stop}: {1000 * np.median(times):.2f} ms")
 
 

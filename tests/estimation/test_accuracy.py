@@ -1,11 +1,14 @@
 """The accuracy on a whole bank, against sums over a fine grid."""
 
+import tomllib
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import ogive
 from tests import oracle
+from tests.support import blocks_of
 
 REPORT = {"accuracy": True, "interval": 0.9}
 
@@ -63,6 +66,12 @@ def test_the_widening_is_interpolated_and_outlasts_other_changes():
     assert se == pytest.approx(1.5 * expected(bank, pattern, range(24))[1], abs=1e-5)
     with pytest.raises(ogive.InputError, match="subtask_sd has no entry"):
         design.changed(report={"accuracy_by": "task"})
+
+
+def test_the_manuals_design_runs():
+    tables = tomllib.loads(dict(blocks_of("docs/evaluating-models.md"))["toml"])
+    design = ogive.Design(ogive.Bank(np.ones(20), np.zeros(20)), **tables)
+    assert design.run(lambda item: 1).report["accuracy"] > 0.97
 
 
 def test_cautions():

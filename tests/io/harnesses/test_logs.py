@@ -67,6 +67,7 @@ def test_a_folder_is_calibrated_and_scored_as_its_matrix_is(tmp_path):
     scores = pl.read_csv(out)
     assert scores["id"][3] == "org/m03"
     assert scores["accuracy_c"].to_numpy() == pytest.approx(marks[:, 30:].mean(axis=1))
+    assert status_of("check", fit / "design.toml", logs) == 0
     assert status_of("compare-models", fit / "design.toml", logs, "-o", out) == 0
     assert pl.read_csv(out)["difference"][0] == pytest.approx(marks[0].mean() - marks[1].mean())
     with pytest.raises(ogive.InputError, match="c/0 is not the question that was calibrated"):
