@@ -52,7 +52,7 @@ def solve_afresh(
 
 
 def timed(design: ogive.Design, examinees: int) -> tuple[float, ogive.Study]:
-    """Tests a second of processor time, and the study."""
+    """Tests per second of processor time, and the study."""
     with ThreadPoolExecutor(1) as thread:
         start = time.process_time()
         study = ogive.simulate(design, examinees, seed=1, executor=thread)

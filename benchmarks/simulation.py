@@ -1,4 +1,4 @@
-"""Thirty-item tests a second, beside the peer."""
+"""Thirty-item tests per second, beside the peer."""
 
 import ogive
 from benchmarks import peer

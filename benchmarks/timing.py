@@ -22,7 +22,7 @@ def seconds(work, repeats=3, clock=perf_counter):
 
 
 def rate(run, span=0.7, clock=perf_counter):
-    """How many units a second `run(count)` does, with a count that takes about `span` seconds."""
+    """How many units per second `run(count)` does, with a count that takes about `span` seconds."""
     count = 1
     run(count)
     while (taken := seconds(lambda: run(count), 1, clock)) < span / 2:  # noqa: B023

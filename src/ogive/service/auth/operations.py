@@ -64,7 +64,7 @@ class Operation:
         subject: str | None = None,
         detail: str | None = None,
     ) -> None:
-        """Add to the audit log, in the transaction that does the deed. Never name an examinee."""
+        """Add to the audit log, in the transaction of the change. Never name an examinee."""
         if self.actor:
             entry = {"action": action, "design": design, "subject": subject, "detail": detail}
             connection.execute(sa.insert(audit_log), entry | {"at": self.at, "actor": self.actor})

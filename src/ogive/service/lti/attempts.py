@@ -37,7 +37,7 @@ class Activity(NamedTuple):
     line_item: str | None
 
 
-class _Overtaken(Exception):
+class _AlreadyAttempted(Exception):
     """Another launch made this attempt first."""
 
 
@@ -139,10 +139,10 @@ class AttemptStore:
             number = 1 + max((each.number for each in rows), default=0)
             adding = self._database.insert_if_new(lti_attempts).returning(_attempt.session)
             if not connection.execute(adding.values(number=number, was_posted=False), row).all():
-                raise _Overtaken
+                raise _AlreadyAttempted
 
         if self.latest(activity, user_id)[0] == after:
-            with suppress(_Overtaken):
+            with suppress(_AlreadyAttempted):
                 enrol(manager, activity.design, [person], operation, add)
         return str(self.latest(activity, user_id)[0])
 
