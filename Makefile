@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo serve test lint bench
+.PHONY: demo serve test lint bench docs
 
 demo: demo/design.toml
 	$(BIN)/ogive simulate demo/design.toml --examinees 1000 --seed 1 --out demo/study
@@ -22,6 +22,9 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
+
 demo/design.toml: | $(VENV)/.user
 	$(BIN)/ogive init demo
 
@@ -31,7 +34,8 @@ $(BIN)/pip:
 extras_user := report,server
 extras_dev := dev
 extras_bench := dev,bench
+extras_docs := docs
 
-$(VENV)/.user $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.user $(VENV)/.dev $(VENV)/.bench $(VENV)/.docs: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$(extras_$*)]"
 	touch $@

@@ -12,7 +12,7 @@ from ogive._core import views as _views
 if TYPE_CHECKING:
     from ogive.api import *  # noqa: F403
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def _presenter() -> _views.Presenter:
