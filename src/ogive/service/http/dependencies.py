@@ -37,16 +37,16 @@ async def _logged(request: Request) -> Operation:
 async def _creating(
     request: Request,
     key: Annotated[
-        str,
+        str | None,
         Header(
             alias="Idempotency-Key",
             min_length=1,
             max_length=255,
             description="Any text of your own. Send it with each retry, and nothing is made twice.",
         ),
-    ] = "",
+    ] = None,
 ) -> Operation:
-    if not key:
+    if key is None:
         return _operation(request)
     body = (await request.body()).decode("latin-1")
     with suppress(ValueError, RecursionError):  # FastAPI refuses what is not JSON.
