@@ -41,7 +41,7 @@ WORDING = {
     "back": "Go back",
     "submit": "Submit",
     "answer_all": "Answer every question first.",
-    "module_closed": "The last part had already closed. The answers that arrived in time count.",
+    "module_closed": "The previous part has closed. The answers that arrived in time count.",
     "choose": "Choose an answer first.",
     "choose_all": "Choose all that apply.",
     "choose_up_to": "Choose up to {count}.",

@@ -32,7 +32,8 @@ class Panel(Frozen):
         The modules of each whole route, by its name.
     cuts : dict
         For each module, the cuts between those that can follow it. Empty under routing by
-        information.
+        information. Default cuts are abilities, even for `number-right`: the sums expected
+        there differ from route to route.
     gap : float or None
         If it was just assembled: the share of its mean error variance that the best possible
         panel could save, at most.
