@@ -179,6 +179,14 @@ def test_an_unfit_trial_item_stays_one_until_it_is_admitted():
         ogive.calibrate(frame(answers), anchors=anchors(truth), admit="q99")
 
 
+def test_a_learned_prior_does_not_get_a_flat_trial_item_admitted():
+    truth, theta, answers = shifted_pilot(people=100)
+    answers[np.argsort(theta), 12] = np.resize([1, 0, 0, 1], 100)  # half right at every ability
+    fit = ogive.calibrate(frame(answers), anchors=anchors(truth))
+    assert flagged(fit, "not_admitted") == ["q12"]
+    assert ogive.calibrate(frame(answers), anchors=anchors(truth), admit="q12").bank.slopes[12] > 0
+
+
 def test_the_anchors_design_keeps_its_tables(tmp_path):
     truth, _, answers = shifted_pilot(people=400)
     trial = np.arange(20) >= 16

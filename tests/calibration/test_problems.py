@@ -30,6 +30,13 @@ def test_few_respondents_and_many_items_stay_finite_under_stated_priors():
     assert "slopes N(1, 2²)" in messages(fit, "prior")
 
 
+@pytest.mark.parametrize("model", ["2pl", "rasch"])
+def test_random_answers_do_not_give_a_bank_that_is_ready_to_use(model):
+    fit = ogive.calibrate(np.random.default_rng(0).integers(2, size=(300, 20)), model)
+    assert flagged(fit, "uninformative") == [None]
+    assert "most items measure nothing" in fit.verdict
+
+
 def test_priors_go_only_where_they_are_needed():
     _, _, answers = pilot()
     plain = calibrate(answers, priors="never")

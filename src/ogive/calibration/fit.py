@@ -106,11 +106,11 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         priors = "needed" if method.priors == "auto" else method.priors
         method = method.model_copy(update={"standard_errors": False, "priors": priors})
     unlinked = forms.unlinked(parameters, answers, groups)
-    em, estimates = _estimate(parameters, answers, groups, method)
+    em, mode, estimates = _estimate(parameters, answers, groups, method)
 
     fitted_ids = estimates.bank.ids
     candidates = parameters.estimated & ~np.isin(fitted_ids, list(plan.admitted)) & bool(anchors)
-    held_back = list(flags.admission_flags(estimates, candidates, unlinked))
+    held_back = list(flags.admission_flags(mode, candidates, unlinked))
     joining = dict.fromkeys(ids).keys() - {flag.item for flag in held_back}
     if joining:
         fitted = with_errors(estimates.bank, estimates.errors).select(sorted(joining))
@@ -203,15 +203,16 @@ def _parameters(
 
 def _estimate(
     parameters: Parameters, answers: Answers, groups: Groups, method: Method
-) -> tuple[EM, FittedModel]:
+) -> tuple[EM, FittedModel, FittedModel]:
+    """The search, the maximum that it found, and the final estimates."""
     learns = method.priors == "auto" and parameters.free.any()
     policy = method.priors if method.priors != "auto" else "always" if learns else "needed"
     tolerance = CLOSE if learns else EXACT
     em = EM.run(parameters, groups.split(answers), policy, method.max_cycles, tolerance)
     mode = FittedModel(parameters, em.point.x, em.point.log_likelihood, None, answers, groups)
     if not (em.converged and parameters.estimated.any()):
-        return em, mode
+        return em, mode, mode
     observed = cache(lambda objective: objective.at(mode.x, observed=True))
     if method.standard_errors:
         mode = replace(mode, uncertainty=covariance(coarser := em.coarser, observed(coarser)))
-    return em, shrunken(mode, em.objective, observed(em.objective)) if learns else mode
+    return em, mode, shrunken(mode, em.objective, observed(em.objective)) if learns else mode

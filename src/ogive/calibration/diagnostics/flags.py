@@ -21,6 +21,7 @@ from ogive.irt.wording import wording_of
 TO_ACT_ON = {
     "not_converged": "did not converge",
     "unidentified": "not determined by the answers",
+    "uninformative": "most items measure nothing",
     "unlinked": "not linked to the scale",
     "unequal_groups": "forms taken by unequal groups",
     "design": "left out of the design",
@@ -83,15 +84,14 @@ def some_of(items: Sequence[str], most: int = 4) -> str:
 
 def convergence_flags(em: EM, people: int) -> Iterator[Flag]:
     for item in np.flatnonzero(em.diverged):
-        message = "Its parameters grow without limit, which ended the search. Allow priors."
+        message = "Its parameters grow without limit, which ended the search. Try --priors needed."
         yield Flag(em.parameters.bank.ids[item], "not_converged", message)
     if not em.converged:
         yield Flag(
             None,
             "not_converged",
             f"The search stopped short of the maximum after {em.cycles} cycles, so do not "
-            "rely on these parameters. Raise max_cycles, set priors to always, or use a simpler "
-            "model.",
+            "rely on these parameters. Raise --max-cycles, or use a simpler model.",
         )
     elif not em.integrated:
         cause = "Even the finest rule of integration was too coarse for these items"
@@ -192,6 +192,9 @@ def estimate_flags(estimates: FittedModel, ids: Sequence[str]) -> Iterator[Flag]
     slopes = MainSlopes.of(estimates)
     highest = (slopes.values + _SURE * slopes.errors) * slopes.sds
     words = wording_of(estimates.bank)
+    if np.mean(np.abs(estimates.bank.slopes * estimates.prior.sd).max(axis=1) < _LOW_SLOPE) > 0.5:
+        cause = "Most items hardly tell people apart, as if the answers were random"
+        yield Flag(None, "uninformative", f"{cause}. Check how they were coded and lined up.")
     for at, item in enumerate(ids):
         if highest[at] < 0:
             cause = f"it runs against the other items. {words.if_negative}"
@@ -200,21 +203,25 @@ def estimate_flags(estimates: FittedModel, ids: Sequence[str]) -> Iterator[Flag]
             cause = f"it hardly tells people apart. {words.if_flat}"
             yield Flag(item, "low_slope", f"{slopes.text(at)}: {cause}")
     cause = "Other parameters would fit as well, so it has no standard errors"
-    advice = f"{cause}. Add items, or set priors to always."
+    advice = f"{cause}. Add items, or try --priors always."
     yield from item_flags(ids, np.isinf(estimates.errors).sum(axis=1) > 0, "unidentified", advice)
 
 
-def admission_flags(estimates: FittedModel, candidates: Mask, unlinked: Mask) -> Iterator[Flag]:
-    """The `candidates` for a live bank that must not join it until the user admits them."""
-    slopes, counts = MainSlopes.of(estimates), estimates.answers.counts
+def admission_flags(mode: FittedModel, candidates: Mask, unlinked: Mask) -> Iterator[Flag]:
+    """The `candidates` for a live bank that must not join it until the user admits them.
+
+    They are judged at the `mode`, since a learned prior makes a faulty item look like the rest.
+    """
+    slopes, counts = MainSlopes.of(mode), mode.answers.counts
+    flat = (slopes.values * slopes.sds < _LOW_SLOPE) & (slopes.values < _SURE * slopes.errors)
     for at in np.flatnonzero(candidates):
         causes = {
             "nothing links it to the anchors": unlinked[at],
-            "its slope is negative": slopes.values[at] < 0,
+            f"its answers alone give a slope of {slopes.values[at]:.2f}": flat[at],
             f"it has only {counts[at].sum()} answers": counts[at].sum() < FEW_ANSWERS,
             "everyone gave it the same answer": np.count_nonzero(counts[at]) == 1,
-            "its parameters are not determined": np.isinf(estimates.errors[at]).any(),
+            "its parameters are not determined": np.isinf(mode.errors[at]).any(),
         }
         if cause := " and ".join(text for text, holds in causes.items() if holds):
             message = f"It stays a trial item, as {cause}. To score it anyway, name it in --admit."
-            yield Flag(estimates.bank.ids[at], "not_admitted", message)
+            yield Flag(mode.bank.ids[at], "not_admitted", message)

@@ -56,7 +56,7 @@ def _drift(
                 bank.ids[at],
                 "drift",
                 f"This anchor is now {change} than the bank says, by about "
-                f"{found.size[at]:.2f} logits. It biases the scale: name it under refit.",
+                f"{found.size[at]:.2f} logits. It biases the scale: name it in --refit.",
             )
         if len(worst) == len(drifted):
             return
