@@ -5,12 +5,14 @@ from itertools import count
 import jwt
 import pytest
 from joserfc.jwk import RSAKey
+from lti1p3platform.registration import Registration
 
 from tests.service.lti.platforms import Canvas, Lms, Moodle
 from tests.service.lti.support import Tool
 from tests.service.support import exam
 
 _prepare_key = cache(jwt.get_algorithm_by_name("RS256").prepare_key)
+_get_jwk = cache(Registration.get_jwk)
 _numbered_key = cache(lambda _, size, generate=RSAKey.generate_key: generate(size))
 
 
@@ -19,6 +21,7 @@ def _share_keys(monkeypatch):
     """RSA keys are slow to make, and the test platform would read its own for each signature."""
     numbers = count()
     monkeypatch.setattr(RSAKey, "generate_key", lambda size: _numbered_key(next(numbers), size))
+    monkeypatch.setattr(Registration, "get_jwk", staticmethod(_get_jwk))
     monkeypatch.setattr(
         jwt.get_algorithm_by_name("RS256"),
         "prepare_key",

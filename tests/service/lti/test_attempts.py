@@ -1,5 +1,6 @@
 """Resuming and retaking, and what an instructor sees."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -59,6 +60,15 @@ def test_a_retake_is_asked_for_and_follows_the_limit(start, lms):
     assert first > 50 > second
 
 
+def test_once_the_test_has_closed_a_learner_sees_their_result_and_no_retake(tool):
+    tool.learner().take(1, 1, 1)
+    offer = tool.launch(custom={"attempts": "2"})
+    tool.set(closes_at="2001-01-01T00:00:00Z")
+    assert tool.taker_of(tool.press(offer, "retake")).look()["state"] == "finished"
+    assert tool.learner(custom={"attempts": "2"}).look()["state"] == "finished"
+    assert len(tool.listed()) == 1
+
+
 def test_the_limit_is_the_lowest_that_is_stated(tool):
     tool.learner().take(1, 1, 1)
     unknown = "$Canvas.assignment.allowedAttempts"
@@ -98,7 +108,8 @@ def test_an_instructor_sees_that_activity_alone(tool):
     assert "Ben" not in page.text
     ana, running = rows_of(tool.press(page, "download").text.lstrip("\ufeff"))
     assert (ana["name"], ana["decision"]) == ("'=Ana <b>", "pass")
-    assert ana["score"] in ("53.1 (8.0)", "53.2 (8.0)")  # It is 53.15.
+    assert re.search(r"53\.[12] \(8\.0\)", page.text)
+    assert [float(ana["score"]), float(ana["se"])] == pytest.approx([53.15, 8.0], abs=0.05)
     assert (running["lti_user"], running["score"], running["grade"]) == ("3", "", "")
     tool.now += 2 * 3600
     assert "expired" in explanation(tool.press(page, "download"), 403)

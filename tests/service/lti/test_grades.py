@@ -14,7 +14,7 @@ from ogive.service.lti import client
 from ogive.service.storage import store
 from tests.service.lti.platforms import GRADES, LOST_REPLY, SPEC, SUBMISSION, Lms, on
 from tests.service.lti.support import canvas_on_sqlite_and_moodle_on_postgresql
-from tests.service.support import accepted, exam, likert, on_both_databases, three_items
+from tests.service.support import accepted, exam, likert, on_both_databases, panel, three_items
 
 
 def expected_percent(theta):
@@ -142,6 +142,20 @@ def test_a_learner_who_leaves_a_timed_test_is_graded_on_the_share_done(start, lm
     tool.deliver()
     share = {"length": 1 / 3, "precision": 0.8**2 / variance, "ignored": 1}[case]
     assert lms.scores[0]["scoreGiven"] / share == expected_percent(theta)
+
+
+def test_a_multistage_test_is_graded_on_the_share_of_its_route(start, lms):
+    def expected(*answered):
+        grid = np.linspace(-8, 8, 1601)
+        weights = np.exp(-(grid**2) / 2) * np.prod([expit(grid - b) for b in answered], axis=0)
+        return 100 * expit(np.average(grid, weights=weights) - np.array([-1, 0, 1])).mean()
+
+    tool = start(panel(review=False))
+    tool.learner("whole").take(1, 1, 1, 1), tool.learner("half").take(1, 1)
+    tool.do(tool.listed()[0], "end")
+    tool.deliver()
+    grades = {"whole": expected(0, 0, 1, 1), "half": expected(0, 0) / 2}
+    assert dict(lms.grades) == pytest.approx(grades, abs=0.05)
 
 
 def test_a_test_does_not_end_unless_its_grade_is_queued(tool, monkeypatch):

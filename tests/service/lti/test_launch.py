@@ -47,6 +47,7 @@ def test_each_wrong_claim_is_refused_with_a_page_that_says_what_to_do(tool, lms)
         ({"aud": "other"}, "audience"),
         ({"aud": ["other"]}, "audience"),
         ({"aud": ["client", "other"], "azp": "other"}, "authorized party"),
+        ({"aud": ["client", "other"], "azp": None}, "authorized party"),
         ({"nonce": "old"}, "nonce"),
         ({"nonce": None}, "nonce"),
         ({"exp": now - 120}, "expired"),
@@ -76,6 +77,7 @@ def test_each_wrong_claim_is_refused_with_a_page_that_says_what_to_do(tool, lms)
 def test_what_the_standard_allows_is_accepted(tool):
     allowed = [
         {"aud": ["client"], "azp": None},
+        {"aud": ["client", "other"], "azp": "client"},
         {"exp": int(time.time()) - 5, "iat": int(time.time()) + 20},
         {f"{CLAIM}custom": [], "name": "Ana\0\n  Lima " + "x" * 300, "padding": "x" * 20000},
         {f"{CLAIM}roles": ["Learner"], f"{CLAIM}target_link_uri": BASE},

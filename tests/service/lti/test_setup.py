@@ -101,10 +101,13 @@ def test_a_platform_registers_once_from_a_link_and_can_then_launch(start, lms):
     invitation = invite(tool, lms.school)
     assert "Paste this link" in explanation(tool.get(f"/lti/register?invitation={invitation}"), 400)
     lms.troubles["register"] = [(422, {"errors": ["not now"]})]
-    assert "not now" in explanation(register(tool, lms, invitation), 502)
+    failure = explanation(register(tool, lms, invitation), 502)
+    assert "not now" in failure
+    assert "same link again" in failure
     page = register(tool, lms, invitation)
     assert ("is registered" in page.text, framers(page)) == (True, lms.school)
-    assert register(tool, lms, invitation).status_code == 403
+    again = register(tool, lms, invitation)
+    assert (again.status_code, framers(again)) == (403, lms.school)
     [described] = lms.registrations
     assert described["redirect_uris"] == [described[TOOL]["target_link_uri"]]
     assert described["jwks_uri"] == f"{BASE}/lti/keys"
@@ -137,7 +140,8 @@ def test_a_link_expires_and_one_for_a_remote_platform_reaches_no_loopback(start,
     assert register(tool, lms, invite(tool, ENTRY["issuer"])).status_code == 422
     invitation = invite(tool, lms.url)
     tool.now += 7 * 24 * 3600
-    assert register(tool, lms, invitation).status_code == 403
+    late = register(tool, lms, invitation)
+    assert (late.status_code, framers(late)) == (403, lms.url)
     assert lms.calls == []
 
 

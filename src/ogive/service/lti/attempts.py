@@ -14,7 +14,9 @@ from ogive.service.lti.claims import OPEN_AGAIN, Launch
 from ogive.service.lti.platforms import Platform, identifier
 from ogive.service.programme.downloads import batches
 from ogive.service.programme.enrolment import MAX_LABEL, Enrollee, enrol, with_page
+from ogive.service.sessions import clocks
 from ogive.service.sessions.manager import SessionManager
+from ogive.service.storage import designs
 from ogive.service.storage.records import SessionRecord
 from ogive.service.storage.schema import lti_activities, lti_attempts, sessions
 
@@ -126,6 +128,14 @@ class AttemptStore:
         """The learner's latest session, and how many they have. Another design starts afresh."""
         rows = [row for row in self.of_learner(activity, user_id) if row.design == activity.design]
         return (rows[-1].session if rows else None), len(rows)
+
+    def is_open(self, activity: Activity) -> bool:
+        """Whether a new attempt could start now."""
+        with suppress(Forbidden):
+            settings = designs.settings(self._database, activity.design)
+            clocks.require_open(settings, self._manager.clock())
+            return activity.design in self._manager.catalog.served
+        return False
 
     def begin(self, activity: Activity, user_id: str, person: Enrollee, after: str | None) -> str:
         """The session that follows `after`. It is made once, however many requests ask for it."""

@@ -127,12 +127,13 @@ class LaunchVerifier:
             token = jwt.decode(id_token, lambda it: self._key(platform, it), registry=_SIGNATURES)
         except (JoseError, ValueError, TypeError, RecursionError):
             raise invalid("Its signature is not the platform's") from None
+        has_several_audiences = isinstance(aud := token.claims.get("aud"), list) and len(aud) > 1
         checks = jwt.JWTClaimsRegistry(
             now=int(self._clock()),
             leeway=_LEEWAY,
             iss={"essential": True, "value": platform.issuer},
             aud={"essential": True, "value": platform.client_id},
-            azp={"value": platform.client_id},
+            azp={"essential": has_several_audiences, "value": platform.client_id},
             nonce={"essential": True, "value": nonce},
             exp={"essential": True},
             iat={"essential": True},

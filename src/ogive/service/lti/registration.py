@@ -22,11 +22,13 @@ _ENDPOINTS = {
 class Invitation(Ticket):
     """`origins` are where people open the platform. `actor` made the link.
 
-    It is issued again after a failure, so it carries its own expiry.
+    The link works until `expires_at`, which using it sets to 0. The ticket lasts longer, so that
+    the platform can still frame the page that says so.
     """
 
     kind: ClassVar = "invitation"
-    seconds: ClassVar = 7 * 24 * HOUR
+    seconds: ClassVar = 90 * 24 * HOUR
+    link_seconds: ClassVar = 7 * 24 * HOUR
 
     origins: tuple[str, ...]
     actor: str | None

@@ -70,7 +70,7 @@ def add_to(app: FastAPI, tool: LtiTool) -> None:
     @app.post("/v1/lti/invitations", status_code=201)
     def invite_platform(body: NewInvitation, operation: Creating, url: BaseUrl) -> dict[str, Any]:
         """A link with which one platform can register itself. It is shown only here."""
-        secret, expiry = operation.secret("invitation"), operation.at + Invitation.seconds
+        secret, expiry = operation.secret("invitation"), operation.at + Invitation.link_seconds
         invitation = Invitation(origins=body.origins, actor=operation.actor, expires_at=expiry)
         with database.transaction() as connection:
             if operation.is_new(connection):

@@ -8,6 +8,7 @@ from ogive.service.auth.keys import hashed
 from ogive.service.auth.operations import Operation
 from ogive.service.errors import Conflict, Forbidden, RequestError
 from ogive.service.http.dependencies import BaseUrl
+from ogive.service.lti.client import PlatformFailure
 from ogive.service.lti.registration import Invitation, register
 from ogive.service.lti.routes.pages import Fields, allow_framing, render
 from ogive.service.lti.tool import LtiTool
@@ -22,15 +23,16 @@ def add_to(router: APIRouter, tool: LtiTool) -> None:
 
     @router.get("/lti/register")
     def register_platform(request: Request, fields: Fields, base: BaseUrl) -> Response:
-        secret = fields.get("invitation", "")
+        digest = hashed(fields.get("invitation", ""))
         spent = Forbidden("This link was used already, or has expired. Ask for a new one.")
-        invitation = tool.tickets.read(Invitation, hashed(secret))
+        if invitation := tool.tickets.read(Invitation, digest):
+            allow_framing(request, invitation.origins)
         if not invitation or invitation.expires_at <= tool.manager.clock():
             raise spent
-        allow_framing(request, invitation.origins)
         if not (url := fields.get("openid_configuration")):
             raise RequestError("Paste this link into your platform's form for registering a tool.")
-        if not tool.tickets.use_up(Invitation, hashed(secret)):
+        used = invitation.model_copy(update={"expires_at": 0.0})
+        if not tool.tickets.replace(digest, invitation, used):
             raise spent
         try:
             platform = register(invitation, base, url, fields.get("registration_token", ""))
@@ -39,7 +41,10 @@ def add_to(router: APIRouter, tool: LtiTool) -> None:
                     raise Conflict("A platform with this issuer and client id is registered.")
                 operation = Operation(database, invitation.actor, tool.manager.clock())
                 operation.log(connection, "register_platform", None, platform.id)
-        except Exception:
-            tool.tickets.issue(invitation, secret)  # A failure does not cost the link.
+        except Exception as error:
+            tool.tickets.replace(digest, used, invitation)  # A failure does not cost the link.
+            if isinstance(error, PlatformFailure):
+                advice = "Correct the cause in the platform, and use the same link again."
+                raise PlatformFailure(f"Ogive is not registered ({error}). {advice}") from None
             raise
         return render("registered")

@@ -1,6 +1,5 @@
 """What a launch leads to: a learner's test, an instructor's results, or the choice of a test."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar, Literal
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -15,20 +14,15 @@ from ogive.service.http.routes.downloads import Csv
 from ogive.service.http.static import PAGES, Assets, page
 from ogive.service.lti import attempts
 from ogive.service.lti.attempts import OWN_LIMIT, PLATFORM_LIMIT, Activity, attempt_limit
-from ogive.service.lti.claims import CLAIM, OPEN_AGAIN, SPEC, DeepLinking, Launch, invalid
-from ogive.service.lti.grades import grade_of
+from ogive.service.lti.claims import OPEN_AGAIN, DeepLinking, Launch, invalid
+from ogive.service.lti.deep_linking import content_item, reply_claims
 from ogive.service.lti.platforms import Platform
+from ogive.service.lti.results import as_download, results_of
 from ogive.service.lti.routes.pages import Fields, allow_framing, render
 from ogive.service.lti.tickets import HOUR, Ticket
 from ogive.service.lti.tool import LtiTool
-from ogive.service.programme.downloads import Download
-from ogive.service.programme.enrolment import Enrollee, with_page
-from ogive.service.sessions import taker_view, views
-from ogive.service.storage.records import timestamp
-
-_RESULT_COLUMNS = (
-    "name lti_user attempt state stop_reason items score decision grade grade_state detail ended_at"
-)
+from ogive.service.programme.enrolment import Enrollee
+from ogive.service.sessions import taker_view
 
 
 class Visit(Ticket):
@@ -85,12 +79,12 @@ def show(tool: LtiTool, visit: Visit, secret: str, action: str | None = None) ->
     if action == "try":
         token = tool.trials.begin(activity.design)
         return RedirectResponse(f"trial/take?launch={hashed(secret)}#{token}", 303)
-    rows = list(_results(tool, activity)) if visit.role == "instructor" else None
+    rows = list(results_of(tool, activity)) if visit.role == "instructor" else None
     if action == "download" and rows is not None:
         operation = Operation(tool.manager.database, "an instructor", tool.manager.clock())
         operation.log_now("download", activity.design, f"results of activity {activity.id}")
         saving = {"Content-Disposition": 'attachment; filename="results.csv"'}
-        return Csv(Download(_RESULT_COLUMNS.split(), rows).as_csv(), headers=saving)
+        return Csv(as_download(rows).as_csv(), headers=saving)
     return render("results", ticket=secret, activity=activity, limit=visit.limit, rows=rows)
 
 
@@ -101,7 +95,8 @@ def _for_learner(
     latest, used = tool.attempts.latest(activity, user_id)
     record = manager.read(latest or visit.session)
     session = record.id
-    if record.stop_reason and (visit.limit is None or used < visit.limit):
+    has_attempts_left = visit.limit is None or used < visit.limit
+    if record.stop_reason and has_attempts_left and tool.attempts.is_open(activity):
         if not action:
             return render("retake", ticket=secret, activity=activity, used=used, limit=visit.limit)
         if action == "retake":
@@ -113,48 +108,6 @@ def _for_learner(
     token = new_secret()
     manager.change(("id", session), lambda it: it.replace_token(hashed(token)))
     return RedirectResponse(f"../take?launch={hashed(secret)}#{token}", 303)
-
-
-def _results(tool: LtiTool, activity: Activity) -> Iterator[dict[str, Any]]:
-    catalog = tool.manager.catalog
-    for attempt, record in tool.attempts.results(activity):
-        current = record.rescore or record
-        estimate = current.estimate if record.stop_reason else None
-        found = views.reported(catalog, current.version, estimate)
-        yield {
-            "name": record.attributes.get("name"),
-            "lti_user": attempt.user_id,
-            "attempt": attempt.number,
-            "state": record.state,
-            "stop_reason": record.stop_reason,
-            "items": len(record.log),
-            "score": ", ".join(map(_score_text, found["scores"])),
-            "decision": found["report"].get("decision"),
-            "grade": grade_of(catalog, record).percent,
-            "grade_state": attempt.grade_state,
-            "detail": attempt.detail,
-            "ended_at": timestamp(record.ended_at),
-        }
-
-
-def _score_text(score: dict[str, Any]) -> str:
-    digits = 1 if score["scale"] and score["scale"]["sd"] >= 5 else 2
-    error = "" if score["se"] is None else f" ({score['se']:.{digits}f})"
-    return f"{score['trait'] or ''} {score['score']:.{digits}f}{error}".strip()
-
-
-def _content_item(tool: LtiTool, asked: DeepLinking, fields: dict[str, str], base: str) -> Any:
-    catalog, limit = tool.manager.catalog, fields.get("attempts", "").strip()
-    name = with_page(catalog, fields.get("design"))
-    attempt_limit(limit)
-    item = {
-        "type": "ltiResourceLink",
-        "title": fields.get("title", "").strip() or catalog[catalog.served[name]].delivery.title,
-        "url": f"{base}/lti/launch",
-        "custom": {"design": name, **attempts.CANVAS_PARAMETERS}
-        | ({OWN_LIMIT: limit} if limit else {}),
-    }
-    return item if asked.accept_lineitem is False else item | {"lineItem": {"scoreMaximum": 100}}
 
 
 def _framed(tool: LtiTool, request: Request, digest: str) -> tuple[Visit, Platform] | None:
@@ -183,18 +136,8 @@ def add_to(router: APIRouter, tool: LtiTool) -> None:
         if not (asked := visit.deep_linking):
             raise Forbidden("Only a teacher who is adding an activity can choose a test.")
         is_cancelled = fields.get("action") == "cancel"
-        items = [] if is_cancelled else [_content_item(tool, asked, fields, base)]
-        claims = {
-            "iss": platform.client_id,
-            "aud": platform.issuer,
-            "nonce": new_secret(),
-            f"{CLAIM}version": "1.3.0",
-            f"{CLAIM}message_type": "LtiDeepLinkingResponse",
-            f"{CLAIM}deployment_id": visit.deployment_id,
-            f"{SPEC}lti-dl/claim/content_items": items,
-        }
-        if asked.data is not None:
-            claims[f"{SPEC}lti-dl/claim/data"] = asked.data
+        items = [] if is_cancelled else [content_item(tool.manager.catalog, asked, fields, base)]
+        claims = reply_claims(platform, visit.deployment_id, asked, items)
         return render("return", url=asked.deep_link_return_url, jwt=tool.keys.sign(claims))
 
     @router.get("/take")
