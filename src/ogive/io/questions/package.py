@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from ogive._core.errors import InputError
+from ogive.io.banks.media import MAX_MEDIA_BYTES
 from ogive.io.questions.trees import Element, parse_xml
 from ogive.io.tables.files import File
 from ogive.io.tables.limits import check_expansion
@@ -62,6 +63,11 @@ class Package:
                 return stream.read(limit)
         except (OSError, BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InputError(f"{name} cannot be read ({error}).") from None
+
+    def media(self, address: str, *folders: str) -> bytes | None:
+        """The picture or sound at an address, or None if none of these folders has it."""
+        name = self.find(address, *folders)
+        return None if name is None else self.read(name, MAX_MEDIA_BYTES)
 
     def document(self, name: str) -> Document:
         content = self.read(name, MAX_XML_BYTES)

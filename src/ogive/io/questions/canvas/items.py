@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from ogive._core.errors import InputError
-from ogive.io.banks.media import MAX_MEDIA_BYTES
 from ogive.io.questions.canvas.kinds import CanvasItem, read_responses
 from ogive.io.questions.collector import Collector, Draft
 from ogive.io.questions.package import Document, Package
@@ -142,8 +141,7 @@ class _QuizReader:
             for top in (own, posixpath.dirname(own))
             for sub in ("web_resources", "")
         ]
-        name = self._package.find(_FILE_BASE.sub("", address), *folders)
-        return None if name is None else self._package.read(name, MAX_MEDIA_BYTES)
+        return self._package.media(_FILE_BASE.sub("", address), *folders)
 
 
 def _metadata(element: Element) -> dict[str, str]:

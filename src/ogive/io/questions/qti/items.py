@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 from ogive._core.errors import InputError
-from ogive.io.banks.media import MAX_MEDIA_BYTES
 from ogive.io.questions.collector import Collector, Draft
 from ogive.io.questions.package import Document, Package
 from ogive.io.questions.qti.interactions import INTERACTIONS, Interaction
@@ -118,8 +117,7 @@ class _ItemReader:
             replace(part)
 
         def fetch(address: str) -> bytes | None:
-            name = self._package.find(address, posixpath.dirname(document.name))
-            return None if name is None else self._package.read(name, MAX_MEDIA_BYTES)
+            return self._package.media(address, posixpath.dirname(document.name))
 
         source = inner_html(shown)
         is_reversed = shown.get("dir") == "rtl"
