@@ -7,7 +7,7 @@ import pytest
 
 from ogive import InputError
 from ogive.io.output import csv_bytes, whole_folder, write_batches, write_table
-from ogive.io.tables.table import read_table
+from tests.io.support import read_table
 
 RISKY = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\tx", "\rx", "'=x"]
 HARMLESS = ["007", "-0.5", "a=b", "'tis", "1e5", "http://example.org", 'é, "q"\nr']

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from ogive import InputError, bank_table, read_bank
 from ogive.io.output import csv_bytes
 from ogive.io.responses.reading import read_responses
-from ogive.io.tables.table import read_table
 from tests.io.banks.test_layouts import LAYOUTS
+from tests.io.support import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 many = settings(max_examples=120)

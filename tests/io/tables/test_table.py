@@ -7,7 +7,8 @@ from ogive.io.banks.reading import read_bank
 from ogive.io.designs import read_design
 from ogive.io.responses.reading import read_responses
 from ogive.io.tables.files import read_text
-from ogive.io.tables.table import open_table, read_table
+from ogive.io.tables.table import open_table
+from tests.io.support import read_table
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*was read as windows-")
 

@@ -11,8 +11,8 @@ from xlsxwriter import Workbook
 from ogive import InputError, read_bank, read_responses
 from ogive._core.stored import reopening
 from ogive.content.questions import Questions
-from ogive.io.tables.table import read_table
 from ogive.io.tables.workbooks.number_formats import shown
+from tests.io.support import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

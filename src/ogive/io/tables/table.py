@@ -145,14 +145,6 @@ def counts_up(labels: Sequence[str]) -> bool:
     return any(plain == [str(first + at) for at in range(len(plain))] for first in (0, 1))
 
 
-def read_table(source: Source, expected: Expected = is_id) -> pl.DataFrame:
-    """Any table as stripped text, null where blank, under its header as written.
-
-    For row numbers to name in messages, use `open_table(source).read()`.
-    """
-    return open_table(source, expected).read().drop(ROW)
-
-
 def open_table(source: Source, expected: Expected = is_id, name: str = "the table") -> Table:
     return Table.under_header(open_grid(source, expected, name), expected)
 
