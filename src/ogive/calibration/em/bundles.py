@@ -7,6 +7,7 @@ import numpy as np
 from ogive._core.arrays import Ints, Mask
 from ogive._core.compiled import kernel
 from ogive.calibration.model.answers import Answers
+from ogive.quadrature.shared_grid.bundling import bundle_items
 
 _BUNDLE_ROWS = 64
 
@@ -30,12 +31,7 @@ class Bundles(NamedTuple):
         # An item that some left out has a digit for that, before those of its categories.
         gaps = dense & (counts.sum(axis=1) < people)
         radices = (width - np.argmax(counts[:, ::-1] > 0, axis=1) + gaps).tolist()
-        bundles, strides, sizes = np.empty(count, np.int64), np.empty(count, np.int64), [1]
-        for item, radix in enumerate(radices):
-            if item and not (dense and sizes[-1] * radix <= most):
-                sizes.append(1)
-            bundles[item], strides[item] = len(sizes) - 1, sizes[-1]
-            sizes[-1] *= radix
+        bundles, strides, sizes = bundle_items(radices, most if dense else 0)
         firsts, spread = np.cumsum([0, *sizes]), np.array(sizes)[bundles]
         item_of = np.repeat(np.arange(count), spread)
         code = np.arange(spread.sum()) - (np.cumsum(spread) - spread)[item_of]

@@ -11,6 +11,7 @@ from ogive._core.frozen import frozen
 from ogive.cohort import Patterns
 from ogive.irt import Bank
 from ogive.irt.families import weight
+from ogive.quadrature.shared_grid.bundling import bundle_items
 from ogive.quadrature.shared_grid.table import Fineness, GridTable, grid_for
 
 #: A likelihood below this may have lost nodes to underflow.
@@ -32,8 +33,8 @@ class GridLikelihood(NamedTuple):
     sharpness: Floats
 
 
-class _Bundles(NamedTuple):
-    """Runs of items, each of which counts as one item whose answer codes all of theirs."""
+class _BundledTable(NamedTuple):
+    """A grid's table, with each bundle as one item whose answer codes all of its items'."""
 
     of_item: Ints
     strides: Ints
@@ -99,37 +100,32 @@ def _state(
     return state
 
 
-def _bundles(bank: Bank, grid: GridTable) -> _Bundles | None:
+def _bundles(bank: Bank, grid: GridTable) -> _BundledTable | None:
     """None where the table would be too large."""
     if len(bank) > _LONG or grid.table.size > _MOST_BUNDLED:
         return None
-    if _Bundles not in grid.features:
-        grid.features[_Bundles] = _bundled(bank, grid)
-    return grid.features[_Bundles]  # type: ignore[no-any-return]
+    if _BundledTable not in grid.features:
+        grid.features[_BundledTable] = _bundled(bank, grid)
+    return grid.features[_BundledTable]  # type: ignore[no-any-return]
 
 
-def _bundled(bank: Bank, grid: GridTable) -> _Bundles:
+def _bundled(bank: Bank, grid: GridTable) -> _BundledTable:
     ones, by_item = np.ones((1, len(grid.nodes))), np.split(grid.table, grid.first_rows[1:-1])
     digits = 1 + np.diff(grid.first_rows) * (bank.sharpness[:, 1] > 0)
-    runs: list[list[int]] = [[]]
-    strides, size = np.zeros(len(bank), np.int8), 1
-    for item, count in enumerate(digits.tolist()):
-        if runs[-1] and size * count > _BUNDLE_ROWS:
-            runs, size = [*runs, []], 1
-        runs[-1].append(item)
-        strides[item], size = size * (count > 1), size * count
+    of_item, strides, sizes = bundle_items(digits.tolist(), _BUNDLE_ROWS)
+    strides = (strides * (digits > 1)).astype(np.int8)
+    starts = np.searchsorted(of_item, np.arange(len(sizes)))
 
     def joined(rows: Floats, item: int) -> Floats:
         own = np.vstack([ones, by_item[item]])[: digits[item]]
         return np.reshape(own[:, None] * rows, (-1, ones.size))
 
-    parts = [reduce(joined, run, ones) for run in runs]
-    first_rows, starts = np.cumsum([0, *map(len, parts)]), [run[0] for run in runs]
+    parts = [reduce(joined, run, ones) for run in np.split(np.arange(len(bank)), starts[1:])]
+    first_rows = np.cumsum([0, *sizes])
     table = np.concatenate(parts, out=aligned(first_rows[-1], ones.size))
     curvature, steepness = bank.sharpness.T
     sharpness = np.add.reduceat(curvature, starts), np.maximum.reduceat(steepness, starts)
-    of_item = np.repeat(np.arange(len(runs)), list(map(len, runs)))
-    return _Bundles(of_item, strides, frozen(np.column_stack(sharpness)), table, first_rows)
+    return _BundledTable(of_item, strides, frozen(np.column_stack(sharpness)), table, first_rows)
 
 
 @kernel
