@@ -194,7 +194,7 @@ def _population_rule(design: Design) -> tuple[Floats, Floats]:
     return nodes, weights / weights.sum()
 
 
-class _Ending(NamedTuple):
+class _RouteOutcomes(NamedTuple):
     """The ways in which tests end on one route, with their `chances` as (points, ways)."""
 
     route: str
@@ -203,14 +203,16 @@ class _Ending(NamedTuple):
     chances: Floats
 
 
-def _outcomes(design: Design, routing: Routing, points: Floats) -> Iterator[_Ending]:
+def _outcomes(design: Design, routing: Routing, points: Floats) -> Iterator[_RouteOutcomes]:
     tree, bank, firsts = routing.tree, design.bank, len(routing.panel.stages[0])
     sum_chances = {}
     for name, ids in routing.panel.modules.items():
         module = bank.select(ids)
         sum_chances[name] = lord_wingersky(module.probabilities(points), module.categories)
 
-    def take_module(cohort: Cohort, node: int, totals: Ints, chances: Floats) -> Iterator[_Ending]:
+    def take_module(
+        cohort: Cohort, node: int, totals: Ints, chances: Floats
+    ) -> Iterator[_RouteOutcomes]:
         """`cohort` has a pattern for each of the `totals` so far."""
         name = tree.paths[node][-1]
         before, sums = np.indices((len(cohort), sum_chances[name].shape[1])).reshape(2, -1)
@@ -225,7 +227,7 @@ def _outcomes(design: Design, routing: Routing, points: Floats) -> Iterator[_End
             each = chances[:, before[rows]] * sum_chances[name][:, sums[rows]]
             part, merged = cohort.take(rows[starts]), np.add.reduceat(each, starts, axis=1)
             if destination < 0:
-                yield _Ending("-".join(tree.paths[node]), *_scored(design, part), merged)
+                yield _RouteOutcomes("-".join(tree.paths[node]), *_scored(design, part), merged)
             else:
                 yield from take_module(part, destination, distinct, merged)
 

@@ -29,7 +29,7 @@ def parameters_for(
 
     `start` is where everyone's distribution begins, and `sizes` how many are in each group.
     """
-    draft = _Draft.of(new, anchors, answers.counts[: len(new.ids)], start)
+    draft = _ParameterDraft.of(new, anchors, answers.counts[: len(new.ids)], start)
     draft.start_nominal(anchors, answers, start)
     if anchors:
         draft.take_steps_from(anchors)
@@ -49,7 +49,7 @@ def parameters_for(
 
 
 @dataclass(eq=False)
-class _Draft:
+class _ParameterDraft:
     """The new items' starting values and constraints, while they are being laid down.
 
     `held` has the (item, kind, index) of each fixed parameter, `shared` a key for each that is
@@ -69,7 +69,9 @@ class _Draft:
     thresholds: dict[tuple[int, int], float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, new: NewItems, anchors: Bank | None, counts: Ints, start: Normal) -> "_Draft":
+    def of(
+        cls, new: NewItems, anchors: Bank | None, counts: Ints, start: Normal
+    ) -> "_ParameterDraft":
         models, tops, k = [MODELS[name] for name in new.models], new.categories.max(1), start.traits
         stored = [model.stored_as for model in models]
         plain = np.isin(stored, names_where(lambda family: family.logistic_if_binary)) & (tops == 1)
