@@ -112,6 +112,23 @@ def test_the_criterion_is_near_the_fall_in_the_variance_of_the_total():
         assert merits[bank.ids[item]] == pytest.approx(fall, rel=0.05)
 
 
+def test_the_accuracy_is_on_the_tasks_that_are_named():
+    bank, pattern = partly_answered()
+    for tasks, items in (([], range(24)), (["x"], range(0, 24, 3))):
+        report = ogive.score(bank, pattern[None], coding={"tasks": tasks}, report=REPORT).report
+        found = report["accuracy"][0], report["accuracy_se"][0]
+        assert_allclose(found, expected(bank, pattern, items), atol=2e-5)
+    with pytest.raises(ogive.InputError, match="no scored items of z"):
+        _ = ogive.score(bank, pattern[None], coding={"tasks": ["z"]}, report=REPORT).report
+
+
+def test_a_comparison_names_a_model_that_is_beyond_the_bank():
+    design = ogive.Design(ogive.Bank([1.0] * 12, np.linspace(-2, 2, 12)))
+    with pytest.warns(UserWarning, match="^2's accuracy is in doubt: .* hard enough") as caught:
+        ogive.compare_models(design, [[1] * 12, [1] * 10 + [np.nan] * 2])
+    assert len(caught) == 1
+
+
 def test_two_models_are_compared_with_both_their_errors():
     bank, first = partly_answered()
     second = np.where(np.arange(24) >= 18, 0, np.nan)

@@ -77,6 +77,7 @@ def test_each_model_gets_its_own_test_and_the_whole_tasks_accuracy(design, knows
         metrics = log.results.scores[0].metrics
         assert metrics["accuracy"].value == pytest.approx(session.report["accuracy"])
         assert metrics["accuracy_lower"].value < metrics["accuracy_upper"].value
+        assert set(metrics) == {"accuracy", "accuracy_se", "accuracy_lower", "accuracy_upper"}
     (whole,) = run(task, mock(knows, 3, []), tmp_path / "whole")
     share = sum(knows(3, n) for n in range(SIZE)) / SIZE
     assert whole.results.scores[0].metrics["accuracy"].value == share
@@ -104,3 +105,9 @@ def test_another_data_set_is_refused_before_anything_is_run(design, tmp_path):
         adaptive(quiz("Problem"), design, tmp_path)
     with pytest.raises(ogive.InputError, match="6 of the bank's items are not in"):
         adaptive(inspect_ai.task_with(quiz(), dataset=quiz().dataset[:10]), design, tmp_path)
+
+
+def test_samples_that_the_bank_lacks_are_named(design, tmp_path):
+    grown = inspect_ai.task_with(quiz(), dataset=[*quiz().dataset, Sample("New", target="yes")])
+    with pytest.warns(UserWarning, match="leaves out 1 that the bank lacks: quiz/17"):
+        adaptive(grown, design, tmp_path)

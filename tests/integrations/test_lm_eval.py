@@ -104,6 +104,18 @@ def test_only_chosen_documents_run_and_none_twice(folder, knows, tmp_path):
         evaluate(second, num_fewshot=2)
 
 
+def test_a_changed_document_is_refused_before_anything_is_run(folder, knows, tmp_path):
+    data, config = tmp_path / "data.jsonl", json.loads((folder / "quiz_hard.yaml").read_text())
+    data.write_text((folder / "quiz_hard.jsonl").read_text().replace("23", "39"))
+    config["dataset_kwargs"]["data_files"]["test"] = str(data)
+    (tmp_path / "quiz_hard.yaml").write_text(json.dumps(config))
+    model = Scripted(partial(knows, 13))
+    options = {"name": "new", "tasks": ["quiz_hard"], "max_items": 1, "include_path": tmp_path}
+    with pytest.raises(ogive.InputError, match="quiz_hard/11 is not the question"):
+        integration.evaluate(folder / "fit/design.toml", model, tmp_path, **options)
+    assert not model.batches
+
+
 def test_the_command(folder, tmp_path, capsys):
     command = ["lm-eval", folder / "fit/design.toml", "--model", "dummy", "-o", tmp_path]
     command += ["--include-path", folder, "--max-items", 3]

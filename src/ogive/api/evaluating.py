@@ -9,13 +9,16 @@ import polars as pl
 from ogive._core.errors import InputError
 from ogive.api.scoring import score
 from ogive.engine.design import Design
+from ogive.estimation.accuracy import CAUTIONS
+from ogive.io.problems import warn
 
 
 def compare_models(design: Design, responses: Any, level: float = 0.95) -> pl.DataFrame:
     """The difference in accuracy on the whole bank between each two models, with an interval.
 
     They need not have answered the same items. The interval allows for the answers that were not
-    seen, so it closes once both have answered everything.
+    seen, so it closes once both have answered everything. It warns of each model whose accuracy
+    is in doubt.
 
     Parameters
     ----------
@@ -45,6 +48,9 @@ def compare_models(design: Design, responses: Any, level: float = 0.95) -> pl.Da
         raise InputError("a comparison needs the responses of at least two models.")
     names = pl.Series(scores.ids or [str(row + 1) for row in range(len(scores))])
     accuracy, errors = scores.report["accuracy"], scores.report["accuracy_se"]
+    for name, error, caution in zip(names, errors, scores.report["accuracy_caution"], strict=True):
+        if caution and error > 0:  # Otherwise nothing was predicted.
+            warn(f"{name}'s accuracy is in doubt: {CAUTIONS[caution]}.")
     first, second = np.triu_indices(len(scores), 1)
     difference, se = accuracy[first] - accuracy[second], np.hypot(errors[first], errors[second])
     margin = NormalDist().inv_cdf(0.5 + level / 2) * se

@@ -71,7 +71,9 @@ class BaseDesign(Frozen):
         for name in ("estimate", "final", "report"):
             with prefixed(f"[{name}]"):
                 in_effect[name].check(bank, self.prior)
-        self.accuracy = AccuracyPredictor(bank, self.benchmark, self.report.accuracy_by)
+        self.accuracy = AccuracyPredictor(
+            bank, self.benchmark, self.report.accuracy_by, self.responses.tasks
+        )
         with prefixed("[report]"):
             self.accuracy.check()
         with prefixed("[grade]"):

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from ogive._core.arrays import Floats, Ints, Labels
+from ogive._core.arrays import Floats, Ints, Labels, Mask
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive._core.settings import Count, Settings
@@ -16,6 +16,7 @@ from ogive.cohort import Patterns
 from ogive.estimation.person_fit import person_fit
 from ogive.estimation.posterior import Posterior
 from ogive.irt import Bank, tables
+from ogive.irt.coding import TASK
 from ogive.quadrature.shared_grid.rule import SharedGrid
 
 MAX_SUBTASKS = 200
@@ -83,6 +84,8 @@ class AccuracyPredictor:
     bank: Bank
     benchmark: Benchmark
     by: str | None = None
+    #: If any are named, the items of other tasks do not count.
+    tasks: tuple[str, ...] = ()
 
     def check(self) -> None:
         if self.by and len(self.subtasks) > MAX_SUBTASKS:
@@ -96,7 +99,7 @@ class AccuracyPredictor:
 
     @lazy
     def subtasks(self) -> list[str]:
-        return sorted(set(self._labels[self.bank.scored].tolist()) - {""})
+        return sorted(set(self._labels[self._counted].tolist()) - {""})
 
     def of(self, patterns: Patterns) -> Shares:
         sums = np.empty((len(patterns), 5, 1 + len(self.subtasks)))
@@ -136,10 +139,20 @@ class AccuracyPredictor:
         return np.array(["" if value is None else str(value) for value in values])
 
     @lazy
+    def _counted(self) -> Mask:
+        owners = self.bank.attributes.get(TASK)
+        if not (self.tasks and owners):
+            return self.bank.scored
+        counted: Mask = self.bank.scored & [task in (None, *self.tasks) for task in owners]
+        if not counted.any():
+            raise InputError(f"the bank has no scored items of {', '.join(self.tasks)}.")
+        return counted
+
+    @lazy
     def _members(self) -> Floats:
         """(items, 1 + subtasks): 1 where the item counts."""
         within = [self._labels == name for name in self.subtasks]
-        return np.column_stack([np.ones(len(self.bank)), *within]) * self.bank.scored[:, None]
+        return np.column_stack([np.ones(len(self.bank)), *within]) * self._counted[:, None]
 
     @lazy
     def _possible(self) -> Floats:
@@ -156,7 +169,7 @@ class AccuracyPredictor:
             rule, (nodes, weights, _) = Posterior(one).rule_for(0)
             kept = weights > _NO_MASS
             if rule == SharedGrid.name:  # Everyone has these nodes, so the bank is summed once.
-                key = AccuracyPredictor, self.by, nodes.tobytes()
+                key = AccuracyPredictor, self.by, self.tasks, nodes.tobytes()
                 whole = bank.derived(key, lambda: self._sums(nodes, np.flatnonzero(bank.scored)))
                 sums = np.maximum(whole[:, kept] - self._sums(nodes[:, kept], seen), 0)
             else:

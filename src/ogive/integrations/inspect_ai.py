@@ -23,7 +23,7 @@ from ogive.integrations.runs import (
     for_tasks,
 )
 from ogive.io.harnesses.inspect_ai import digest, marks, task_name
-from ogive.io.harnesses.marks import LoggedMark, check_unchanged, item_id
+from ogive.io.harnesses.marks import LoggedMark, item_id
 from ogive.io.problems import warn
 
 _QUESTION = {"id", "input", "choices", "target"}
@@ -86,8 +86,12 @@ def adaptive(
         """In place of the task's own metrics, which would describe only the samples given."""
 
         def compute(scores: list[SampleScore]) -> Value:
-            report = source.run().session.report
-            return {key: value for key, value in report.items() if isinstance(value, float)}
+            # The ability's `lower` and `upper` would be taken for the accuracy's.
+            return {
+                key: value
+                for key, value in source.run().session.report.items()
+                if key.startswith("accuracy") and isinstance(value, float)
+            }
 
         return compute
 
@@ -121,10 +125,12 @@ class _Source(SampleSource):
         for position, sample in enumerate(task.dataset, 1):
             # Inspect numbers a whole data set in this way, but not the samples of a source.
             sample = sample if sample.id is not None else sample.model_copy(update={"id": position})
-            if (item := item_id(self._task, str(sample.id), design.bank)) in design.bank:
-                check_unchanged(design.bank, item, digest(sample.model_dump(include=_QUESTION)))
-                self._samples[item] = sample
-        self._design = for_tasks(design, [self._task], self._samples)
+            self._samples[item_id(self._task, str(sample.id), design.bank)] = sample
+        digests = {
+            item: digest(sample.model_dump(include=_QUESTION))
+            for item, sample in self._samples.items()
+        }
+        self._design = for_tasks(design, [self._task], digests)
 
     def run(self) -> AdaptiveRun:
         """That of the model under evaluation."""

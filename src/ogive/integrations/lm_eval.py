@@ -1,5 +1,6 @@
 """Running only the chosen documents of lm-evaluation-harness's tasks."""
 
+import json
 import os
 import random
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import lm_eval
 import numpy as np
 from lm_eval.api.registry import get_model
 from lm_eval.tasks import TaskManager
-from lm_eval.utils import simple_parse_args_string
+from lm_eval.utils import handle_non_serializable, hash_string, simple_parse_args_string
 
 from ogive._core.errors import InputError
 from ogive.engine.session import Session
@@ -22,8 +23,9 @@ from ogive.integrations.runs import (
     for_tasks,
 )
 from ogive.io.harnesses.lm_eval import marks, with_revision
-from ogive.io.harnesses.marks import TASK, item_id
+from ogive.io.harnesses.marks import item_id, short_digest
 from ogive.io.problems import within
+from ogive.irt.coding import TASK
 
 #: The arguments that name a model, in the harness's order of preference.
 _NAMES = ("peft", "delta", "pretrained", "model", "path", "engine")
@@ -92,14 +94,14 @@ def evaluate(
         TaskManager(include_path=include_path and str(include_path), metadata=arguments),
         num_fewshot,
     )
-    documents = {
-        item_id(task, str(document), bank): (task, document)
-        for task, each in loaded.items()
-        for document in range(len(each.eval_docs))
-    }
+    documents, digests = {}, {}
+    for task, each in loaded.items():
+        for document, content in enumerate(each.eval_docs):
+            item = item_id(task, str(document), bank)
+            documents[item], digests[item] = (task, document), _digest(content)
     prompts = {"apply_chat_template": apply_chat_template, "system_instruction": system_instruction}
     setup = arguments | prompts | {"num_fewshot": num_fewshot}
-    run = AdaptiveRun(for_tasks(design, loaded, documents), Path(folder), name, loaded, setup)
+    run = AdaptiveRun(for_tasks(design, loaded, digests), Path(folder), name, loaded, setup)
     while items := run.next_items(batch):
         if isinstance(model, str):  # Loaded late, as a test that is over needs no model.
             model = _model(model, arguments, batch)
@@ -146,6 +148,12 @@ def _load(names: Sequence[str], manager: Any, num_fewshot: int | None) -> dict[s
         task.set_config("num_fewshot", shots or 0)
         task.set_fewshot_seed(_SEED)
     return tasks
+
+
+def _digest(document: dict[str, Any]) -> str:
+    """From the `doc_hash` that the harness would log for it."""
+    text = json.dumps(document, indent=2, default=handle_non_serializable, ensure_ascii=False)
+    return short_digest(hash_string(text))
 
 
 def _model(kind: str, arguments: dict[str, Any], batch: int) -> Any:

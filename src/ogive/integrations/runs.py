@@ -17,9 +17,10 @@ from ogive.engine.session import Answer, Session
 from ogive.io.designs import read_design_or_bank
 from ogive.io.harnesses import journals
 from ogive.io.harnesses.logs import read_marks
-from ogive.io.harnesses.marks import TASK, LoggedMark, check_unchanged, item_id
-from ogive.io.problems import listing, within
+from ogive.io.harnesses.marks import LoggedMark, check_unchanged, item_id
+from ogive.io.problems import listing, warn, within
 from ogive.irt import UNANSWERED
+from ogive.irt.coding import TASK
 from ogive.rules.stopping.reasons import CONTINUES
 
 DesignSource = Design | str | os.PathLike[str]
@@ -44,12 +45,17 @@ def evaluation_design(source: DesignSource, margin: float | None, max_items: int
         select=tables.get("select") or {"criterion": "accuracy"},
         stop=stop or {"accuracy_margin": USUAL_MARGIN},
         report=tables.get("report", {}) | {"accuracy": True, "interval": design.report.level},
+        responses=tables.get("responses", {}) | {"tasks": ()},  # The harness says which are run.
         unanswered={"skipped": "ignore"},  # An error says nothing about the model.
     )
 
 
-def for_tasks(design: Design, tasks: Collection[str], offered: Collection[str]) -> Design:
-    """The design without the items of other tasks. The harness must offer all that are left."""
+def for_tasks(design: Design, tasks: Collection[str], offered: Mapping[str, str]) -> Design:
+    """The design without the items of other tasks.
+
+    `offered` has the digest of each of the harness's items. All that are left must be there,
+    unchanged, since even those that are never run count towards the accuracy.
+    """
     bank = design.bank
     owners = bank.attributes.get(TASK, [None] * len(bank))
     items = [item for item, task in zip(bank.ids, owners, strict=True) if task in (None, *tasks)]
@@ -61,6 +67,10 @@ def for_tasks(design: Design, tasks: Collection[str], offered: Collection[str]) 
             f"{len(missing):,} of the bank's items are not in {listing(list(tasks))}: "
             f"{listing(missing)}. Use the whole data set on which it was calibrated."
         )
+    for item in items:
+        check_unchanged(bank, item, offered[item])
+    if others := [item for item in offered if item not in bank]:
+        warn(f"The accuracy leaves out {len(others):,} that the bank lacks: {listing(others)}.")
     return design if len(items) == len(bank) else Design(bank.select(items), **design.settings())
 
 

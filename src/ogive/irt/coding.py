@@ -26,6 +26,9 @@ TRUTH_VALUES = {"true": "1", "false": "0"}
 
 _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d*)?(e[+-]\d\d?)?")
 
+#: The bank's attribute that says which of a harness's `tasks` each item is of.
+TASK = "task"
+
 
 def normalized_text(code: object) -> str:
     """One way to write each code, so that `1` and `1.0` agree, as do `b` and `B`."""

@@ -11,10 +11,10 @@ import polars as pl
 
 from ogive._core.errors import InputError
 from ogive.io.harnesses import inspect_ai, journals, lm_eval
-from ogive.io.harnesses.marks import DIGEST, TASK, LoggedMark, check_unchanged, item_id
+from ogive.io.harnesses.marks import DIGEST, LoggedMark, check_unchanged, item_id
 from ogive.io.problems import listing, warn, within
 from ogive.irt import UNANSWERED, Bank
-from ogive.irt.coding import Coding
+from ogive.irt.coding import TASK, Coding
 
 Reader = Callable[[Path, Coding], Iterator[LoggedMark]]
 

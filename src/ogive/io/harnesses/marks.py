@@ -11,8 +11,8 @@ from ogive.io.problems import listing
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
 
-#: The bank's attributes that hold each item's task, and a hash of its content.
-TASK, DIGEST = "task", "digest"
+#: The bank's attribute that holds a hash of each item's content.
+DIGEST = "digest"
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0, "YES": 1, "NO": 0, "TRUE": 1, "FALSE": 0}
 
