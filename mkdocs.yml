@@ -2,6 +2,9 @@ site_name: Ogive
 theme:
   name: readthedocs
   highlightjs: false # It would be fetched from another host.
+extra_css: [theme/style.css]
+hooks: [docs/theme/hooks.py]
+exclude_docs: "*.py*"
 plugins:
   - search
   - mkdocstrings:
@@ -11,6 +14,10 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false } # Types come from the signatures.
+            filters: ["!^_"]
+            inherited_members: true
+            show_bases: false
+            show_labels: false
             show_source: false
             show_root_toc_entry: false
             separate_signature: true
@@ -18,9 +25,9 @@ nav:
   - index.md
   - Guides:
       - For teachers: teachers.md
-      - For health researchers: analysis.md
+      - For health researchers: health.md
       - For psychometricians: tutorial.md
-      - For evaluating models: evaluating-models.md
+      - For evaluating models: new-model.md
       - choosing.md
       - operating.md
       - lti.md
@@ -31,11 +38,13 @@ nav:
       - files.md
       - questions.md
       - importing.md
-      - calibration.md
-      - models.md
+      - Calibration: calibration.md
+      - More models: models.md
+      - Analysis: analysis.md
       - blueprints.md
       - multistage.md
-      - studies.md
+      - evaluating-models.md
+      - Studies: studies.md
       - serving.md
       - python.md
       - api.md

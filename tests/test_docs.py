@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import ogive
+from ogive.engine.questions import question_faults
 from tests.support import ROOT, blocks_of, status_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,10 +23,10 @@ def run(line):
     assert status_of(*shlex.split(line, comments=True)[1:]) == 0, line
 
 
-def follow(page):
-    """Do as the page says. A TOML block is a named design file, or tables for the example's."""
+def follow(*pages):
+    """Do as the pages say. A TOML block is a named design file, or tables for the example's."""
     names = {}
-    for language, code in blocks_of(page):
+    for language, code in (block for page in pages for block in blocks_of(page)):
         if language == "python":
             exec(code, names)
         elif language == "sh":
@@ -58,17 +59,20 @@ def test_the_reference_pages_run():
 
 
 def test_the_walk_through_finds_what_was_put_into_its_data():
-    found = follow("docs/analysis.md")
+    found = follow("docs/health.md", "docs/analysis.md")
     assert found["dependent"]["id", "other"].rows() == [("R1", "R2")]
     assert found["biased"]["id"].to_list() == ["R9"]
     assert found["table"]["sum"].to_list() == list(range(8, 41))
     assert {"R2", "R9"}.isdisjoint(found["final"].bank.ids)
+    survey = ogive.read_design("survey.toml")
+    assert [*question_faults(survey), *survey.marking_faults] == []
+    assert [answer.item for answer in survey.run(lambda item: 5).answers] == list(found["form"])
 
 
 def test_the_walk_through_agrees_with_r_mirt_on_the_published_sample(real):
     shutil.copy(real / "anxiety_responses.csv", "anxiety.csv")
     expected = json.loads((real / "analysis_mirt.json").read_text())["anxiety_graded"]
-    exec("".join(code for _, code in blocks_of("docs/analysis.md")[1:6]), names := {})
+    exec("".join(code for _, code in blocks_of("docs/health.md")[1:6]), names := {})
     assert names["fit"].log_likelihood == pytest.approx(expected["log_likelihood"], abs=0.01)
     assert names["found"]["m2"] == pytest.approx(expected["c2"]["M2"], abs=0.05)
     assert (names["found"]["factors"], len(names["form"]), names["table"].height) == (1, 8, 33)
