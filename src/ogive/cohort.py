@@ -9,7 +9,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel
 from ogive._core.draws import Keys
-from ogive.irt import UNANSWERED, Bank
+from ogive.irt import UNANSWERED, Bank, tables
 from ogive.irt.families import project, terms, weight
 from ogive.irt.priors import Prior
 
@@ -74,19 +74,20 @@ class Patterns:
         return self._rebuilt(np.ndarray.copy, self.prior)
 
     def _rebuilt(self, change: Callable[[Any], Any], prior: Prior) -> Self:
-        def visit(values: dict[Any, Any]) -> dict[Any, Any]:
-            changed = values.copy()
-            for key, value in values.items():
-                if type(value) is np.ndarray:
-                    changed[key] = change(value)
-                elif type(value) is dict:
-                    changed[key] = visit(value)
-            return changed
-
         other = object.__new__(type(self))
-        other.__dict__ = visit(vars(self))
+        other.__dict__ = _with_arrays_changed(vars(self), change)
         other.prior = prior
         return other
+
+
+def _with_arrays_changed(values: dict[Any, Any], change: Callable[[Any], Any]) -> dict[Any, Any]:
+    changed, array = values.copy(), np.ndarray
+    for key, value in values.items():
+        if (kind := type(value)) is array:
+            changed[key] = change(value)
+        elif kind is dict:
+            changed[key] = _with_arrays_changed(value, change) if value else {}
+    return changed
 
 
 @dataclass(eq=False, kw_only=True)
@@ -159,7 +160,7 @@ class Cohort(Patterns):
         >>> ogive.Design(ogive.Bank([1.0, 2.0], [0.0, 0.0])).start().cohort.item_weights().tolist()
         [[0.25, 0.25]]
         """
-        return self.bank.information_weights(self.theta)
+        return tables.weights(self.bank.curves, tables.projections(self.bank.slopes, self.theta))
 
     def precision(self, with_prior: bool = True) -> Floats:
         """The expected information of the answers so far, at each estimate.

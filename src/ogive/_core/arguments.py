@@ -5,6 +5,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import cache, wraps
 from inspect import Parameter, isfunction, signature
+from itertools import chain
 from numbers import Integral, Real
 from pathlib import PurePath
 from types import NoneType, UnionType
@@ -16,6 +17,8 @@ from numpy.typing import ArrayLike
 from ogive._core.errors import InputError, suggestion
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_NAMES = str, PurePath
 
 
 class Kind(NamedTuple):
@@ -40,12 +43,12 @@ def checked(function: F) -> F:
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
         named, rest = kinds()
-        for name, value in (*zip(named, args, strict=False), *keywords.items()):
+        for name, value in chain(zip(named, args), keywords.items()):  # noqa: B905
             if not (kind := named.get(name, rest)):
                 raise InputError(f"{name} is not a keyword here.{suggestion(name, named)}")
-            if not kind.fits(value):
+            if kind is not _ANYTHING and not kind.fits(value):
                 raise InputError(f"{name} is {shown(value)}, but must be {kind.name}.")
-            if isinstance(value, str | PurePath) and "\0" in str(value):
+            if isinstance(value, _NAMES) and "\0" in str(value):
                 raise InputError(f"{name} holds a NUL character, which no name or path can.")
         return function(*args, **keywords)
 

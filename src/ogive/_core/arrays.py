@@ -16,3 +16,13 @@ def aligned(rows: int, columns: int) -> Floats:
     room = np.empty(rows * columns + 8)
     first = -room.ctypes.data % 64 // 8
     return room[first : first + rows * columns].reshape(rows, columns)
+
+
+def least(values: Ints) -> int:
+    """`values.min()`, in a fifth of the time where they are few, as in a live test."""
+    return int(values.item(values.argmin()))
+
+
+def greatest(values: Ints) -> int:
+    """`values.max()`, likewise."""
+    return int(values.item(values.argmax()))

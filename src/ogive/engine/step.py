@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ogive._core.arrays import Ints, Mask
+from ogive._core.arrays import Ints, Mask, greatest, least
 from ogive._core.draws import Keys
 from ogive._core.workers import stop_if_abandoned
 from ogive.cohort import Cohort
@@ -114,7 +114,7 @@ def begin(design: BaseDesign, keys: Keys, prior: Prior, allowed: Mask | None) ->
 
 def _update_estimates(design: BaseDesign, cohort: Cohort, unchanged: Ints) -> None:
     found = design.estimate.update(cohort)
-    if found.status.max() > AT_BOUND:
+    if greatest(found.status) > AT_BOUND:
         # Until its own estimate exists, a test is steered by the MAP.
         missing = np.flatnonzero(found.status > AT_BOUND)
         found.theta[missing], found.covariance[missing], _ = posterior_mode(cohort.take(missing))
@@ -123,7 +123,7 @@ def _update_estimates(design: BaseDesign, cohort: Cohort, unchanged: Ints) -> No
         found.put(unchanged, Estimates(*before, cohort.status).take(unchanged))
         before[0][unchanged] = cohort.previous_theta[unchanged]
         before[1][unchanged] = cohort.previous_covariance[unchanged]
-    if cohort.answered.min() < 2:
+    if least(cohort.answered) < 2:
         # The prior is no earlier estimate to measure a change from.
         before[0][cohort.answered < 2] = before[1][cohort.answered < 2] = np.nan
     cohort.previous_theta, cohort.previous_covariance = before

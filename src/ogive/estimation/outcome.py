@@ -50,11 +50,10 @@ class Estimates(NamedTuple):
 
     def reported(self, answered: Mask | None = None) -> "Estimates":
         """With NaN wherever there is no score, as for whoever has not `answered`."""
-        if answered is not None and not answered.all():
+        if answered is not None and np.count_nonzero(answered) < len(answered):
             status = np.where(answered, self.status, np.int8(NO_ANSWERS))
             return self._replace(status=status).reported()
-        missing = self.status > AT_BOUND
-        if not missing.any():
+        if not np.count_nonzero(missing := self.status > AT_BOUND):
             return self
         theta = np.where(missing[:, None], np.nan, self.theta)
         covariance = np.where(missing[:, None, None], np.nan, self.covariance)

@@ -1,6 +1,7 @@
 """Each pattern's posterior, integrated by the cheapest rule that reaches the tolerance."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,7 @@ from ogive.quadrature import RULES, CheckedRule, Feature, Integrand, Quadrature
 from ogive.quadrature.density import log_density, spans_all_traits
 
 _FOR_SELECTION = 5  # times the tolerance, which past two traits suffices to choose an item
+_NO_ROWS = np.empty(0, np.intp)
 
 
 class Posterior:
@@ -135,7 +137,7 @@ class Posterior:
         return np.where(inside, log_density(self._integrand.density(row), nodes), -np.inf)
 
     def _kinds(self) -> Iterator[type[CheckedRule]]:
-        return (kind for kind in RULES if kind.suits(self._integrand))
+        return filter(methodcaller("suits", self._integrand), RULES)
 
     def _ask(
         self, question: Callable[[CheckedRule], Sequence[Floats]], tolerance: float
@@ -146,9 +148,7 @@ class Posterior:
         """
         kinds = self._kinds()
         answer = question(next(kinds)(self._integrand, tolerance))
-        while len(rows := (~(answer[-1] <= tolerance)).nonzero()[0]) and (
-            kind := next(kinds, None)
-        ):
+        while len(rows := _rows_over(answer[-1], tolerance)) and (kind := next(kinds, None)):
             rest = question(kind(self._integrand.take(rows), tolerance))
             for whole, part in zip(answer, rest, strict=True):
                 whole[rows] = part
@@ -161,3 +161,10 @@ class Posterior:
         if isinstance(self.patterns.prior, Jeffreys):
             status[~spans_all_traits(*self.patterns.arrays[1:])] = UNIDENTIFIED
         return status
+
+
+def _rows_over(errors: Floats, tolerance: float) -> Ints:
+    """Those whose error is too large, or NaN. There are seldom any, which is quick to see."""
+    if len(errors) and errors.item(errors.argmax()) <= tolerance:
+        return _NO_ROWS
+    return np.flatnonzero(~(errors <= tolerance))

@@ -211,9 +211,9 @@ class Bank(ItemFunctions, Viewable):
         return {name: position for position, name in enumerate(self.ids)}
 
     def position(self, item: str) -> int:
-        if item not in self:
-            raise InputError(f"item {item!r} is not in the bank.{suggestion(str(item), self.ids)}")
-        return self._positions[item]
+        if isinstance(item, str) and (position := self._positions.get(item)) is not None:
+            return position
+        raise InputError(f"item {item!r} is not in the bank.{suggestion(str(item), self.ids)}")
 
     def positions(self, items: Iterable[str]) -> Ints:
         return np.array([self.position(item) for item in listed_ids(items)], dtype=np.int32)

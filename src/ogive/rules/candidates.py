@@ -124,8 +124,10 @@ class Candidates:
 
     def ideal(self) -> Eligible:
         """The items that meet every preference. Where there is one, nothing has to give way."""
-        subsets = *self._required, *(preference.subset for preference in self.preferences)
-        return Eligible(self.cohort.available, subsets or None)
+        subsets = self._required.copy()
+        for preference in self.preferences:
+            subsets.append(preference.subset)
+        return Eligible(self.cohort.available, tuple(subsets) or None)
 
     def note_against(self, items: Ints) -> None:
         """Count each preference that a prescribed item goes against."""
@@ -135,7 +137,7 @@ class Candidates:
 
     def mask(self, rows: Ints) -> Mask:
         """(rows, items): the choice by merit, under each preference that leaves an item."""
-        eligible: Mask = self.cohort.available[rows]
+        eligible: Mask = self.cohort.available.take(rows, 0)
         for subset in self._required:
             eligible &= subset.mask(rows)
         for subset, note, _ in self.preferences:

@@ -58,7 +58,7 @@ class DraftAnswer(NamedTuple):
     entered: Any = None
 
 
-def marked(design: BaseDesign, given: Any) -> Answer:
+def marked(design: BaseDesign, given: Any, seconds: float = 0.0) -> Answer:
     """An `Answer` from an (item, response) pair in the design's codes."""
     if isinstance(given, Answer):
         return given
@@ -70,8 +70,8 @@ def marked(design: BaseDesign, given: Any) -> Answer:
     design.bank.position(item)
     category = design.marking.category(item, code)
     if category < 0:
-        return Answer(item, None, "timed_out" if category == TIMED_OUT else "skipped")
-    return Answer(item, category)
+        return Answer(item, None, "timed_out" if category == TIMED_OUT else "skipped", seconds)
+    return Answer(item, category, "answered", seconds)
 
 
 def timed(design: BaseDesign, answer: Answer) -> Answer:
@@ -97,9 +97,9 @@ def encoded(bank: Bank, answer: Answer) -> tuple[int, int]:
     position = bank.position(item)
     if not (isinstance(seconds, _NUMBER) and 0 <= seconds < math.inf):
         raise InputError(f"item {item}: seconds is {seconds!r}, but must be 0 or more.")
-    if outcome in tuple(OUTCOMES) and response is None:
+    if response is None and outcome in tuple(OUTCOMES):
         return position, OUTCOMES[outcome]
-    if outcome != "answered" or response not in range(bank.categories[position]):
+    if outcome != "answered" or response not in range(bank.categories.item(position)):
         top = bank.categories[position] - 1
         raise InputError(f"item {item}: {response!r} is not a category from 0 to {top}.")
     return position, int(response or 0)

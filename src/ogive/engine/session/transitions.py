@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ogive._core.arguments import checked
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
+from ogive.cohort import Cohort
 from ogive.engine import step
 from ogive.engine.session.answers import (
     Answer,
@@ -22,6 +24,8 @@ from ogive.engine.session.answers import (
 from ogive.engine.session.review import Module, final_answers, module_of
 from ogive.engine.session.state import SessionData
 from ogive.rules.stopping.reasons import CONTINUES
+
+_CODE = itemgetter(1)
 
 
 class SessionTransitions(SessionData):
@@ -52,8 +56,7 @@ class SessionTransitions(SessionData):
         '2'
         """
         self._require_pending(item)
-        answer = self.as_answer((item, response))._replace(seconds=seconds)
-        return self.record_in_time(answer)
+        return self.record_in_time(marked(self.design, (item, response), seconds))
 
     @checked
     def skip(self, item: str, *, seconds: float = 0.0) -> Self:
@@ -105,18 +108,23 @@ class SessionTransitions(SessionData):
     def record(self, answer: Answer) -> Self:
         """Answer the pending item with a category, whatever the design's codes."""
         self._require_pending(answer.item)
-        return self.with_answers([timed(self.design, answer)])._advanced()._with_open(self.drafts)
+        return self._recorded(answer)
+
+    def _recorded(self, answer: Answer) -> Self:
+        new = (timed(self.design, answer),)
+        session = self._at_next_item(self._cohort_after(new), self.answers + new)
+        return session._with_open(self.drafts) if self.drafts else session
 
     def record_in_time(self, answer: Answer) -> Self:
         """`record`, unless the time for the test or the module ran out before this answer."""
         self._require_pending(answer.item)
-        encoded(self.design.bank, answer)  # Bad input is refused, however late.
-        if late := self._if_late(answer.seconds):
-            return late
-        earlier = self.drafts.get(answer.item)
-        return self.record(
-            answer._replace(seconds=answer.seconds + earlier.seconds) if earlier else answer
-        )
+        if self.design.stop.seconds or self.design.routing:
+            encoded(self.design.bank, answer)  # Bad input is refused, however late.
+            if late := self._if_late(answer.seconds):
+                return late
+            if earlier := self.drafts.get(answer.item):
+                answer = answer._replace(seconds=answer.seconds + earlier.seconds)
+        return self._recorded(answer)
 
     @lazy
     def module(self) -> Module | None:
@@ -269,17 +277,23 @@ class SessionTransitions(SessionData):
 
     def with_answers(self, answers: Iterable[Answer]) -> Self:
         """This session after more answers, with nothing chosen or decided."""
-        design, cohort, new = self.design, self.cohort.copy(), tuple(answers)
+        cohort = self._cohort_after(new := tuple(answers))
+        identity = self.design, self.seed, self.examinee, self.seen
+        return type(self)(*identity, cohort, self.answers + new)
+
+    def _cohort_after(self, new: tuple[Answer, ...]) -> Cohort:
+        design, cohort = self.design, self.cohort.copy()
         entries = [encoded(design.bank, answer) for answer in new]
-        if any(code < 0 for _, code in entries):
+        if entries and min(map(_CODE, entries)) < 0:
             entries = list(zip(*as_scored(design, new)[:2], strict=True))
-        scored = [
-            i for i, (item, code) in enumerate(entries) if code >= 0 and design.bank.scored[item]
-        ]
         # An estimate depends on the answers alone, and rules look back by one at most.
-        first_needed = scored[-2] if len(scored) > 1 else 0
+        first_needed, scored = len(new), 0
+        while first_needed and scored < 2:
+            item, code = entries[first_needed := first_needed - 1]
+            scored += bool(code >= 0 and design.bank.scored[item])
         given = {answer.item for answer in self.answers}
-        for at, (answer, (item, code)) in enumerate(zip(new, entries, strict=True)):
+        for at, answer in enumerate(new):
+            item, code = entries[at]
             if answer.item in given:
                 raise InputError(f"item {answer.item} is answered twice.")
             given.add(answer.item)
@@ -289,7 +303,7 @@ class SessionTransitions(SessionData):
             else:
                 step.record_responses(design, cohort, items, responses)
             cohort.seconds[0] += answer.seconds
-        return type(self)(design, self.seed, self.examinee, self.seen, cohort, self.answers + new)
+        return cohort
 
     def _require_pending(self, item: str) -> None:
         if self.item is None:
@@ -299,11 +313,14 @@ class SessionTransitions(SessionData):
 
     def _advanced(self) -> Self:
         """With the next item chosen, or the test stopped. It may change this session's cohort."""
+        return self._at_next_item(self.cohort, self.answers)
+
+    def _at_next_item(self, cohort: Cohort, answers: tuple[Answer, ...]) -> Self:
         design, item, reason = self.design, None, None
-        if (code := step.stop_reasons(design, self.cohort)[0]) == CONTINUES:
-            item = design.bank.ids[step.next_items(design, self.cohort)[0]]
+        if (code := step.stop_reasons(design, cohort).item()) == CONTINUES:
+            item = design.bank.ids[step.next_items(design, cohort).item()]
         else:
             reason = design.stop_reasons[code]
         return type(self)(
-            design, self.seed, self.examinee, self.seen, self.cohort, self.answers, item, reason
+            design, self.seed, self.examinee, self.seen, cohort, answers, item, reason
         )

@@ -38,7 +38,9 @@ class Information(Criterion):
         return True
 
     def merit(self, cohort: Cohort) -> Floats:
-        return cohort.item_weights() * aimed_slopes(cohort, self.aim)
+        merit = cohort.item_weights()
+        merit *= aimed_slopes(cohort, self.aim)
+        return merit
 
     def ratio(self, cohort: Cohort) -> Ratio:
         above = np.tile(self.aim, (len(cohort), 1, 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
+from ogive._core.arrays import Floats, Ints, least
 from ogive._core.draws import Purpose, uniforms
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
@@ -55,7 +55,7 @@ class Selector:
         cohort, prescribed, draws = candidates.cohort, candidates.prescribed, NO_DRAWS
         if prescribed is not None:
             candidates.note_against(prescribed)
-            if prescribed.min() >= 0:
+            if least(prescribed) >= 0:
                 return prescribed
         if self._randomesque > 1:
             draws = uniforms(cohort.keys, Purpose.RANDOMESQUE, 1, cohort.length).ravel()
@@ -67,7 +67,7 @@ class Selector:
         if prescribed is not None:
             items = np.where(prescribed < 0, NO_ITEM if items is None else items, prescribed)
         assert items is not None
-        if items.min() < 0:
+        if least(items) < 0:
             rest = np.flatnonzero(items < 0)
             items[rest] = self._scan(candidates, rest, draws[rest % len(draws)])
         return items
@@ -80,6 +80,6 @@ class Selector:
         else:
             merit = candidates.known_merit[rows]
         items = pick(merit, candidates.mask(rows), self._randomesque, draws)
-        if items.min() < 0:
+        if least(items) < 0:
             raise InputError(f"{type(self.criterion).__name__} gave an item a merit of NaN.")
         return items
