@@ -160,7 +160,7 @@ class Cohort(Patterns):
         >>> ogive.Design(ogive.Bank([1.0, 2.0], [0.0, 0.0])).start().cohort.item_weights().tolist()
         [[0.25, 0.25]]
         """
-        return tables.weights(self.bank.curves, tables.projections(self.bank.slopes, self.theta))
+        return tables.weights_at(self.bank.curves, self.bank.slopes, self.theta)
 
     def precision(self, with_prior: bool = True) -> Floats:
         """The expected information of the answers so far, at each estimate.

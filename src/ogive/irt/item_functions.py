@@ -107,8 +107,8 @@ class ItemFunctions(Frozen):
 
     def information_weights(self, theta: ArrayLike) -> Floats:
         """(…, items): the w for which an item's information matrix is w·aaᵀ."""
-        z, shape = self._project(theta)
-        return tables.weights(self.curves, z).reshape(shape)
+        points, shape = self._points(theta)
+        return tables.weights_at(self.curves, self.slopes, points).reshape(*shape, len(self))
 
     @checked
     def information(self, theta: ArrayLike, derivative: int = 0) -> Floats:

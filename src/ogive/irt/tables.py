@@ -99,6 +99,11 @@ def weights(curves: Floats, z: Floats) -> Floats:
     return out
 
 
+@kernel
+def weights_at(curves: Floats, slopes: Floats, theta: Floats) -> Floats:
+    return weights(curves, projections(slopes, theta))
+
+
 @leaf
 def fill_weights(curves: Floats, columns: Columns, z: Floats, out: Floats) -> None:
     """At one ability, into the first row."""
