@@ -1,3 +1,4 @@
+import shutil
 from contextlib import ExitStack, closing
 from functools import cache
 from itertools import count
@@ -7,6 +8,7 @@ import pytest
 from joserfc.jwk import RSAKey
 from lti1p3platform.registration import Registration
 
+from ogive.service.storage.database import Database
 from tests.service.lti.platforms import Canvas, Lms, Moodle
 from tests.service.lti.support import Tool
 from tests.service.support import exam
@@ -29,6 +31,15 @@ def _share_keys(monkeypatch):
     )
 
 
+@pytest.fixture(scope="session")
+def empty_tables(tmp_path_factory):
+    file = tmp_path_factory.mktemp("lti") / "empty.db"
+    with closing(Database(str(file))) as database:
+        database.migrate()
+        database.checkpoint()
+    return file
+
+
 @pytest.fixture
 def lms(request):
     kind = {"plain": Lms, "canvas": Canvas, "moodle": Moodle}[getattr(request, "param", "plain")]
@@ -37,8 +48,10 @@ def lms(request):
 
 
 @pytest.fixture
-def start(address, lms):
+def start(address, lms, empty_tables):
     """Starts the tool. A second one is a restart, or another worker."""
+    if address.endswith(".db"):  # Copying the tables is quicker than making them.
+        shutil.copy(empty_tables, address)
     with ExitStack() as stack:
 
         def started(design=None, entries=None, **named):
