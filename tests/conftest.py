@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 REAL = Path(os.environ.get("OGIVE_REAL_DATA", Path(__file__).parents[2] / "shared" / "real"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or else each full collection would search everything that the tests import.
 
 
 def unavailable(reason):
