@@ -14,6 +14,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false } # Types come from the signatures.
+            extensions: [docs/theme/public.py]
             filters: ["!^_"]
             inherited_members: true
             show_bases: false
