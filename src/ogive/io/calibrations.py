@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import get_type_hints
+from typing import Any, get_type_hints
 
 import polars as pl
 
@@ -34,6 +34,7 @@ _FIGURES = (
 )
 
 
+FORMAT_VERSION = 1
 #: The statistics that are written as `<name>.csv`, where they can be computed.
 _TABLES = ("items", "distractors", "q3", "dif", "dtf", "loadings")
 _SUMMARY, _REPORT = "summary.json", "report.html"
@@ -55,7 +56,8 @@ def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) ->
     write_design(fit.design, folder / "design.toml")
     schema = dict.fromkeys(Flag._fields, pl.String)
     write_table(pl.DataFrame(fit.problems, schema, orient="row"), folder / "problems.csv")
-    summary = {name: getattr(fit, name) for name in _FIGURES}
+    summary: dict[str, Any] = {"format_version": FORMAT_VERSION}
+    summary |= {name: getattr(fit, name) for name in _FIGURES}
     summary |= {"items": len(fit.bank), "traits": fit.bank.traits, "prior": fit.prior.settings()}
     summary |= fit.factors.summary()
     if fit.estimates.answers.weights is not None:
