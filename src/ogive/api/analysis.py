@@ -12,10 +12,11 @@ import polars as pl
 
 from ogive._core.arrays import Ints
 from ogive._core.errors import InputError
+from ogive._core.text import listing
 from ogive.engine.design import Design
 from ogive.estimation.sum_scores import sum_score_moments
 from ogive.io.designs import read_design_or_bank
-from ogive.io.problems import listing, warn
+from ogive.io.problems import warn
 from ogive.irt import Bank
 from ogive.irt.bank import listed_ids
 from ogive.irt.priors import Normal, Prior, Uniform

@@ -10,8 +10,9 @@ import polars as pl
 
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
+from ogive._core.text import counted, listing
 from ogive.calibration.analysis.tables import Statistics
-from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag, some_of
+from ogive.calibration.diagnostics.flags import KINDS, MOST_NAMED, TO_ACT_ON, Flag
 from ogive.calibration.diagnostics.model_checks import key_flags
 from ogive.calibration.factors.loadings import Factors, loadings_table
 from ogive.calibration.factors.structure import general_test
@@ -146,7 +147,7 @@ class Calibration(Statistics):
             return "Do not use this bank: the calibration did not converge."
         urgent = [flag for flag in self.problems if flag.kind in TO_ACT_ON]
         if kinds := dict.fromkeys(KINDS[flag.kind] for flag in urgent):
-            count = f"{len(kinds)} problem" + "s" * (len(kinds) > 1)
+            count = counted(len(kinds), "problem")
             return f"Deal with {count} before using this bank: {'; '.join(kinds)}."
         if any(flag.kind == "small_sample" for flag in self.problems):
             return "The bank can be used, but it rests on few people."
@@ -220,7 +221,8 @@ def _by_kind(problems: Iterable[Flag]) -> Iterator[str]:
             else:
                 yield flag.message
         shown = _MOST_IN_FULL * (kind in TO_ACT_ON or len(by_message) <= _MOST_IN_FULL)
-        yield from (f"{some_of(by_message[text])}: {text}" for text in list(by_message)[:shown])
+        for text in list(by_message)[:shown]:
+            yield f"{listing(by_message[text], MOST_NAMED)}: {text}"
         if rest := list(dict.fromkeys(chain(*list(by_message.values())[shown:]))):
-            count = f"{len(rest):,}{' more' * bool(shown)} item{'s' * (len(rest) > 1)}"
-            yield f"{KINDS[kind].capitalize()}, {count}: {some_of(rest)}."
+            count = counted(len(rest), "more item" if shown else "item")
+            yield f"{KINDS[kind].capitalize()}, {count}: {listing(rest, MOST_NAMED)}."

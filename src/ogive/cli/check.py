@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from ogive._core.errors import InputError
+from ogive._core.text import counted
 from ogive.cli import options
 from ogive.cli.terminal import plain, tell
 
@@ -49,5 +50,5 @@ def check(
     for problem in checked.problems:
         tell(problem)
     if count := len(checked.problems):
-        raise InputError(f"{count:,} problem{'s' * (count > 1)} found.")
+        raise InputError(f"{counted(count, 'problem')} found.")
     print("No problems found.")

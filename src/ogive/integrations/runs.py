@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ogive._core.errors import InputError
+from ogive._core.text import listing
 from ogive.engine import step
 from ogive.engine.design import Design
 from ogive.engine.session import Answer, Session
@@ -18,7 +19,7 @@ from ogive.io.designs import read_design_or_bank
 from ogive.io.harnesses import journals
 from ogive.io.harnesses.logs import read_marks
 from ogive.io.harnesses.marks import LoggedMark, check_unchanged, item_id
-from ogive.io.problems import listing, warn, within
+from ogive.io.problems import warn, within
 from ogive.irt import UNANSWERED
 from ogive.irt.coding import TASK
 from ogive.rules.stopping.reasons import CONTINUES

@@ -11,6 +11,7 @@ import numpy as np
 
 from ogive._core.arrays import Ints
 from ogive._core.errors import InputError
+from ogive._core.text import listing
 from ogive._core.workers import spans
 from ogive.content.marking import Marking
 from ogive.engine.attainable_se import attainable_se
@@ -19,7 +20,7 @@ from ogive.engine.questions import question_faults
 from ogive.engine.settings.tables import TABLES
 from ogive.io.banks.reading import BankReading, inspect_bank
 from ogive.io.designs import is_design_file, read_design, read_tables, tables_for_bank
-from ogive.io.problems import Problems, listing, within
+from ogive.io.problems import Problems, within
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.reading import ResponseStream
 from ogive.irt import Responses

@@ -7,9 +7,10 @@ from typing import Any
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
+from ogive._core.text import listing
 from ogive.assembly.constraint import PASSAGE, ContentConstraint
 from ogive.assembly.passages import BOUNDS, USUAL_NAMES
-from ogive.io.problems import listing, within
+from ogive.io.problems import within
 from ogive.io.tables import cells
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import ROW_NAMES, open_grid, open_table

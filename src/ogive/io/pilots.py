@@ -13,6 +13,7 @@ import polars as pl
 
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
+from ogive._core.text import listing
 from ogive.calibration.analysis.classical import Choices
 from ogive.calibration.banks import as_trials, overlaid, trial_bank, without_keys
 from ogive.calibration.model.fixing import FIXABLE
@@ -21,7 +22,7 @@ from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
 from ogive.io.harnesses.logs import Logs
-from ogive.io.problems import listing, within
+from ogive.io.problems import within
 from ogive.io.responses.columns import (
     ITEM_HEADERS,
     ItemNames,

@@ -28,9 +28,3 @@ def warn(message: str) -> None:
 def within(place: str) -> AbstractContextManager[None]:
     """Name a file, or the like, in any bad input met in the block."""
     return prefixed(f"{place}:")
-
-
-def listing(names: Sequence[str], most: int = 6) -> str:
-    """The first few names, and how many are left out."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ogive._core.text import listing
 from ogive._core.workers import in_order
 from ogive.engine.design import Design
 from ogive.engine.scores import Scores
 from ogive.estimation import STATUSES
 from ogive.io.output import Destination, write_batches
-from ogive.io.problems import listing, warn
+from ogive.io.problems import warn
 from ogive.io.responses.reading import ResponseStream
 from ogive.io.tables.containers import Source
 

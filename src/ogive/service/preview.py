@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ogive._core.errors import InputError
+from ogive._core.text import counted
 from ogive.content.wording import Rendered
 from ogive.engine.base import BaseDesign
 from ogive.engine.questions import presentation
@@ -65,7 +66,7 @@ class Preview:
         problems = sum(len(entry.problems) for entry in self.entries)
         warnings = sum(len(entry.warnings) for entry in self.entries)
         counts = {"question": len(self._design.bank), "problem": problems, "warning": warnings}
-        return ", ".join(f"{n:,} {name}{'s' * (n != 1)}" for name, n in counts.items())
+        return ", ".join(counted(n, name) for name, n in counts.items())
 
     def _instructions(self) -> QuestionPreview:
         try:

@@ -43,6 +43,8 @@ KINDS = TO_ACT_ON | {
     "prior": "rests on a prior",
     "unchecked": "check skipped",
 }
+#: How many items a message names before it counts the rest.
+MOST_NAMED = 4
 _LOW_SLOPE, _USEFUL_SLOPE = 0.25, 0.5  # logits for each SD of ability
 _SURE = 1.645  # SEs, for 95% on one side
 _ON_SHARED_STEPS = (
@@ -75,11 +77,6 @@ class Flag(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.item}: {self.message}" if self.item else self.message
-
-
-def some_of(items: Sequence[str], most: int = 4) -> str:
-    rest = len(items) - most
-    return ", ".join(items[:most]) + f" and {rest:,} more" * (rest > 0)
 
 
 def convergence_flags(em: EM, people: int) -> Iterator[Flag]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ogive._core.arrays import Ints, Mask
 from ogive._core.errors import InputError
-from ogive.calibration.diagnostics.flags import Flag, some_of
+from ogive._core.text import listing
+from ogive.calibration.diagnostics.flags import MOST_NAMED, Flag
 from ogive.calibration.em.algorithm import EM
 from ogive.calibration.fitted_model import FittedModel
 from ogive.calibration.model.answers import Answers
@@ -38,7 +39,7 @@ def unlinked(parameters: Parameters, answers: Answers, groups: Groups) -> Mask:
         memberships = [parts[answers.items], count + groups.membership[answers.people]]
         joined = _components(np.array(memberships), count + len(groups.names))[parts]
         if len(apart := np.flatnonzero(~np.isin(joined, joined[~found]))):
-            items = some_of([parameters.bank.ids[item] for item in apart])
+            items = listing([parameters.bank.ids[item] for item in apart], MOST_NAMED)
             raise InputError(
                 f"the groups that took {items} share no item with the other groups or the anchors, "
                 "so nothing says how they compare. Give the forms some items in common."
@@ -71,7 +72,7 @@ def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
     gap, gain = np.ptp(means, axis=0).max(), apart.point.value - together.point.value
     if gap > _GAP and 2 * gain > chdtri(start.count - alike.count, _LEVEL):
         ids = parameters.bank.ids
-        named = some_of(list(compress(ids, blocks[0])))
+        named = listing(list(compress(ids, blocks[0])), MOST_NAMED)
         yield Flag(
             None,
             "unequal_groups",

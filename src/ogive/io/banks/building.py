@@ -10,9 +10,10 @@ import polars as pl
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
+from ogive._core.text import listing
 from ogive.io.banks.models import MODEL_NAMES, WITHOUT_SLOPES, unknown_model
 from ogive.io.banks.parameters import ParameterTable
-from ogive.io.problems import listing, within
+from ogive.io.problems import within
 from ogive.io.tables import cells
 from ogive.io.tables.table import is_text_column
 from ogive.irt import Bank, BankError

@@ -5,11 +5,11 @@ from difflib import get_close_matches
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening
+from ogive._core.text import listing
 from ogive.io.banks.layouts import LAYOUTS, named_layouts
 from ogive.io.banks.layouts.layout import Layout, PriorTable
 from ogive.io.banks.layouts.native import OGIVE
 from ogive.io.banks.models import MODEL_NAMES
-from ogive.io.problems import listing
 from ogive.io.tables import cells
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table, counts_up

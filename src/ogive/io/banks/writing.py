@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from ogive._core.errors import InputError, suggestion
+from ogive._core.text import listing
 from ogive.io.banks.answer_options import key_header
 from ogive.io.banks.layouts import LAYOUTS
 from ogive.io.banks.media import write_media
 from ogive.io.output import Destination, write_table
-from ogive.io.problems import listing, warn
+from ogive.io.problems import warn
 from ogive.irt import Bank
 
 WRITERS = {layout.name: layout.write for layout in LAYOUTS if layout.write}

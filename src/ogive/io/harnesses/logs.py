@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from ogive._core.errors import InputError
+from ogive._core.text import listing
 from ogive.io.harnesses import inspect_ai, journals, lm_eval
 from ogive.io.harnesses.marks import DIGEST, LoggedMark, check_unchanged, item_id
-from ogive.io.problems import listing, warn, within
+from ogive.io.problems import warn, within
 from ogive.irt import UNANSWERED, Bank
 from ogive.irt.coding import TASK, Coding
 

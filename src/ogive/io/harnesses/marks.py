@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ogive._core.errors import InputError
-from ogive.io.problems import listing
+from ogive._core.text import listing
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
+from ogive._core.text import listing
 from ogive.content.row import OR
 from ogive.io.banks.recognition import id_column
-from ogive.io.problems import listing, within
+from ogive.io.problems import within
 from ogive.io.tables.grids import ROW
 from ogive.io.tables.table import open_table
 from ogive.irt.coding import Coding

@@ -8,8 +8,8 @@ import polars as pl
 
 from ogive._core.arrays import Ints, Mask
 from ogive._core.errors import InputError, suggestion
+from ogive._core.text import listing
 from ogive.content.marking import Marking
-from ogive.io.problems import listing
 from ogive.io.responses.columns import (
     ANSWER_HEADERS,
     ITEM_HEADERS,

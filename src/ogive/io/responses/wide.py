@@ -9,8 +9,9 @@ import polars as pl
 
 from ogive._core.arrays import Ints
 from ogive._core.errors import InputError
+from ogive._core.text import listing
 from ogive.content.marking import Marking
-from ogive.io.problems import Problems, listing
+from ogive.io.problems import Problems
 from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
 from ogive.io.responses.exports import Export
 from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder

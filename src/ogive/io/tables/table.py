@@ -9,7 +9,7 @@ from statistics import median_low
 import polars as pl
 
 from ogive._core.errors import InputError
-from ogive.io.problems import listing
+from ogive._core.text import listing
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source, open_grids
 from ogive.io.tables.grids import ROW, CellGrid, FrameGrid

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from ogive._core.errors import InputError
+from ogive._core.text import counted, listing
 from ogive.calibration.result import Calibration
-from ogive.io.problems import listing
 from ogive.irt.wording import wording_of
-from ogive.reports.findings.view import UNKNOWN, TextTable, View, counted, number
+from ogive.reports.findings.view import UNKNOWN, TextTable, View, number
 
 _MOST_ROWS, _MOST_PAIRS, _MOST_EIGENVALUES = 2000, 10, 6
 

@@ -5,12 +5,12 @@ from itertools import groupby
 
 import numpy as np
 
+from ogive._core.text import counted, listing
 from ogive.calibration.diagnostics.flags import KINDS, TO_ACT_ON, Flag
 from ogive.calibration.result import Calibration
 from ogive.io.banks.writing import bank_table
-from ogive.io.problems import listing
 from ogive.reports.findings.factors import factor_tables
-from ogive.reports.findings.view import TextTable, View, counted, frame_table, number
+from ogive.reports.findings.view import TextTable, View, frame_table, number
 
 _MOST_ITEMS, _MOST_LISTED = 2000, 20
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ogive._core.text import counted
 from ogive.reports.findings.study import GIVEN, by_length_proviso, cautions
-from ogive.reports.findings.view import UNKNOWN, TextTable, View, counted, number
+from ogive.reports.findings.view import UNKNOWN, TextTable, View, number
 from ogive.simulation.comparison import Comparison
 from ogive.simulation.statistics.pairs import Difference
 from ogive.simulation.statistics.summary import Summary

@@ -1,8 +1,8 @@
 """A link between two banks, in words and a table."""
 
+from ogive._core.text import counted, listing
 from ogive.calibration.linking.link import FEWEST_FOR_DRIFT, Link
-from ogive.io.problems import listing
-from ogive.reports.findings.view import View, counted, frame_table
+from ogive.reports.findings.view import View, frame_table
 
 _MOST_ITEMS = 30
 

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from ogive._core.text import counted
 from ogive.engine.decisions import NO_DECISION
 from ogive.estimation import STATUSES
 from ogive.estimation.outcome import AT_BOUND
 from ogive.irt.bank import UNNAMED_TRAIT
-from ogive.reports.findings.view import TextTable, View, counted, number, share
+from ogive.reports.findings.view import TextTable, View, number, share
 from ogive.simulation.statistics.measures import Accuracy, Band, Classification, Trait
 from ogive.simulation.statistics.summary import Summary
 

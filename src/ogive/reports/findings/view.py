@@ -123,10 +123,6 @@ def share(count: int, total: int) -> str:
     return text
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def frame_table(frame: pl.DataFrame, most: int, title: str = "") -> TextTable:
     """The first rows of a frame."""
 

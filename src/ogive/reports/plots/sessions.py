@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError
+from ogive._core.text import counted
 from ogive.engine.examinees import abilities_from
 from ogive.engine.scores import Scores
 from ogive.engine.session import Session
 from ogive.estimation import Posterior
 from ogive.irt.wording import wording_of
 from ogive.reports.density import likelihood_along, posterior_along
-from ogive.reports.findings.view import counted
 from ogive.reports.path import path_of
 from ogive.reports.plots.axes import (
     GREY,

@@ -1,13 +1,13 @@
 """From the [multistage] table to a panel that meets the design's content rules."""
 
 from collections.abc import Mapping
-from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError
+from ogive._core.text import letters
 from ogive.assembly.panels.content import RouteContent
 from ogive.assembly.panels.plan import PanelPlan
 from ogive.assembly.panels.solving import assemble_panels
@@ -51,7 +51,7 @@ def assembled(
         reuse=settings.reuse != "never",
     )
     panels, gap = assemble_panels(bank, prior, aim, plan, content, settings.time_limit)
-    prefixes = [""] if len(panels) == 1 else [_letters(number) for number in range(len(panels))]
+    prefixes = [""] if len(panels) == 1 else [letters(at + 1) for at in range(len(panels))]
 
     def in_each(table: Mapping[str, Any]) -> dict[str, Any]:
         return {prefix + name: value for prefix in prefixes for name, value in table.items()}
@@ -89,11 +89,6 @@ def _standard_cuts(settings: Multistage, counts: list[int], prior: Prior) -> lis
         settings, prior = settings.model_copy(update={"cuts": None}), Normal.standard(1)
     cuts = (planned_cuts(settings, stage, count, prior) for stage, count in enumerate(counts))
     return [(each - prior.mean[0]) / np.sqrt(prior.covariance[0, 0]) for each in cuts]
-
-
-def _letters(number: int) -> str:
-    """A, B and so on; after Z, AA."""
-    return (_letters(number // 26 - 1) if number >= 26 else "") + ascii_uppercase[number % 26]
 
 
 def _ids(bank: Bank, items: Ints) -> list[str]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
+from ogive._core.text import listing
 from ogive.io.banks.layouts.layout import Columns
-from ogive.io.problems import listing
 from ogive.irt import Bank
 
 

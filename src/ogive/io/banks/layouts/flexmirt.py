@@ -6,9 +6,9 @@ import polars as pl
 from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening
+from ogive._core.text import listing
 from ogive.io.banks.layouts.layout import FileFormat, K, Layout, PriorTable, prior_table
 from ogive.io.banks.parameters import ParameterTable
-from ogive.io.problems import listing
 from ogive.io.tables import cells
 from ogive.io.tables.grids import ROW, CellGrid
 from ogive.io.tables.table import Table

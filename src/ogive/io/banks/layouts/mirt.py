@@ -8,11 +8,12 @@ import polars as pl
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening
+from ogive._core.text import listing
 from ogive.io.banks.layouts.columns import numbered, of_model, only, refuse_items
 from ogive.io.banks.layouts.layout import Columns, FileFormat, K, Layout, PriorTable, prior_table
 from ogive.io.banks.models import MODEL_NAMES
 from ogive.io.banks.parameters import ParameterTable
-from ogive.io.problems import listing, warn
+from ogive.io.problems import warn
 from ogive.io.tables import cells
 from ogive.io.tables.grids import CellGrid
 from ogive.io.tables.table import Table

@@ -9,6 +9,7 @@ import polars as pl
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening
+from ogive._core.text import letters
 from ogive.io.tables.grids import ROW, FrameGrid, clean
 from ogive.io.tables.limits import check_sparseness
 from ogive.io.tables.workbooks import number_formats
@@ -89,7 +90,7 @@ class SheetGrid(FrameGrid):
         if cells.select(pl.col("row").min()).item() < 1:
             raise ValueError("its rows do not count from 1")
         width = column - self._first_column + 1
-        advice = f"Delete what strays into row {row:,} or column {_letters(column)}."
+        advice = f"Delete what strays into row {row:,} or column {letters(column)}."
         check_sparseness(name, row, width, cells.height, advice)
         places = (cells["column"] - self._first_column) * row + cells["row"] - 1
         sources = pl.repeat(None, row * width, dtype=pl.UInt32, eager=True)
@@ -99,7 +100,7 @@ class SheetGrid(FrameGrid):
 
     def _place(self, row: int, column: int) -> str:
         header = self.headers.get(column - self._first_column)
-        return f"{self.name}, row {row}: {header or 'a cell'} ({_letters(column)}{row})"
+        return f"{self.name}, row {row}: {header or 'a cell'} ({letters(column)}{row})"
 
 
 def _plain(cells: pl.DataFrame, from_1904: bool) -> pl.DataFrame:
@@ -130,7 +131,3 @@ def _plain(cells: pl.DataFrame, from_1904: bool) -> pl.DataFrame:
 
 def _changed(cells: pl.DataFrame, which: pl.Expr, value: pl.Expr) -> pl.DataFrame:
     return cells.with_columns(value=pl.when(which).then(value).otherwise(_VALUE))
-
-
-def _letters(column: int) -> str:
-    return _letters((column - 1) // 26) + chr(ord("A") + (column - 1) % 26) if column else ""
