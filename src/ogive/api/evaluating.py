@@ -1,6 +1,5 @@
 """Comparing models by their accuracy on a benchmark."""
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from ogive._core.errors import InputError
 from ogive.api.scoring import score
 from ogive.engine.design import Design
 from ogive.estimation.accuracy import CAUTIONS
+from ogive.estimation.outcome import critical_value
 from ogive.io.problems import warn
 
 
@@ -53,7 +53,7 @@ def compare_models(design: Design, responses: Any, level: float = 0.95) -> pl.Da
             warn(f"{name}'s accuracy is in doubt: {CAUTIONS[caution]}.")
     first, second = np.triu_indices(len(scores), 1)
     difference, se = accuracy[first] - accuracy[second], np.hypot(errors[first], errors[second])
-    margin = NormalDist().inv_cdf(0.5 + level / 2) * se
+    margin = critical_value(level) * se
     pairs = {"first": names.gather(first), "second": names.gather(second)}
     ends = {
         "lower": np.maximum(difference - margin, -1),

@@ -6,7 +6,6 @@ accuracy after some of their answers is compared with that after all of them.
 
 import math
 from collections.abc import Iterator
-from statistics import NormalDist
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from ogive.engine import step
 from ogive.engine.design import Design
 from ogive.estimation.accuracy import MAX_SUBTASKS, AccuracyPredictor, Benchmark, Shares
 from ogive.estimation.modes import posterior_mode
+from ogive.estimation.outcome import critical_value
 from ogive.irt import UNANSWERED, Bank
 from ogive.irt.priors import Normal
 
@@ -25,7 +25,7 @@ _FEWEST_ANSWERS, _FEWEST_PEOPLE, _MOST_PEOPLE = 50, 5, 200
 _LENGTHS = (10, 20, 40, 80, 160, 320, 640)
 _USUAL_LENGTH = 40
 _LEVEL = 0.95
-_Z = NormalDist().inv_cdf(0.5 + _LEVEL / 2)
+_Z = critical_value(_LEVEL)
 _TINY = 1e-12
 
 

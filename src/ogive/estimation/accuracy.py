@@ -1,7 +1,6 @@
 """The share right on the whole bank: the answers that were seen, and a prediction of the rest."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from ogive._core.lazy import lazy
 from ogive._core.settings import Count, Settings
 from ogive._core.workers import spans, stop_if_abandoned
 from ogive.cohort import Patterns
+from ogive.estimation.outcome import critical_value
 from ogive.estimation.person_fit import person_fit
 from ogive.estimation.posterior import Posterior
 from ogive.irt import Bank, tables
@@ -69,7 +69,7 @@ class Shares(NamedTuple):
     per_logit: Floats
 
     def margin(self, level: float) -> Floats:
-        return NormalDist().inv_cdf(0.5 + level / 2) * self.se
+        return critical_value(level) * self.se
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         margin = self.margin(level)

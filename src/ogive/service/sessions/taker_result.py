@@ -1,9 +1,9 @@
 """A finished test's result as the taker is shown it, with what gives its numbers a meaning."""
 
-from statistics import NormalDist
 from typing import Any
 
 from ogive.engine.design import Design
+from ogive.estimation.outcome import critical_value
 from ogive.irt.bank import UNNAMED_TRAIT
 from ogive.service.storage.records import Estimate
 
@@ -27,7 +27,7 @@ def result(design: Design, estimate: Estimate) -> dict[str, Any]:
 
 def meaning(design: Design, estimate: Estimate) -> dict[str, Any]:
     """Each trait's likely range and its population's mean and SD; and the cuts, if any."""
-    z = NormalDist().inv_cdf(0.5 + design.report.level / 2)
+    z = critical_value(design.report.level)
     unstated: list[float | None] = [None] * len(design.bank.traits)
     lower, upper = (_reported(design, estimate, end, unstated) for end in ("lower", "upper"))
     traits = []

@@ -5,7 +5,6 @@ Examinees are added one by one and in order, so no sum depends on how they were 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import leaf
 from ogive.engine.design import Design
 from ogive.estimation import STATUSES
+from ogive.estimation.outcome import critical_value
 from ogive.irt.priors import Prior
 from ogive.simulation.records import Records, Reference
 from ogive.simulation.statistics.content import ContentTally
@@ -22,7 +22,7 @@ from ogive.simulation.trace import add_traces
 Block = TypeVar("Block", bound=Records)
 
 #: A 95% interval reaches this many SEs to each side of the estimate.
-MARGIN = NormalDist().inv_cdf(0.975)
+MARGIN = critical_value(0.95)
 
 # What is summed for each trait and band: over everyone, then over those with a score.
 COUNT, ABILITY, LENGTH, CORRECT, SCORED, SE, SE2, THETA, THETA2 = range(9)
