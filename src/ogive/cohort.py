@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import kernel
+from ogive._core.compiled import kernel, leaf
 from ogive._core.draws import Keys
 from ogive.irt import UNANSWERED, Bank, tables
 from ogive.irt.families import project, terms, weight
@@ -64,7 +64,9 @@ class Patterns:
 
     def information(self, theta: Floats, observed: bool = False) -> Floats:
         """(n, traits, traits): what each row's answers tell at its row of `theta`."""
-        return _information(*self.arrays, theta, observed)
+        information = np.zeros((len(self), theta.shape[1], theta.shape[1]))
+        _add_information(*self.arrays, theta, observed or None, information)
+        return information
 
     def take(self, rows: Ints) -> Self:
         """A copy of some rows."""
@@ -251,25 +253,32 @@ def _record(
     return unscored[:count]
 
 
-@kernel
-def _information(
+@leaf
+def _add_information(
     curves: Floats,
     slopes: Floats,
     items: Ints,
     responses: Ints,
     length: int,
     theta: Floats,
-    observed: bool,
-) -> Floats:
+    observed: bool | None,
+    out: Floats,
+) -> None:
+    """None for `observed` leaves its code uncompiled."""
     traits = slopes.shape[1]
-    out = np.zeros((len(items), traits, traits))
     for row in range(len(items)):
         for position in range(length):
             item, category = items[row, position], responses[row, position]
             if category >= 0:
                 z = project(slopes, item, theta, row)
-                w = -terms(curves, item, category, z)[3] if observed else weight(curves, item, z)
+                if observed is None:
+                    w = weight(curves, item, z)
+                else:
+                    w = -terms(curves, item, category, z)[3]
                 for p in range(traits):
-                    for q in range(traits):
-                        out[row, p, q] += w * slopes[item, p] * slopes[item, q]
-    return out
+                    along = w * slopes[item, p]
+                    for q in range(p + 1):
+                        out[row, p, q] += along * slopes[item, q]
+        for p in range(traits):
+            for q in range(p):
+                out[row, q, p] = out[row, p, q]

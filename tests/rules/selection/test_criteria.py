@@ -139,7 +139,8 @@ def test_so_it_does_in_several_traits_and_within_a_subset(steep, select):
         )
     areas = Subset.of(rng.random((300, 8)) < 0.7, groups=rng.integers(8, size=500))
     how = design.select.randomesque, rng.random(300)
-    pruned = design.criterion.best(cohort, Eligible(cohort.available, (areas,)), *how)
+    for _ in range(20):  # The search begins once enough examinees have needed it.
+        pruned = design.criterion.best(cohort, Eligible(cohort.available, (areas,)), *how)
     full = pick(design.criterion.merit(cohort), cohort.available & areas.mask(), *how)
     assert (pruned >= 0).mean() > (0.99 if design.select.use_prior else 0.02)
     assert_array_equal(pruned[pruned >= 0], full[pruned >= 0])

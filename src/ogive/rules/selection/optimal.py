@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import inlined, kernel
+from ogive._core.compiled import inlined, kernel, leaf
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.irt.families import weight
@@ -19,12 +19,21 @@ from ogive.quadrature.algebra import inverses
 from ogive.rules.base import Criterion
 from ogive.rules.candidates import Eligible, Subsets
 from ogive.rules.selection.envelopes import CELLS, envelopes_of, gain, greatest_gains
-from ogive.rules.selection.picking import NO_DRAWS, Bands, bands_for, once_paid_for, search
+from ogive.rules.selection.picking import (
+    NO_DRAWS,
+    Bands,
+    band_count,
+    bands_for,
+    once_paid_for,
+    search,
+)
 
 #: The matrices A and B, (n, traits, traits), of a merit w·aᵀAa / (1 + w·aᵀBa).
 Ratio = tuple[Floats, Floats]
 
-BANDS = 512
+#: As many merits as a scan works out while the search in several traits loads. So a small study
+#: neither loads nor compiles it.
+_LOADING = 2**21
 _NEGLIGIBLE = 1e-10  # relative to the largest eigenvalue
 
 
@@ -57,9 +66,10 @@ def _search(
     bank = cohort.bank
     where = bank.curves, bank.slopes, cohort.theta
     if len(bank.traits) == 1:
-        bands = bands_for(cohort, Information, BANDS, bank.information)
+        bands = bands_for(cohort, Information, band_count(bank), bank.information)
         return bands and _most_informative(*where, *eligible, count, draws, bands)
-    envelopes = once_paid_for(cohort, envelopes_of, CELLS, envelopes_of)
+    cost = max(CELLS, _LOADING // len(bank))
+    envelopes = once_paid_for(cohort, envelopes_of, cost, envelopes_of)
     return envelopes and greatest_gains(*where, *ratio(cohort), *eligible, count, draws, envelopes)
 
 
@@ -156,7 +166,9 @@ class AOptimal(MatrixCriterion):
 
 def variance_reduction(covariance: Floats, aim: Floats) -> Ratio:
     """How far an item would lower the trace of aim·covariance."""
-    return covariance @ aim @ covariance, covariance
+    above = np.zeros(covariance.shape)
+    _add_sandwiches(covariance, aim, above)
+    return above, covariance
 
 
 class DOptimal(MatrixCriterion):
@@ -245,6 +257,20 @@ def _ratio(slopes: Floats, weights: Floats, above: Floats, below: Floats) -> Flo
         for item in range(items):
             w[item] = w[item] * top[item] / (1 + w[item] * bottom[item])
     return weights
+
+
+@leaf
+def _add_sandwiches(outer: Floats, inner: Floats, out: Floats) -> None:
+    """outer @ inner @ outer, at which NumPy is slow for many small matrices."""
+    k = len(inner)
+    for r in range(k):
+        for s in range(k):
+            middle = inner[r, s]
+            for row in range(len(outer) if middle else 0):
+                for p in range(k):
+                    left = outer[row, p, r] * middle
+                    for q in range(k):
+                        out[row, p, q] += left * outer[row, s, q]
 
 
 @kernel

@@ -17,7 +17,11 @@ T = TypeVar("T")
 #: In place of the draws, when only the best item is wanted.
 NO_DRAWS = np.zeros(1)
 
-_DEPTH, _SHORTEST_RUN = 1024, 4
+#: The items listed for a band. At a power of two, all bands' first items would compete for the same
+#: few places in the processor's cache.
+_DEPTH = 1008
+_LEADERS = 128  # those of them for which `outranks` is worked out, as the rest are seldom reached
+_SHORTEST_RUN = 4
 
 
 @inlined
@@ -92,6 +96,11 @@ def once_paid_for(cohort: Cohort, key: Hashable, cost: int, build: Callable[[Ban
     return None if isinstance(entry, int) else entry
 
 
+def band_count(bank: Bank) -> int:
+    """Narrow bands prune best, but each costs a pass over the bank, so a large one has fewer."""
+    return min(max(2**20 // len(bank), 256), 512)
+
+
 def bands_for(
     cohort: Cohort, key: Hashable, count: int, merit_at: Callable[[Floats], Floats]
 ) -> Bands | None:
@@ -117,7 +126,7 @@ def _bands(bank: Bank, count: int, merit_at: Callable[[Floats], Floats]) -> Band
     slack = rise_between(bank, slopes * width)
     depth = min(len(bank), _DEPTH)
     order, bounds = np.empty((count, depth), np.uint32), np.empty((count, depth))
-    outranks = np.empty_like(order)
+    outranks = np.full_like(order, depth + 1)  # Nothing is known of those not listed.
     right = merit_at(edges[:1, None])[0]
     for band in range(count):
         left, right = right, merit_at(edges[band + 1, None, None])[0]
@@ -125,9 +134,10 @@ def _bands(bank: Bank, count: int, merit_at: Callable[[Floats], Floats]) -> Band
         best = np.argpartition(-bound, depth - 1)[:depth]
         order[band] = best[np.argsort(-bound[best])]
         bounds[band] = bound[order[band]]
-        floor = (np.minimum(left, right) / slack)[order[band]]
-        outranks[band] = np.searchsorted(-bounds[band], -floor, "right")
-        outranks[band, outranks[band] == depth] += 1  # Nothing is known of those not listed.
+        leaders = order[band, :_LEADERS]
+        floor = np.minimum(left[leaders], right[leaders]) / slack[leaders]
+        ranks = np.searchsorted(-bounds[band], -floor, "right")
+        outranks[band, :_LEADERS] = ranks + (ranks == depth)
     return Bands(float(low), float(width), order, bounds, outranks)
 
 
