@@ -92,7 +92,7 @@ class Design(BaseDesign):
         Parameters
         ----------
         prior, estimate, final, select, stop, content, exposure, multistage, trial, unanswered, \
-responses, report, delivery, benchmark : dict, optional
+responses, report, delivery, grade, benchmark : dict, optional
             As for `Design`. None removes the table.
 
         Returns
@@ -116,7 +116,7 @@ responses, report, delivery, benchmark : dict, optional
         Parameters
         ----------
         prior, estimate, final, select, stop, content, exposure, multistage, trial, unanswered, \
-responses, report, delivery, benchmark : dict, optional
+responses, report, delivery, grade, benchmark : dict, optional
             The settings to change in that table.
 
         Returns
