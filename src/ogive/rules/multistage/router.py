@@ -60,6 +60,6 @@ class Router:
             counted &= np.isin(items, self.panel.positions[module])
         if self.settings.cuts is None and self.settings.cutoff is None:
             chances = bank.probabilities(cuts)
-            expected = (chances @ np.arange(chances.shape[-1])).T
-            cuts = (expected[items] * counted[:, :, None]).sum(axis=1)
-        return (responses * counted).sum(axis=1, keepdims=True, dtype=float), cuts
+            expected = chances @ np.arange(chances.shape[-1])
+            cuts = np.einsum("cri,ri->rc", expected.take(items, axis=1), counted)
+        return np.einsum("ri,ri->r", responses, counted, dtype=float)[:, None], cuts
