@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import TextIO
 
-import clevercsv
 import numpy as np
 import polars as pl
 
@@ -170,7 +169,12 @@ def _separator(opening: str, may_be_spaces: bool) -> str:
     outline = re.sub(rf"(?<![^\s,;|]){_QUOTED}", "text", opening)
     lines = [line[:_DIALECT_SAMPLE] for line in outline.split("\n") if line.strip()]
     count = max(3, int(np.searchsorted(np.cumsum(list(map(len, lines))), _DIALECT_SAMPLE)))
-    dialect = clevercsv.Detector().detect("\n".join(lines[:count]), delimiters=candidates)
+    sample = "\n".join(lines[:count])
+    if set(sample).intersection(candidates) <= {","}:
+        return ","
+    import clevercsv  # It takes a tenth of a small command to load.
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     return dialect.delimiter if dialect and dialect.delimiter in candidates else ","
 
 
