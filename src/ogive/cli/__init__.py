@@ -31,24 +31,14 @@ COMMANDS = [
     "check",
     "convert",
     "calibrate",
-    "compare_fits",
+    "compare-fits",
     "link",
-    "sum_scores",
-    "compare_models",
-    "lm_eval",
+    "sum-scores",
+    "compare-models",
+    "lm-eval",
 ]
 
 BAD_INPUT = 2
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _name in COMMANDS:
-    app.command(_name.replace("_", "-"))(getattr(import_module(f"ogive.cli.{_name}"), _name))
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,7 +47,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _ogive(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
@@ -66,8 +55,25 @@ def _ogive(
     """Computerized adaptive testing: calibrate, simulate, deliver and score."""
 
 
+def command_line(arguments: list[str]) -> typer.Typer:
+    """The command that `arguments` name, or else all of them, which take a while to set up."""
+    app = typer.Typer(
+        callback=_ogive,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in set(arguments[:1]).intersection(COMMANDS) or COMMANDS:
+        name = command.replace("-", "_")
+        app.command(command)(getattr(import_module(f"ogive.cli.{name}"), name))
+    return app
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. Bad input gives one message and status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     # Loading numba makes many objects, and sweeping them takes much of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -76,7 +82,7 @@ def main(arguments: list[str] | None = None) -> None:
     with stopping_promptly(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         try:
-            app(arguments, prog_name="ogive")
+            command_line(arguments)(arguments, prog_name="ogive")
         except InputError as error:
             tell(f"Error: {error}")
         except OSError as error:
