@@ -50,6 +50,7 @@ nav:
       - python.md
       - api.md
   - About:
+      - changelog.md
       - validation.md
       - speed.md
       - architecture.md
