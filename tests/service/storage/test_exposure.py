@@ -34,7 +34,9 @@ def test_the_cap_holds_with_every_session_open_at_once_on_two_workers(serve):
 
     def step(record):
         draws = random.Random(record.seed * 100 + len(record.log))
-        return take_response(draws.choice(workers), record.id, record.item, draws.randrange(2))
+        worker = draws.choice(workers)
+        job = take_response(worker, record.id, record.item, draws.randrange(2))
+        return worker.store.commits.submit(job).result()
 
     with ThreadPoolExecutor(8) as threads:
         records = list(threads.map(begin, range(people)))

@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from threading import Barrier, Event
 
 import pytest
 
@@ -10,6 +10,10 @@ from ogive.service.sessions.transitions import Transition
 from ogive.service.storage.group_commit import GroupCommit
 from ogive.service.storage.store import Change
 from tests.service.support import on_both_databases, three_items
+
+
+def writing(write):
+    return (yield write)
 
 
 @pytest.mark.parametrize(
@@ -32,11 +36,11 @@ def test_each_writer_gets_its_own_outcome_and_only_after_the_commit(error, expec
 
     group = GroupCommit(commit, (OSError,))
     with ThreadPoolExecutor(5) as threads:
-        first = threads.submit(group.submit, 0)
+        first = threads.submit(group.run, writing(0))
         while not batches:
             time.sleep(0.001)
-        rest = [threads.submit(group.submit, write) for write in range(1, 5)]
-        while len(group._waiting) < 4:
+        rest = [threads.submit(group.run, writing(write)) for write in range(1, 5)]
+        while len(group._writes) < 4:
             time.sleep(0.001)
         assert not any(writer.done() for writer in (first, *rest))
         release.set()
@@ -45,7 +49,47 @@ def test_each_writer_gets_its_own_outcome_and_only_after_the_commit(error, expec
         type(writer.exception()) if writer.exception() else writer.result() for writer in rest
     ]
     assert outcomes == expected
-    assert first.result() is group.submit(6) is True
+    assert first.result() is group.run(writing(6)) is True
+
+
+def test_slow_jobs_get_a_thread_each_and_the_rest_are_committed_meanwhile():
+    group, all_begun = GroupCommit(lambda writes: [True] * len(writes), ()), Barrier(4, timeout=60)
+
+    def slow():
+        all_begun.wait()
+        return (yield "slow")
+
+    slow_ones = [group.submit(slow()) for _ in range(3)]
+    quick_ones = [group.submit(writing(write)) for write in range(100)]
+    assert all(job.result(60) for job in quick_ones)
+    assert not any(job.done() for job in slow_ones)
+    all_begun.wait()
+    assert all(job.result(60) for job in slow_ones)
+
+
+def test_a_job_may_try_again_or_fail_and_is_finished_though_its_caller_has_left():
+    stored, release = [], Event()
+
+    def commit(writes):
+        assert release.wait(60)
+        stored.extend(write for write in writes if write >= 3)
+        return [write >= 3 for write in writes]
+
+    def persistent():
+        write = 0
+        while not (yield write):
+            write += 1
+        return write
+
+    def failing():
+        yield 0
+        raise KeyError
+
+    group = GroupCommit(commit, ())
+    jobs = group.submit(failing()), group.submit(persistent())
+    assert not jobs[1].cancel()
+    release.set()
+    assert (type(jobs[0].exception(60)), jobs[1].result(60), stored) == (KeyError, 3, [3])
 
 
 @on_both_databases

@@ -9,7 +9,7 @@ from ogive.rules.constraints.exposure import ExposureCounts
 from ogive.service.errors import Unauthorized
 from ogive.service.lti.claims import OPEN_AGAIN
 from ogive.service.lti.tickets import HOUR, Ticket, TicketStore
-from ogive.service.sessions.manager import Act, SessionManager
+from ogive.service.sessions.manager import Act, SessionJob, SessionManager
 from ogive.service.sessions.transitions import Transition
 from ogive.service.storage.designs import ProgrammeSettings
 from ogive.service.storage.queries import Lookup
@@ -74,7 +74,8 @@ class TrialManager(SessionManager):
     def stored(self, key: Lookup, cached: SessionRecord | None = None) -> SessionRecord:
         return self._trial(key).record()
 
-    def change(self, key: Lookup, act: Act, also: Also | None = None) -> SessionRecord:
+    def changing(self, key: Lookup, act: Act, also: Also | None = None) -> SessionJob:
+        yield from ()  # It has no change for the sessions' table.
         while True:
             before = self._trial(key)
             record = before.record()

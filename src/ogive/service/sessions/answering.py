@@ -15,7 +15,7 @@ from ogive.engine.session import Answer, Outcome
 from ogive.irt.coding import OUTCOMES, Code, normalized_code
 from ogive.service.errors import Conflict
 from ogive.service.sessions import taker_view
-from ogive.service.sessions.manager import SessionManager
+from ogive.service.sessions.manager import SessionJob, SessionManager
 from ogive.service.sessions.transitions import Transition
 from ogive.service.storage.records import LogEntry, SessionRecord
 
@@ -27,7 +27,7 @@ def take_response(
     code: Code | None,
     seconds: float | None = None,
     timed_out: bool = False,
-) -> SessionRecord:
+) -> SessionJob:
     """The session as it was just after this response, which is in the design's codes."""
     if timed_out and code is not None:
         raise InputError("timed_out is true, so response must be null.")
@@ -54,7 +54,7 @@ def take_response(
         absent = OUTCOMES.keys() | manager.catalog[record.version].responses.unanswered
         return entry.outcome == absence and word in absent
 
-    record = manager.change(("id", session_id), act)
+    record = yield from manager.changing(("id", session_id), act)
     for answers in range(len(record.log), 0, -1):
         if record.log[answers - 1].item == item:
             _require_same(record.log[answers - 1], is_same, f"item {item!r}")
@@ -64,7 +64,7 @@ def take_response(
 
 def take_answer(
     manager: SessionManager, token_hash: str, number: int, action: Action | None
-) -> SessionRecord:
+) -> SessionJob:
     """The session once question `number` has been answered in this way. None skips it."""
 
     def act(transition: Transition) -> None:
@@ -86,7 +86,7 @@ def take_answer(
             return entry.answer == shown.answer_for(entry.item, record.seed, action)
         return False
 
-    record = manager.change(("token_hash", token_hash), act)
+    record = yield from manager.changing(("token_hash", token_hash), act)
     if number > len(record.log):
         _refuse(record, f"question {number}", f"question {len(record.log) + 1}")
     _require_same(record.log[number - 1], is_same, f"question {number}")
@@ -95,7 +95,7 @@ def take_answer(
 
 def take_draft(
     manager: SessionManager, token_hash: str, number: int, action: Action | None
-) -> None:
+) -> SessionJob:
     """Keep what has been done to question `number` so far, in case its time runs out.
 
     Nothing is said of a draft that is late or unreadable: the answer itself will be told.
@@ -111,7 +111,7 @@ def take_draft(
             draft = answer
         transition.keep_draft(draft)
 
-    manager.change(("token_hash", token_hash), act)
+    return manager.changing(("token_hash", token_hash), act)
 
 
 def _open_item(transition: Transition, number: int) -> str | None:

@@ -1,20 +1,25 @@
 """Running sessions: a change is computed without locks, then committed if still valid."""
 
+import asyncio
 import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from typing import TypeVar
 
 from ogive.service.errors import NotFound, Unauthorized, UnusableDesign
 from ogive.service.sessions import taker_view
 from ogive.service.sessions.transitions import Transition
 from ogive.service.storage.catalog import Catalog
 from ogive.service.storage.database import Database
+from ogive.service.storage.group_commit import Job
 from ogive.service.storage.queries import Lookup
 from ogive.service.storage.records import SessionRecord
 from ogive.service.storage.store import Also, Change, SessionStore
 
+T = TypeVar("T")
 Act = Callable[[Transition], object]
+SessionJob = Job[Change, SessionRecord]
 
 _log = logging.getLogger("ogive.service")
 
@@ -35,17 +40,15 @@ class SessionManager:
 
         `also` is done in the same transaction, if `act` changes anything.
         """
-        cached = self._cache.pop(key, None)
-        after = cached and self._attempt(cached, act, also)
-        if after is cached:
-            after = None  # Nothing was written, so the cached record may be stale.
-        while after is None:
-            after = self._attempt(self.stored(key, cached), act, also)
-        if after.live and not after.stop_reason:
-            self._cache[key] = after
-            if len(self._cache) > _CACHED_SESSIONS:
-                self._cache.popitem(last=False)
-        return after
+        return self.store.commits.run(self.changing(key, act, also))
+
+    async def carry_out(self, job: SessionJob, view: Callable[[SessionRecord], T]) -> T:
+        """For answers, which are too many for a thread each. No part runs on the event loop."""
+
+        def viewed() -> Job[Change, T]:
+            return view((yield from job))
+
+        return await asyncio.wrap_future(self.store.commits.submit(viewed()))
 
     def read(self, session_id: str) -> SessionRecord:
         record = self.stored(("id", session_id))
@@ -75,14 +78,31 @@ class SessionManager:
         is_current = cached and cached.saved == record.saved
         return record.replace(live=cached.live) if cached and is_current else record
 
-    def _attempt(self, before: SessionRecord, act: Act, also: Also | None) -> SessionRecord | None:
+    def changing(self, key: Lookup, act: Act, also: Also | None = None) -> SessionJob:
+        """`change`, as part of a larger job."""
+        cached = self._cache.pop(key, None)
+        after = cached and (yield from self._attempt(cached, act, also))
+        if after is cached:
+            after = None  # Nothing was written, so the cached record may be stale.
+        while after is None:
+            after = yield from self._attempt(self.stored(key, cached), act, also)
+        if after.live and not after.stop_reason:
+            self._cache[key] = after
+            if len(self._cache) > _CACHED_SESSIONS:
+                self._cache.popitem(last=False)
+        return after
+
+    def _attempt(
+        self, before: SessionRecord, act: Act, also: Also | None
+    ) -> Job[Change, SessionRecord | None]:
         start = self._as_served(before) if before.is_unused_link else before
         transition = Transition(self.catalog[start.version], start, self.clock, self.store)
         act(transition)
         if transition.record is start:
             return start
         after = transition.record.replace(revision=before.revision + 1)
-        if not self.store.save(Change(before, after), also):
+        change = Change(before, after)
+        if not (self.store.save(change, also) if also else (yield change)):
             return None
         if after.stop_reason != before.stop_reason:
             _log.info("session %s ended: %s", after.id, after.stop_reason)

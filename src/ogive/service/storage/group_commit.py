@@ -1,66 +1,131 @@
-"""Threads that write at about the same time share one transaction, and one wait for the disk."""
+"""Writes that arrive together are worked out in one thread, and share one transaction.
 
-from collections.abc import Callable, Sequence
+With a thread for each, they would hand each other the GIL at every kernel and every call to the
+database, which costs more than the work itself.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-T = TypeVar("T")
+Write = TypeVar("Write")
+Result = TypeVar("Result")
+
+#: It yields a write, and is sent whether that was stored. If not, it may yield another.
+#: What it does once a write is stored must be quick, as the next commit waits for that.
+Job = Generator[Write, bool, Result]
+
+#: One thread has so many seconds for so many jobs. After that, each of the rest gets its own.
+_PATIENCE, _JOBS_PER_ROUND = 0.02, 32
+_THREADS = 40
 
 
-class _Waiter(Generic[T]):
-    """`wake` is released when its write is done, or when it is to lead the next batch."""
+class _Task(Generic[Write]):
+    write: Write
 
-    def __init__(self, write: T) -> None:
-        self.write, self.wake = write, Lock()
-        self.outcome: bool | BaseException | None = None
-        self.wake.acquire()
+    def __init__(self, job: Job[Write, Any]) -> None:
+        self.job, self.future = job, Future[Any]()
+        self.outcome: Any = None
+        self.future.set_running_or_notify_cancel()  # A caller who leaves does not undo it.
+
+    def advance(self) -> bool:
+        """Whether it has a write to commit. If not, it is over."""
+        try:
+            self.write = self.job.send(self.outcome)
+            return True
+        except StopIteration as end:
+            self.future.set_result(end.value)
+        except BaseException as error:
+            self.future.set_exception(error)
+        return False
 
 
-class GroupCommit(Generic[T]):
+class GroupCommit(Generic[Write]):
     """`commit` takes several writes, and says of each whether it was stored.
 
     Nobody waits for a batch to fill: it is whatever arrived while the last was being committed.
-    One of `outages` fails a whole batch. Any other error fails only the write that caused it.
+    One of `outages` fails a whole batch. Any other error fails only the job that caused it.
     """
 
     def __init__(
-        self, commit: Callable[[Sequence[T]], Sequence[bool]], outages: tuple[type[Exception], ...]
+        self,
+        commit: Callable[[Sequence[Write]], Sequence[bool]],
+        outages: tuple[type[Exception], ...],
     ) -> None:
         self._commit, self._outages, self._mutex = commit, outages, Lock()
-        self._waiting: list[_Waiter[T]] = []
-        self._has_leader = False
+        self._committer, self._workers = ThreadPoolExecutor(1), ThreadPoolExecutor(_THREADS)
+        self._jobs: deque[_Task[Write]] = deque()
+        self._writes: deque[_Task[Write]] = deque()
+        self._is_running = False
 
-    def submit(self, write: T) -> bool:
-        """Returns once the write is committed or refused."""
-        own = _Waiter(write)
-        with self._mutex:
-            self._waiting.append(own)
-            must_wait, self._has_leader = self._has_leader, True
-        if must_wait:
-            own.wake.acquire()
-        if own.outcome is None:
-            self._lead(own)
-        if isinstance(own.outcome, BaseException):
-            raise own.outcome
-        return bool(own.outcome)
+    def submit(self, job: Job[Write, Result]) -> Future[Result]:
+        """For the event loop, which must not wait for the job."""
+        self._add(self._jobs, task := _Task(job))
+        return task.future
 
-    def _lead(self, own: _Waiter[T]) -> None:
-        with self._mutex:
-            batch, self._waiting = self._waiting, []
-        outcomes = self._outcomes([waiter.write for waiter in batch])
-        with self._mutex:
-            self._has_leader = bool(self._waiting)
-            if self._waiting:
-                self._waiting[0].wake.release()
-        for at, waiter in enumerate(batch):
-            waiter.outcome = outcomes[at]
-            if waiter is not own:
-                waiter.wake.release()
+    def run(self, job: Job[Write, Result]) -> Result:
+        """For a caller with a thread of its own, in which the job begins."""
+        self._advance(task := _Task(job))
+        return task.future.result()  # type: ignore[no-any-return]
 
-    def _outcomes(self, writes: Sequence[T]) -> Sequence[bool | BaseException]:
+    def _advance(self, task: _Task[Write]) -> None:
+        if task.advance():
+            self._add(self._writes, task)
+
+    def _add(self, queue: deque[_Task[Write]], task: _Task[Write]) -> None:
+        with self._mutex:
+            queue.append(task)
+            if not self._is_running:
+                self._committer.submit(self._run_round)
+                self._is_running = True
+
+    def _run_round(self) -> None:
+        try:
+            if self._jobs:
+                self._work_out_jobs()
+            if self._writes:
+                self._commit_writes()
+        finally:
+            with self._mutex:
+                self._is_running = bool(self._jobs or self._writes)
+                if self._is_running:
+                    self._committer.submit(self._run_round)
+
+    def _work_out_jobs(self) -> None:
+        """A job that is slow holds up the others for a moment only, and joins a later commit."""
+        if wait([self._workers.submit(self._advance_in_turn)], _PATIENCE).not_done:
+            for task in _taken(self._jobs, len(self._jobs)):
+                self._workers.submit(self._advance, task)
+
+    def _advance_in_turn(self) -> None:
+        for task in _taken(self._jobs, _JOBS_PER_ROUND):
+            self._advance(task)
+
+    def _commit_writes(self) -> None:
+        batch = list(_taken(self._writes, len(self._writes)))
+        for task, outcome in zip(batch, self._outcomes([t.write for t in batch]), strict=True):
+            task.outcome = outcome
+            if isinstance(outcome, BaseException):
+                task.future.set_exception(outcome)
+            elif outcome:
+                self._advance(task)
+            else:
+                self._jobs.appendleft(task)  # First, so that it does not lose again.
+
+    def _outcomes(self, writes: Sequence[Write]) -> Sequence[bool | BaseException]:
         try:
             return self._commit(writes)
         except BaseException as error:
             if len(writes) == 1 or isinstance(error, self._outages):
                 return [error] * len(writes)
         return [self._outcomes([write])[0] for write in writes]
+
+
+def _taken(queue: deque[_Task[Write]], most: int) -> Iterator[_Task[Write]]:
+    """Other threads may add to the queue, or take from it, meanwhile."""
+    with suppress(IndexError):
+        for _ in range(most):
+            yield queue.popleft()

@@ -52,7 +52,7 @@ class SessionStore(SessionQueries):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.exposure = ExposureStore(database)
-        self._group = GroupCommit(self.save_each, (sa.exc.OperationalError, sa.exc.TimeoutError))
+        self.commits = GroupCommit(self.save_each, (sa.exc.OperationalError, sa.exc.TimeoutError))
 
     def add(self, connection: sa.Connection, records: Sequence[SessionRecord]) -> None:
         rows = [_row(record, _WRITTEN) for record in records]
@@ -60,13 +60,13 @@ class SessionStore(SessionQueries):
 
     def save(self, change: Change, also: Also | None = None) -> bool:
         """Whether the change is now committed. If not, work it out again from what is stored."""
-        return self.save_each([change], also)[0] if also else self._group.submit(change)
+        return self.save_each([change], also)[0]
 
     def save_each(self, changes: Sequence[Change], also: Also | None = None) -> list[bool]:
         try:
             return self._save_together(changes, also)
         except _Overtaken:
-            return [len(changes) > 1 and self.save_each([change], also)[0] for change in changes]
+            return [len(changes) > 1 and self.save(change, also) for change in changes]
 
     def delete(
         self,

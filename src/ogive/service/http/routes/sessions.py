@@ -22,10 +22,10 @@ def add_to(app: FastAPI, manager: SessionManager) -> None:
     catalog, shape = manager.catalog, messages.SessionReply
 
     @app.post("/v1/sessions/{id}/answers", response_model=shape, openapi_extra=PROCTORS)
-    def answer(id: str, body: messages.NewAnswer) -> Response:
+    async def answer(id: str, body: messages.NewAnswer) -> Response:
         """Answer the pending item. Sending it again changes nothing and gets the same reply."""
-        record = take_response(manager, id, body.item, body.response, body.seconds, body.timed_out)
-        return reply(views.session(catalog, record))
+        job = take_response(manager, id, body.item, body.response, body.seconds, body.timed_out)
+        return await manager.carry_out(job, lambda record: reply(views.session(catalog, record)))
 
     @app.post(
         "/v1/sessions",

@@ -35,14 +35,16 @@ def add_to(app: FastAPI | APIRouter, manager: SessionManager) -> None:
         return shown(manager.change(("token_hash", request.state.bearer_hash), act))
 
     @app.post("/v1/taker/answers", response_model=TakerView)
-    def answer_question(body: messages.TakerAnswer, request: Request) -> Response:
+    async def answer_question(body: messages.TakerAnswer, request: Request) -> Response:
         """Answer the pending question. Sending it again changes nothing."""
-        return shown(take_answer(manager, request.state.bearer_hash, body.number, body.action))
+        job = take_answer(manager, request.state.bearer_hash, body.number, body.action)
+        return await manager.carry_out(job, shown)
 
     @app.post("/v1/taker/draft", status_code=204)
-    def keep_draft(body: messages.TakerAnswer, request: Request) -> None:
+    async def keep_draft(body: messages.TakerAnswer, request: Request) -> None:
         """An answer that may still change. It counts only if time runs out. Null withdraws it."""
-        take_draft(manager, request.state.bearer_hash, body.number, body.action)
+        job = take_draft(manager, request.state.bearer_hash, body.number, body.action)
+        await manager.carry_out(job, lambda _: None)
 
     @app.get("/v1/taker", response_model=TakerView)
     def read_view(request: Request) -> Response:
