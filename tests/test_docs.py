@@ -10,6 +10,7 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import ogive
@@ -127,3 +128,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_walk_throughs_survey_keeps_reversed_items_and_merged_categories():
+    generate, *steps = (code for language, code in blocks_of("docs/health.md")[:7])
+    exec(generate, names := {})
+    ratings = pl.read_csv("anxiety.csv")
+    ratings.with_columns(-pl.col("^R.*$").clip(1, 4) + 6).write_csv("anxiety.csv")
+    reverse = '"highest": 5, "reversed": [f"R{n}" for n in range(1, 30)]'
+    exec("".join(steps).replace('"highest": 5', reverse).replace("b4", "b3"), names)
+    survey = ogive.read_design("survey.toml")
+    assert [*question_faults(survey), *survey.marking_faults] == []
+    for item in names["form"]:
+        assert [option.category for option in survey.marking.options(item)] == [3, 3, 2, 1, 0]

@@ -14,6 +14,7 @@ from ogive.engine.scores import Scores
 from ogive.engine.settings.tables import Table
 from ogive.io.banks.reading import read_bank
 from ogive.io.harnesses.logs import holds_logs
+from ogive.io.responses.columns import ItemNames
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.reading import read_responses
 from ogive.irt import Bank
@@ -36,6 +37,7 @@ def calibrate(
     anchors: Any = None,
     refit: str | Iterable[str] = (),
     admit: str | Iterable[str] = (),
+    keep: str | Iterable[str] = (),
     drop: str | Iterable[str] = (),
     group: str | Sequence[Any] | None = None,
     weights: Any = None,
@@ -69,6 +71,9 @@ def calibrate(
         Anchors to estimate again.
     admit : str or list of str
         New items that are to join the anchors whatever their estimates, or "all".
+    keep : str or list of str
+        The items, where the responses hold others too: ids, ranges of columns such as "R1:R29",
+        or patterns such as "anx_*". Anchors are always kept.
     drop : str or list of str
         Items to leave out of the calibration and of the bank.
     group : str or sequence, optional
@@ -106,6 +111,7 @@ def calibrate(
     from ogive.io.pilots import (
         choice_reader,
         groups_in,
+        items_not_kept,
         read_item_list,
         read_logged_pilot,
         read_pilot,
@@ -114,7 +120,9 @@ def calibrate(
     )
 
     method = fit.Method(priors=priors, standard_errors=standard_errors, max_cycles=max_cycles)  # type: ignore[arg-type]
-    refit, admit, drop = (list(map(str, listed_ids(ids))) for ids in (refit, admit, drop))
+    refit, admit, keep, drop = (
+        list(map(str, listed_ids(ids))) for ids in (refit, admit, keep, drop)
+    )
     known, declared, tables = _bank_and_tables(anchors, coding)
     measured = {name: list(map(str, members)) for name, members in (traits or {}).items()}
     models = {} if isinstance(model, str) else {str(item): name for item, name in model.items()}
@@ -144,7 +152,15 @@ def calibrate(
     columns = [name for name in (group, weights) if isinstance(name, str)]
     if holds_logs(responses):
         responses, known = read_logged_pilot(responses, known, declared)
-    answers = read_pilot(responses, known, declared, columns)
+    source = responses
+    if keep:
+        source, others = items_not_kept(responses, keep, declared)
+        declared = declared.with_extras(ItemNames(known.ids if known else ()).lacking(others))
+    answers = read_pilot(source, known, declared, columns)
+    if keep:
+        unwanted = set(map(str.casefold, others))
+        fixing = {*refit, *compress(known.ids, known.scored)} if known else ()
+        drop += [i for i in answers.item_ids if i.casefold() in unwanted and i not in fixing]
     plan = fit.Plan(
         model=dict.fromkeys(answers.item_ids, model) | models if isinstance(model, str) else models,
         traits=measured,

@@ -29,7 +29,6 @@ def without_items(
         raise InputError("drop names every item, which leaves nothing to calibrate.")
     coding, known = plan.coding.given(), kept(plan.known.ids if plan.known else ())
     coding |= {name: kept(coding[name]) for name in coding.keys() & {"reversed", "recode", "key"}}
-    coding["extras"] = list(dict.fromkeys([*plan.coding.extras, *dropped]))
     return Answers.of(responses).on(kept(responses.item_ids)), replace(
         plan,
         model=plan.model if isinstance(plan.model, str) else kept(dict(plan.model)),
@@ -38,5 +37,5 @@ def without_items(
         fixed=kept(dict(plan.fixed)),
         known=plan.known.select(known) if plan.known and known else None,
         admitted=kept(plan.admitted),
-        coding=Coding.of(coding, "responses"),
+        coding=Coding.of(coding, "responses").with_extras(dropped),
     )

@@ -21,12 +21,11 @@ def assemble(
 ) -> None:
     """Assemble a multistage panel, parallel panels or parallel forms."""
     from ogive.io.banks.writing import write_bank
-    from ogive.io.designs import is_design_file, read_tables, write_design
+    from ogive.io.designs import files_of, write_design
     from ogive.io.output import check_not_input, whole_folder
 
-    source = design.parent / read_tables(design)[0].file if is_design_file(design) else design
     for name in ("design.toml", "bank.csv"):
-        check_not_input(out / name, design, source)
+        check_not_input(out / name, *files_of(design))
     chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
     if not (panel := chosen.panel) or panel.gap is None:
         raise InputError(

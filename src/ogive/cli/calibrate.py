@@ -42,6 +42,10 @@ def calibrate(
         list[str] | None,
         Option(help="New items to score whatever their estimates: T01,T07 or all."),
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(help="The columns that are items, if not all are: R1:R29, or anx_*,Q7."),
+    ] = None,
     drop: Annotated[list[str] | None, Option(help="Items to leave out: M03,M11.")] = None,
     group: Annotated[
         str | None, Option(help="A column of groups. Each gets its own population and a DIF check.")
@@ -82,7 +86,7 @@ def calibrate(
     from ogive._core.errors import InputError
     from ogive.api import calibrating
     from ogive.io.calibrations import calibration_folder, write_files
-    from ogive.io.designs import read_design_or_bank
+    from ogive.io.designs import files_of, read_design_or_bank
     from ogive.reports.findings.analysis import analysis_view
 
     if D is not None and not anchors:
@@ -90,7 +94,9 @@ def calibrate(
     tables = ((*name.split("."), value) for name, value in options.overrides(context).items())
     coding = {setting: value for table, setting, value in tables if table == "responses"}
     report = studies.wants_report(report, out)
-    with calibration_folder(out) as folder, Console(stderr=True).status("Calibrating"):
+    inputs = [file for file in (responses, items, key) if file]
+    inputs += files_of(anchors) if anchors else []
+    with calibration_folder(out, inputs) as folder, Console(stderr=True).status("Calibrating"):
         fit = calibrating.calibrate(
             responses,
             model,
@@ -103,7 +109,7 @@ def calibrate(
             coding=coding,
             priors=priors,
             standard_errors=standard_errors,
-            **options.given(refit=refit, admit=admit, drop=drop, max_cycles=max_cycles),
+            **options.given(refit=refit, admit=admit, keep=keep, drop=drop, max_cycles=max_cycles),
         )
         if report:
             studies.write_report(fit, context, folder, analysis)

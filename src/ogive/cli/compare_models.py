@@ -25,9 +25,9 @@ def compare_models(
 ) -> None:
     """Compare language models' accuracy on a benchmark, with an interval for each pair."""
     from ogive.api import evaluating
-    from ogive.io.designs import read_design_or_bank
+    from ogive.io.designs import files_of, read_design_or_bank
     from ogive.io.output import check_not_input, write_table
 
-    check_not_input(out, design, responses)
+    check_not_input(out, *files_of(design), responses)
     chosen = read_design_or_bank(design, options.overrides(context))
     write_table(evaluating.compare_models(chosen, responses, level), out)

@@ -16,10 +16,11 @@ def evaluate(
     model: options.BankModel = None,
 ) -> None:
     """Write a multistage design's exact bias, SEM and route shares at each ability."""
+    from ogive.io.designs import files_of
     from ogive.io.output import check_not_input, write_table
     from ogive.simulation import exact
 
-    check_not_input(out, design)
+    check_not_input(out, *files_of(design))
     chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
     found = exact.evaluate(chosen)
     write_table(found.to_frame(), out)

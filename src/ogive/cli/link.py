@@ -38,7 +38,7 @@ def link(
     from ogive._core.errors import InputError
     from ogive.api import analysis
     from ogive.io.banks.writing import write_bank
-    from ogive.io.designs import read_design_or_bank
+    from ogive.io.designs import files_of, read_design_or_bank
     from ogive.io.output import check_not_input, write_table
     from ogive.reports.findings.link import link_view
 
@@ -47,7 +47,7 @@ def link(
     if out and table and out.resolve() == table.resolve():
         raise InputError(f"--out and --table both name {out}. Give each a file of its own.")
     for path in (out, table):
-        check_not_input(path, bank, reference)
+        check_not_input(path, *files_of(bank), *files_of(reference))
     own, target = (
         read_design_or_bank(path, options.given(**{"bank.D": constant}))
         for path, constant in ((bank, D), (reference, reference_D))

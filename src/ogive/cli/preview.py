@@ -16,11 +16,11 @@ def preview(
     seed: Annotated[int, Option(help="Shows another taker's order of shuffled options.")] = 0,
 ) -> None:
     """Write a page that shows every question as takers see it, with its key and any problem."""
-    from ogive.io.designs import read_design_or_bank
+    from ogive.io.designs import files_of, read_design_or_bank
     from ogive.io.output import check_not_input, write_text
     from ogive.service.preview import Preview
 
-    check_not_input(out, design)
+    check_not_input(out, *files_of(design))
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out is {out}, but must end in .html.")
     chosen = read_design_or_bank(design, {})

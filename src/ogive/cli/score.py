@@ -43,11 +43,11 @@ def score(
 ) -> None:
     """Score recorded responses: an estimate, its SE and a status for each person."""
     from ogive.engine.decisions import NO_DECISION
-    from ogive.io.designs import read_design_or_bank
+    from ogive.io.designs import files_of, read_design_or_bank
     from ogive.io.output import check_not_input
     from ogive.io.scoring import score_file
 
-    check_not_input(out, design, responses)
+    check_not_input(out, *files_of(design), responses)
     chosen = read_design_or_bank(design, options.overrides(context))
     chosen = chosen.changed(final={"method": method} if method else None)
     if accuracy:

@@ -23,9 +23,10 @@ def sum_scores(
 ) -> None:
     """Write the table from sum score to estimate, SE and reported score."""
     from ogive.api import analysis
+    from ogive.io.designs import files_of
     from ogive.io.output import check_not_input, write_table
 
-    check_not_input(out, design)
+    check_not_input(out, *files_of(design))
     chosen = studies.read(design, options.overrides(context), studies.settings_in(settings))
     table = analysis.sum_scores(chosen, **options.given(items=items))
     write_table(table, out)

@@ -222,9 +222,8 @@ class BaseDesign(Frozen):
     @lazy
     def file_coding(self) -> Coding:
         """[responses], with the column that picks each person's prior known not to be an item."""
-        coding, by = self.responses, self.population.by
-        extras = {"extras": (*coding.extras, by)}
-        return Coding.of(coding.given() | extras, "responses") if by else coding
+        by = self.population.by
+        return self.responses.with_extras([by]) if by else self.responses
 
     @lazy
     def marking(self) -> Marking:
@@ -267,10 +266,13 @@ class BaseDesign(Frozen):
         """Each person's group, if the design has a prior for each."""
         if not self.population.by:
             return None
-        columns = {name.lower(): values for name, values in responses.extras.items()}
-        if self.population.by.lower() not in columns:
-            raise InputError(f"the responses have no column {self.population.by!r} for [prior] by.")
-        return columns[self.population.by.lower()]
+        by, groups = self.population.by, self.population.groups or ()
+        column = next((name for name in responses.extras if name.lower() == by.lower()), None)
+        if column is None:
+            raise InputError(f"the responses have no column {by!r} for [prior] by.")
+        # The design may name its groups by an SPSS file's codes, or by their labels.
+        by_label = any(label in groups for label in responses.labels.get(column, {}).values())
+        return responses.labelled(column) if by_label else responses.extras[column]
 
 
 def _constraints(bank: Bank, tables: Mapping[str, Any]) -> Constraints:

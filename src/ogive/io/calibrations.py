@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -16,7 +16,7 @@ from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.result import Calibration
 from ogive.io.banks.writing import write_bank
 from ogive.io.designs import write_design
-from ogive.io.output import Destination, whole_folder, write_table, write_text
+from ogive.io.output import Destination, check_not_input, whole_folder, write_table, write_text
 from ogive.io.problems import warn
 from ogive.simulation.statistics.measures import plain_data
 
@@ -37,6 +37,7 @@ _FIGURES = (
 FORMAT_VERSION = 1
 #: The statistics that are written as `<name>.csv`, where they can be computed.
 _TABLES = ("items", "distractors", "q3", "dif", "dtf", "loadings")
+_BANK, _DESIGN, _PROBLEMS = "bank.csv", "design.toml", "problems.csv"
 _SUMMARY, _REPORT = "summary.json", "report.html"
 
 
@@ -45,17 +46,30 @@ def write_calibration(fit: Calibration, folder: Destination, analysis: bool) -> 
         write_files(fit, draft, Path(folder), analysis)
 
 
-def calibration_folder(folder: Destination) -> AbstractContextManager[Path]:
-    """A draft whose files all appear at once, in place of an earlier calibration's."""
-    return whole_folder(folder, outdated=_earlier_files(Path(folder)))
+def calibration_folder(
+    folder: Destination, inputs: Iterable[Path] = ()
+) -> AbstractContextManager[Path]:
+    """A draft whose files all appear at once, in place of an earlier calibration's.
+
+    It replaces none of the `inputs`, and no bank or design of the user's own.
+    """
+    target, read = Path(folder), list(inputs)
+    earlier = _earlier_files(target)
+    for name in (_BANK, _DESIGN, _PROBLEMS, _SUMMARY, *sorted(earlier)):
+        check_not_input(target / name, *read)
+    for path in () if (target / _PROBLEMS).exists() else (target / _BANK, target / _DESIGN):
+        if path.exists():
+            cause = "is not from a calibration, and would be lost"
+            raise InputError(f"{path} {cause}. Choose another folder.")
+    return whole_folder(folder, outdated=earlier)
 
 
 def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) -> None:
     """Write into the draft `folder` that is to become `target`, after any report."""
-    write_bank(fit.bank, folder / "bank.csv")
-    write_design(fit.design, folder / "design.toml")
+    write_bank(fit.bank, folder / _BANK)
+    write_design(fit.design, folder / _DESIGN)
     schema = dict.fromkeys(Flag._fields, pl.String)
-    write_table(pl.DataFrame(fit.problems, schema, orient="row"), folder / "problems.csv")
+    write_table(pl.DataFrame(fit.problems, schema, orient="row"), folder / _PROBLEMS)
     summary: dict[str, Any] = {"format_version": FORMAT_VERSION}
     summary |= {name: getattr(fit, name) for name in _FIGURES}
     summary |= {"items": len(fit.bank), "traits": fit.bank.traits, "prior": fit.prior.settings()}

@@ -157,6 +157,11 @@ def read_design_or_bank(path: Path, overrides: Mapping[str, Any]) -> Design:
     return Design(bank, **tables)
 
 
+def files_of(path: Path) -> list[Path]:
+    """A bank's file; or a design's, with that of its bank."""
+    return [path, path.parent / read_tables(path)[0].file] if is_design_file(path) else [path]
+
+
 def is_design_file(path: Path) -> bool:
     # Notepad and mail programs add .txt to a name that they do not know.
     return ".toml" in (suffix.lower() for suffix in path.suffixes[-2:])

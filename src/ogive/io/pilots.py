@@ -22,7 +22,7 @@ from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
 from ogive.io.harnesses.logs import Logs
-from ogive.io.problems import within
+from ogive.io.problems import Problems, within
 from ogive.io.responses.columns import (
     ITEM_HEADERS,
     ItemNames,
@@ -30,6 +30,7 @@ from ogive.io.responses.columns import (
     is_declared_extra,
     person_columns,
 )
+from ogive.io.responses.items import chosen_items, new_items, possible_items
 from ogive.io.responses.reading import ResponseStream, read_responses
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source
@@ -56,13 +57,33 @@ def read_pilot(
             raise InputError("responses must have one row per person and one column per item.")
         numbered = trial_bank([str(column + 1) for column in range(width[0])])
         return read_responses(source, known or numbered, coding)
-    if columns:
-        coding = Coding.of(coding.given() | {"extras": (*coding.extras, *columns)}, "responses")
+    coding = coding.with_extras(columns)
     if known:
-        names = ItemNames(known.ids)
-        if new := [item for item in _items_named(source, coding) if names.find(item) is None]:
-            known = overlaid(known, trial_bank(new, known.traits))
-    return read_responses(source, known, coding)
+        stream = ResponseStream(source, None, coding)
+        source, new = stream.grid, _new_items(stream, known.ids)
+        known = overlaid(known, trial_bank(new, known.traits)) if new else known
+    try:
+        return read_responses(source, known, coding)
+    except Problems as problems:
+        # `ogive check` cannot list the rest, as there is no bank yet.
+        first, *rest = problems.messages
+        advice = "If some columns are not items, name those that are in keep."
+        raise InputError(first + f" (And {len(rest):,} more. {advice})" * bool(rest)) from None
+
+
+def items_not_kept(source: Source, keep: Sequence[str], coding: Coding) -> tuple[Source, list[str]]:
+    """The source, now open, and those of its possible items that `keep` does not name."""
+    if isinstance(source, Responses):
+        items = source.item_ids
+    else:
+        stream = ResponseStream(source, None, coding)
+        if stream.layout == "headerless":
+            raise InputError(f"keep names columns, but {stream.table.name} has no header.")
+        source, is_wide = stream.grid, stream.layout == "wide"
+        table, coding = stream.table, stream.marking.coding
+        items = possible_items(table, coding, stream.export) if is_wide else _listed(stream)
+    kept = chosen_items(keep, items)
+    return source, [item for item in items if item not in kept]
 
 
 def read_logged_pilot(
@@ -110,24 +131,34 @@ def _read_choices(
         return Choices(options, read_pilot(source, without_keys(bank, options), unmarked, columns))
 
 
-def _items_named(source: Source, coding: Coding) -> Sequence[str]:
-    stream = ResponseStream(source, None, coding)
-    table = stream.reader.table
+def _new_items(stream: ResponseStream, known: Sequence[str]) -> list[str]:
+    if stream.layout == "wide":
+        return new_items(stream.table, stream.marking.coding, stream.export, known)
+    return ItemNames(known).lacking(_listed(stream))
+
+
+def _listed(stream: ResponseStream) -> list[str]:
+    """The items that a long table names."""
     if stream.layout != "long":
-        return stream.reader.item_ids if stream.layout == "wide" else ()
+        return []
+    table = stream.table
     column = columns_called(ITEM_HEADERS, table.columns)[0]
     labels = (batch[column].drop_nulls().unique(maintain_order=True) for batch in table.batches())
     return list(dict.fromkeys(label for batch in labels for label in batch))
 
 
 def groups_in(responses: Responses, column: str) -> Sequence[Any]:
-    extras = {name.lower(): values for name, values in responses.extras.items()}
-    if column.lower() not in extras:
-        raise InputError(
-            f"the responses have no column {column!r} with one value for each person."
-            + suggestion(column, responses.extras)
-        )
-    return extras[column.lower()]
+    return responses.labelled(_extra(responses, column))
+
+
+def _extra(responses: Responses, column: str) -> str:
+    for name in responses.extras:
+        if name.lower() == column.lower():
+            return name
+    raise InputError(
+        f"the responses have no column {column!r} with one value for each person."
+        + suggestion(column, responses.extras)
+    )
 
 
 def weights_in(responses: Responses, weights: Any) -> Floats:
@@ -137,7 +168,7 @@ def weights_in(responses: Responses, weights: Any) -> Floats:
             return np.array(weights, float)
         except (TypeError, ValueError):
             raise InputError("weights must be a column's name, or one number per person.") from None
-    texts = pl.Series("text", groups_in(responses, weights), pl.String, strict=False)
+    texts = pl.Series("text", responses.extras[_extra(responses, weights)], pl.String, strict=False)
     numbers = texts.to_frame().select(cells.number(pl.col("text"))).to_series()
     for row in (numbers.is_null() & texts.is_not_null()).arg_true():
         raise InputError(f"person {row + 1}: {weights} is {texts[row]!r}, but must be a number.")

@@ -1,7 +1,7 @@
 """How the codes that people record for answers become categories."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -163,6 +163,10 @@ class Coding(Settings):
             for item, right in keys.items()
             if item not in self.recode
         }
+
+    def with_extras(self, columns: Iterable[str]) -> "Coding":
+        extras = tuple(dict.fromkeys([*self.extras, *columns]))
+        return Coding.of(self.given() | {"extras": extras}, "responses") if extras else self
 
     def check_items(self, item_ids: Sequence[str]) -> None:
         """Refuse a setting that names an item which does not exist. Only a key may list more."""

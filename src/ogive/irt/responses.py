@@ -39,6 +39,8 @@ class Responses(ABC):
         Each person's id.
     extras : dict
         The source's other columns, with one value per person.
+    labels : dict
+        For each column whose codes an SPSS or Stata file labels, the label of each code.
 
     Examples
     --------
@@ -50,6 +52,7 @@ class Responses(ABC):
     item_ids: Sequence[str]
     ids: Sequence[str] | None = None
     extras: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     #: The other reading of a file that does not say whether its blanks were skipped or not given.
     if_skipped: "Responses | None" = None
 
@@ -64,6 +67,11 @@ class Responses(ABC):
     @abstractmethod
     def block(self, people: range) -> tuple[Ints, Ints]:
         """Item positions (int32) and answers (int8, padded with UNANSWERED) for each person."""
+
+    def labelled(self, column: str) -> Sequence[Any]:
+        """One of `extras`, with labels in place of the codes that have them."""
+        values, labels = self.extras[column], self.labels.get(column)
+        return [labels.get(value, value) for value in values] if labels else values
 
     def part(self, people: range) -> "Responses":
         """These people's answers alone, without their ids or extras."""

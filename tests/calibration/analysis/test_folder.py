@@ -87,3 +87,23 @@ def test_dropping_anchors_items_of_a_trait_and_unknown_ones():
     assert fit.bank.ids == tuple("2345678")
     with pytest.raises(ogive.InputError, match="drop names the unknown item '9'"):
         ogive.calibrate(answers, drop="9")
+
+
+@pytest.mark.parametrize("anchors", ["fit/bank.csv", "fit/design.toml", "live.toml"])
+def test_the_anchors_are_never_written_over(calibrate, anchors):
+    calibrate("--model graded --out fit --no-analysis")
+    Path("live.toml").write_text('[bank]\nfile = "fit/bank.csv"')
+    before = Path("fit/bank.csv").read_bytes()
+    with pytest.raises(AssertionError, match="is also an input"):
+        calibrate(f"--anchors {anchors} --refit q1 --out fit")
+    assert Path("fit/bank.csv").read_bytes() == before
+
+
+def test_a_bank_of_the_users_own_is_never_written_over(calibrate, command):
+    Path("bank.csv").write_text("id,b\nmine,0")
+    Path("live.toml").write_text('[bank]\nfile = "bank.csv"')
+    with pytest.raises(AssertionError, match=r"bank\.csv is not from a calibration"):
+        calibrate("--model graded --out .")
+    with pytest.raises(AssertionError, match="is also an input"):
+        command("sum-scores", "live.toml", "--out", "bank.csv")
+    assert Path("bank.csv").read_text() == "id,b\nmine,0"

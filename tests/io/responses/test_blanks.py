@@ -49,7 +49,8 @@ def test_a_pass_that_rests_on_blanks_waits_until_they_are_declared(
 def test_scores_stand_and_sources_whose_gaps_were_not_given_are_decided():
     frame = pl.read_csv(SHEETS.encode())
     long = frame.unpivot(index="id", variable_name="item", value_name="response")
-    export = frame.select("id", pl.lit("x").alias("examinee"), *ITEMS)
+    sessions = pl.Series("id", [f"s{n:020x}" for n in range(len(frame))])
+    export = frame.select(sessions, pl.lit("x").alias("examinee"), *ITEMS)
     marks = SHEETS.replace("A", "1").replace("B", "0").encode()
     theta = score(design(), SHEETS.encode()).theta
     for found in (
@@ -61,6 +62,11 @@ def test_scores_stand_and_sources_whose_gaps_were_not_given_are_decided():
     ):
         assert found.theta == pytest.approx(theta)
         assert decisions(found)[2] == "pass"
+
+
+def test_a_sheet_that_is_only_headed_like_the_services_export_is_not_trusted():
+    sheet = pl.read_csv(SHEETS.encode()).select("id", pl.lit("x").alias("examinee"), *ITEMS)
+    assert decisions(score(design(), sheet.write_csv().encode()))[2] == "blank_answers"
 
 
 def test_score_and_check_name_both_settings(ogive, save, tmp_path):

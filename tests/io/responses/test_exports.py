@@ -66,12 +66,13 @@ QUALTRICS = pd.DataFrame(ROWS, columns=NAMES).to_csv(index=False)
     "source",
     [
         QUALTRICS.encode(),
+        f"sep=,\n{QUALTRICS}".encode(),
         pd.DataFrame(ROWS, columns=NAMES).to_csv(index=False, sep="\t").encode("utf-16"),
         pd.read_csv(io.StringIO(QUALTRICS)),
         workbook(Sheet0=[NAMES[:-1], WORDING[:-1], *(row[:-1] for row in PEOPLE)]),
         pd.DataFrame(PEOPLE, columns=NAMES).iloc[:, :-1],
     ],
-    ids=["csv", "tsv", "frame", "excel", "one header"],
+    ids=["csv", "titled", "tsv", "frame", "excel", "one header"],
 )
 @pytest.mark.parametrize("bank", [None, BANK])
 def test_qualtrics_headers_and_metadata_are_not_answers(source, bank):

@@ -28,7 +28,7 @@ TO_ACT_ON = {
     "negative_slope": "negative slope",
     "wrong_key": "likely wrong key",
     "drift": "anchor has drifted",
-    "dif": "functions differently between groups",
+    "dif": "an item functions differently between groups",
     "not_admitted": "still a trial item",
 }
 KINDS = TO_ACT_ON | {

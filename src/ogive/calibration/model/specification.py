@@ -143,8 +143,8 @@ def _categories(item: str, model: str, counts: Ints, declared: int) -> int:
     if not declared and len(used) > 2 and used[-1] - used[-2] > max(2, len(used) / 2):
         raise InputError(
             f"item {item} has answers in category {used[-1]}, but none between that and "
-            f"{used[-2]}. Declare its code as skipped (given, but not answered), as missing (not "
-            "given) or as the highest."
+            f"{used[-2]}, where the lowest code is category 0. Declare its code as skipped (given, "
+            "but not answered), as missing (not given) or as the highest."
         )
     return 2 if binary else max(2, used[-1] + 1, declared)
 

@@ -33,6 +33,10 @@ class ItemNames:
     def find(self, name: str) -> int | None:
         return self._exact.get(name, self._folded.get(name.casefold()))
 
+    def lacking(self, names: Iterable[str]) -> list[str]:
+        """Those of the names that are no item's."""
+        return [name for name in names if self.find(name) is None]
+
     def lookalikes(self, columns: Sequence[str], present: Iterable[int]) -> dict[str, str]:
         """Those columns that look like an item, each with a sentence on which it may be.
 

@@ -17,7 +17,7 @@ _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']\s*:\s*["']([^"']*)""")
 _NOT_AN_ANSWER = re.compile(r"QID.*_(TEXT.*|DO|\w+_CLICK|PAGE_SUBMIT|CLICK_COUNT)|(SC|FL|BL|Q)_.*")
 _REDCAP_FIELDS = re.compile(r"redcap_\w+|\w+_(complete|timestamp)")
 _REDCAP_OCCASIONS = ("redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance")
-_SERVICE_START = ["id", "examinee"]
+_SERVICE_START, _SESSION_ID = ["id", "examinee"], re.compile(r"s[0-9a-f]{20}")
 
 
 class Export(NamedTuple):
@@ -34,10 +34,13 @@ class Export(NamedTuple):
     records_skips: bool = False
 
 
+SERVICE = Export("Ogive's service", records_skips=True)
+
+
 def open_qualtrics(grid: CellGrid) -> tuple[Table, Export] | None:
     """Under its header come a row of the questions' wording and, except in Excel, one of ids."""
     # A header that is kept apart stands in the row before the first.
-    top = next((at for at, row in enumerate(grid.head) if any(row)), 0) if not grid.names else -1
+    top = -1 if grid.names else _qualtrics_header(grid.head)
     rows = [grid.names, *grid.head[:2]] if grid.names else grid.head[top : top + 3]
     header = rows[0] if rows else []
     fields = {name for name in header if _QUALTRICS_FIELDS.fullmatch(normalised(name))}
@@ -56,10 +59,15 @@ def open_qualtrics(grid: CellGrid) -> tuple[Table, Export] | None:
     return table, Export("Qualtrics", person, frozenset(fields))
 
 
+def _qualtrics_header(head: list[list[str]]) -> int:
+    """The first row with several cells, below any title."""
+    return next((at for at, row in enumerate(head) if sum(map(bool, row)) > 2), 0)
+
+
 def recognise_export(table: Table) -> Export:
     columns = table.columns
-    if columns[:2] == _SERVICE_START:
-        return Export(records_skips=True)
+    if columns[:2] == _SERVICE_START and all(map(_SESSION_ID.fullmatch, table.sample("id"))):
+        return SERVICE
     first = tuple(name for name in columns if name not in table.row_names())[:1]
     # A project may rename record_id, but it always comes first.
     if "recordid" in map(normalised, first) or any(name.startswith("redcap_") for name in columns):

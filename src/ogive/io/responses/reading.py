@@ -1,6 +1,8 @@
 """Reading people's answers from any layout and container."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -19,7 +21,7 @@ from ogive.io.responses.columns import (
     columns_called,
     normalised,
 )
-from ogive.io.responses.exports import Export, open_qualtrics, recognise_export
+from ogive.io.responses.exports import SERVICE, Export, open_qualtrics, recognise_export
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.long import LongReader
 from ogive.io.responses.wide import WideReader
@@ -50,7 +52,7 @@ class ResponseStream:
         self._answers = headerless.possible_answers(marking)
         if holds_logs(source):
             source = Logs(source, coding, bank).table(bank)
-        grid = open_grid(source, self._is_header, "the table of responses")
+        self.grid = grid = open_grid(source, self._is_header, "the table of responses")
         grid.keep_codes(set(map(normalized_code, coding.skipped)))
         if qualtrics := open_qualtrics(grid):
             (table, self.export), self.layout = qualtrics, "wide"
@@ -61,19 +63,24 @@ class ResponseStream:
             table = Table.under_header(grid, self._is_header)
             self.export = recognise_export(table)
             self.layout = "long" if self._is_long(table) else "wide"
-        self.reader = (
-            LongReader(table, marking, self.export)
-            if self.layout == "long"
-            else WideReader(table, marking, self.export, self._answers, is_file(source))
-        )
+        self.table, self._is_file = table, is_file(source)
+        if self.export is SERVICE and coding.id not in (None, *table.columns):
+            # A design's id is that of its pilot's file. The service names people its own way.
+            self.marking = Marking(bank, Coding.of(coding.given() | {"id": None}, "responses"))
+
+    @cached_property
+    def reader(self) -> LongReader | WideReader:
+        if self.layout == "long":
+            return LongReader(self.table, self.marking, self.export)
+        return WideReader(self.table, self.marking, self.export, self._answers, self._is_file)
 
     def __iter__(self) -> Iterator[Responses]:
         is_empty = True
         for batch in self.reader:
             is_empty = False
-            yield batch
+            yield replace(batch, labels=self.table.labels)
         if is_empty:
-            raise InputError(f"{self.reader.table.name} has a header, but no people.")
+            raise InputError(f"{self.table.name} has a header, but no people.")
 
     def _is_header(self, cell: str) -> bool:
         """Whether a cell is a header that could not be an answer."""
@@ -142,6 +149,7 @@ def _joined(batches: list[Any]) -> Responses:
     first = batches[0]
     shared = {
         "item_ids": first.item_ids,
+        "labels": first.labels,
         "ids": list(chain.from_iterable(batch.ids for batch in batches)),
         "extras": {
             name: list(chain.from_iterable(batch.extras[name] for batch in batches))

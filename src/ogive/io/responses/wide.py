@@ -11,9 +11,9 @@ from ogive._core.arrays import Ints
 from ogive._core.errors import InputError
 from ogive._core.text import listing
 from ogive.content.marking import Marking
-from ogive.io.problems import Problems
 from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
 from ogive.io.responses.exports import Export
+from ogive.io.responses.items import new_items
 from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder
 from ogive.io.responses.vocabulary import Vocabulary
 from ogive.io.tables.grids import ROW
@@ -37,7 +37,7 @@ class WideReader:
         """`answers` are the spellings that some item could have as an answer."""
         bank, coding = marking.bank, marking.coding
         self.table, self._marking, self._coding, self._export = table, marking, coding, export
-        names = ItemNames(bank.ids if bank else _item_columns(table, coding, export))
+        names = ItemNames(bank.ids if bank else new_items(table, coding, export))
         self.item_ids = names.ids
         found = {column: names.find(column) for column in table.columns}
         self._positions = {column: at for column, at in found.items() if at is not None}
@@ -178,32 +178,9 @@ class WideReader:
                     )
 
 
-def _item_columns(table: Table, coding: Coding, export: Export) -> list[str]:
-    """With no bank, every column is an item unless it is declared or named otherwise."""
-    aside = {*person_columns(table, table.columns, coding, export.person), *export.person, ""}
-    aside |= export.metadata.difference(coding.keys, coding.recode)
-    kept = (
-        name for name in table.columns if name not in aside and name.lower() not in CARRIED_HEADERS
-    )
-    items = [name for name in kept if not is_declared_extra(name, coding)]
-    worded = {*coding.keys, *coding.recode}
-    textual = [name for name in items if name not in worded and _holds_words(table.sample(name))]
-    if textual:
-        advice = "List it in extras if it is not an item. Give choices a key, and ratings a recode."
-        raise Problems(
-            [f"{table.name}: column {name!r} holds no numbers. {advice}" for name in textual]
-        )
-    return items
-
-
 def _holds_answers(sample: list[str], answers: frozenset[str]) -> bool:
     words = set(map(normalized_code, set(sample))) - BLANKS
     return bool(words) and words <= answers.union(string.digits)
-
-
-def _holds_words(sample: list[str]) -> bool:
-    words = set(map(normalized_code, set(sample))) - BLANKS
-    return len(words) > 1 and not any(word.isdigit() for word in words)
 
 
 def _codes(answers: pl.DataFrame) -> tuple[list[str], Ints]:

@@ -15,7 +15,8 @@ from ogive.io.tables.frames import grid_in_memory
 from ogive.io.tables.grids import CellGrid, FrameGrid
 from ogive.io.tables.limits import MAX_TABLE_EXPANSION, check_expansion
 
-#: A path, bytes, an open file, a polars or pandas frame, an array, a dict of columns, or records.
+#: A path, bytes, an open file, a polars or pandas frame, an array, a dict of columns, records,
+#: or a grid that is open already.
 Source = Any
 
 #: What a row of Parquet is counted as, beyond a byte for each cell.
@@ -34,6 +35,8 @@ _PROGRAMS = (
 
 def open_grids(source: Source, name: str) -> Sequence[CellGrid]:
     """One grid, or one for each sheet of a workbook. `name` is for a source that has none."""
+    if isinstance(source, CellGrid):
+        return [source]
     return _file_grids(source) if is_file(source) else [grid_in_memory(source, name)]
 
 

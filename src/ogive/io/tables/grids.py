@@ -40,6 +40,8 @@ class CellGrid(ABC):
     shown_columns: frozenset[int] = frozenset()
     #: Whether a date in those columns is read as 2010-01-31. In wording it is probably a mishap.
     allows_dates: bool = False
+    #: For each column whose codes the file labels, as SPSS does, the label of each code.
+    labels: Mapping[str, Mapping[str, str]] = MappingProxyType({})
 
     @abstractmethod
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:

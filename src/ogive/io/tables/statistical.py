@@ -1,4 +1,4 @@
-"""SPSS and Stata files. They hold codes and not labels, and declare which codes are missing."""
+"""SPSS and Stata files. They hold codes, and declare what each means and which are missing."""
 
 import io
 from collections.abc import Collection, Sequence
@@ -16,13 +16,20 @@ from ogive.irt.coding import normalized_code
 
 #: What a cell is counted as, as Python holds it on the way.
 _CELL_BYTES = 32
+_NUMBER_TYPES = {int, float, type(None)}
 
 
 class StatisticalGrid(FrameGrid):
     """A declared missing value is a blank, unless it is among the codes to keep."""
 
     def __init__(self, file: File, program: str) -> None:
-        self._columns, self._declared = _read(file, program)
+        columns, about = _read(file, program)
+        self._columns, self._declared = _with_missing_values(columns, about)
+        self.labels = {
+            name: {str(code).removesuffix(".0"): label for code, label in labels.items()}
+            for name, labels in about.variable_value_labels.items()
+            if len(set(labels.values())) == len(labels)  # Or else two groups would become one.
+        }
         self.name, self.description = file.name, f"{program} data"
         self.keep_codes(())
 
@@ -36,8 +43,8 @@ class StatisticalGrid(FrameGrid):
         super().__init__(self._columns.with_columns(blanked), self.name, self.description)
 
 
-def _read(file: File, program: str) -> tuple[pl.DataFrame, dict[str, list[str]]]:
-    """Every cell as text, and for each column the declared missing values that it holds."""
+def _read(file: File, program: str) -> tuple[pl.DataFrame, Any]:
+    """The cells, and pyreadstat's metadata."""
     try:
         import pyreadstat
     except ImportError:
@@ -57,7 +64,19 @@ def _read(file: File, program: str) -> tuple[pl.DataFrame, dict[str, list[str]]]
         UnicodeError,
     ) as error:
         raise InputError(f"{file.name} cannot be read as {program} data: {error}.") from None
-    frame, declared = from_columns(columns.items(), file.name), {}
+    return from_columns(((n, _packed(cells)) for n, cells in columns.items()), file.name), about
+
+
+def _packed(cells: list[Any]) -> Any:
+    """Numbers stay numbers, which is several times as quick as making text of each."""
+    return pl.Series(cells, dtype=pl.Float64) if set(map(type, cells)) <= _NUMBER_TYPES else cells
+
+
+def _with_missing_values(
+    frame: pl.DataFrame, about: Any
+) -> tuple[pl.DataFrame, dict[str, list[Any]]]:
+    """The frame, and for each column the declared missing values that it holds."""
+    declared: dict[str, list[Any]] = {}
     for name, letters in about.missing_user_values.items():
         # Stata writes these as .a to .z, which also keeps them apart from choices.
         declared[name] = [f".{letter}" for letter in letters]
@@ -68,7 +87,7 @@ def _read(file: File, program: str) -> tuple[pl.DataFrame, dict[str, list[str]]]
     return frame, declared
 
 
-def _is_within(code: str, ranges: Sequence[dict[str, Any]]) -> bool:
+def _is_within(code: Any, ranges: Sequence[dict[str, Any]]) -> bool:
     if isinstance(ranges[0]["lo"], str):
         return any(code == each["lo"] for each in ranges)
-    return is_number(code) and any(each["lo"] <= float(code) <= each["hi"] for each in ranges)
+    return is_number(str(code)) and any(each["lo"] <= float(code) <= each["hi"] for each in ranges)

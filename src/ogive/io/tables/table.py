@@ -30,7 +30,7 @@ class Table:
     """The rows of `grid` after the first `skip`, under the column names `header`."""
 
     def __init__(self, grid: CellGrid, header: Sequence[str], skip: int) -> None:
-        self.name, self._grid, self._skip = grid.name, grid, skip
+        self.name, self.labels, self._grid, self._skip = grid.name, grid.labels, grid, skip
         self._is_below_title = skip > 1 and list(header) not in (grid.names, *grid.head[:1])
         body = [row for row in grid.head[skip:] if any(row)]
         self._places: dict[str, int] = {}
