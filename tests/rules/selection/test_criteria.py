@@ -8,7 +8,7 @@ from scipy.special import entr, rel_entr
 import ogive
 from ogive.engine import step
 from ogive.rules.candidates import Eligible, Subset
-from ogive.rules.selection.picking import pick
+from ogive.rules.selection.picking import count_use, pick
 from ogive.rules.selection.settings import CRITERIA
 from tests import oracle
 
@@ -89,9 +89,13 @@ def test_kl_is_the_integral_along_each_item(traits, window):
 
 
 @pytest.mark.parametrize("count", [1, 4])
-@pytest.mark.parametrize("criterion", ["information", "kl"])
+@pytest.mark.parametrize(
+    "select",
+    [{"criterion": "information"}, {"criterion": "kl"}, {"criterion": "kl", "region": "logit"}],
+    ids=str,
+)
 @pytest.mark.parametrize(("items", "steep"), [(60, 1.0), (60, 8.0), (1100, 1.0)])
-def test_the_pruned_search_equals_the_full_scan(items, steep, criterion, count):
+def test_the_pruned_search_equals_the_full_scan(items, steep, select, count):
     plain, rng = oracle.random_bank(6, items, steep=steep), np.random.default_rng(6)
     twins = np.r_[0 : items - 6, 0:6]  # identical items tie exactly
     parameters = {
@@ -101,14 +105,17 @@ def test_the_pruned_search_equals_the_full_scan(items, steep, criterion, count):
     bank = ogive.Bank(
         slopes, plain.intercepts[twins], models=[plain.models[i] for i in twins], **parameters
     )
-    design = ogive.Design(bank, select={"criterion": criterion})
+    design = ogive.Design(bank, select=select)
     cohort = step.begin(design, np.zeros(600, np.uint64), design.prior, None)
     cohort.theta[:, 0], cohort.answered[:] = rng.uniform(-4, 4, 600), rng.choice([0, 24], 600)
     eligible, draws = rng.random((600, items)) < rng.uniform(0.2, 1, (600, 1)), rng.random(600)
-    pruned = design.criterion.best(cohort, Eligible(eligible), count, draws)
     full = pick(design.criterion.merit(cohort), eligible, count, draws)
-    assert (pruned >= 0).mean() > 0.5
-    assert_array_equal(pruned[pruned >= 0], full[pruned >= 0])
+    for _ in range(3):  # Bands grow narrower with use.
+        pruned = design.criterion.best(cohort, Eligible(eligible), count, draws)
+        assert (pruned >= 0).mean() > 0.5
+        assert_array_equal(pruned[pruned >= 0], full[pruned >= 0])
+        uses = bank.derived(count_use, dict)
+        uses |= {search: 32 * so_far for search, so_far in uses.items()}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from ogive._core.compiled import inlined, kernel
 from ogive.irt import Bank, tables
 from ogive.irt.families import CURVATURE, project, weight
 from ogive.rules.candidates import Subsets, in_subsets
-from ogive.rules.selection.picking import admit, draw_among_best, rise_between
+from ogive.rules.selection.picking import admit, draw_among_best, log_slack
 
 #: The cells on which an envelope is fitted, and how far in z they go past an item's crossings.
 CELLS, _MARGIN = 64, 6.0
@@ -47,7 +47,7 @@ def envelopes_of(bank: Bank) -> Envelopes:
 
     def cells() -> Iterator[tuple[Floats, Floats]]:
         """Each cell's middle, and a bound on w within it."""
-        right, rise = tables.weights(bank.curves, edges[:1])[0], rise_between(bank, width)
+        right, rise = tables.weights(bank.curves, edges[:1])[0], np.exp(log_slack(bank, width))
         for edge in edges[1:]:
             left, right = right, tables.weights(bank.curves, edge[None])[0]
             yield (

@@ -30,10 +30,12 @@ from ogive.irt.families import (
 )
 from ogive.rules.base import Criterion
 from ogive.rules.candidates import Eligible, Subsets
-from ogive.rules.selection.picking import Bands, bands_for, search
+from ogive.rules.selection.bands import Bands, bands_for, search
 
-_BANDS = 128
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
+
+#: The half-width of the window, and whether it is in the logit.
+_Region = tuple[float, bool]
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class KullbackLeibler(Criterion):
     on_logit: bool = False
 
     def searches(self, bank: Bank) -> bool:
-        return len(bank.traits) == 1 and not self.on_logit
+        return len(bank.traits) == 1
 
     def merit(self, cohort: Cohort) -> Floats:
         return self._merit_at(cohort.bank, self._windows(cohort), cohort.theta)
@@ -54,11 +56,10 @@ class KullbackLeibler(Criterion):
         chosen = np.full(len(cohort), -1, np.int32)
         for window in np.unique(windows).tolist():
             merit_at = partial(self._merit_at, bank, np.array([window]))
-            if bands := bands_for(cohort, (KullbackLeibler, window), _BANDS, merit_at):
+            if bands := bands_for(cohort, (KullbackLeibler, window, self.on_logit), merit_at):
                 theta = np.where(windows[:, None] == window, cohort.theta, np.nan)
-                found = _most_divergent(
-                    window, bank.curves, bank.slopes, theta, *eligible, count, draws, bands
-                )
+                where = (window, self.on_logit), bank.curves, bank.slopes, theta
+                found = _most_divergent(*where, *eligible, count, draws, bands)
                 np.maximum(chosen, found, out=chosen)
         return chosen
 
@@ -233,13 +234,14 @@ def _indices(
 
 
 @inlined
-def _index_at(curves: Floats, slopes: Floats, item: int, theta: float, window: float) -> float:
-    return _index(curves, item, slopes[item, 0] * theta, abs(slopes[item, 0]), window)
+def _index_at(curves: Floats, slopes: Floats, item: int, theta: float, region: _Region) -> float:
+    (window, on_logit), a = region, slopes[item, 0]
+    return _index(curves, item, a * theta, 1.0 if on_logit else abs(a), window)
 
 
 @kernel
 def _most_divergent(
-    window: float,
+    region: _Region,
     curves: Floats,
     slopes: Floats,
     theta: Floats,
@@ -249,4 +251,4 @@ def _most_divergent(
     draws: Floats,
     bands: Bands,
 ) -> Ints:
-    return search(_index_at, window, curves, slopes, theta, available, subsets, count, draws, bands)
+    return search(_index_at, region, curves, slopes, theta, available, subsets, count, draws, bands)

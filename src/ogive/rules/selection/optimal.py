@@ -18,15 +18,9 @@ from ogive.irt.families import weight
 from ogive.quadrature.algebra import inverses
 from ogive.rules.base import Criterion
 from ogive.rules.candidates import Eligible, Subsets
+from ogive.rules.selection.bands import Bands, bands_for, search
 from ogive.rules.selection.envelopes import CELLS, envelopes_of, gain, greatest_gains
-from ogive.rules.selection.picking import (
-    NO_DRAWS,
-    Bands,
-    band_count,
-    bands_for,
-    once_paid_for,
-    search,
-)
+from ogive.rules.selection.picking import NO_DRAWS, count_use
 
 #: The matrices A and B, (n, traits, traits), of a merit w·aᵀAa / (1 + w·aᵀBa).
 Ratio = tuple[Floats, Floats]
@@ -66,11 +60,12 @@ def _search(
     bank = cohort.bank
     where = bank.curves, bank.slopes, cohort.theta
     if len(bank.traits) == 1:
-        bands = bands_for(cohort, Information, band_count(bank), bank.information)
+        bands = bands_for(cohort, Information, bank.information)
         return bands and _most_informative(*where, *eligible, count, draws, bands)
-    cost = max(CELLS, _LOADING // len(bank))
-    envelopes = once_paid_for(cohort, envelopes_of, cost, envelopes_of)
-    return envelopes and greatest_gains(*where, *ratio(cohort), *eligible, count, draws, envelopes)
+    if count_use(cohort, envelopes_of) < max(CELLS, _LOADING // len(bank)):
+        return None
+    envelopes = bank.derived(envelopes_of, lambda: envelopes_of(bank))
+    return greatest_gains(*where, *ratio(cohort), *eligible, count, draws, envelopes)
 
 
 def greatest_available(cohort: Cohort, ratio: Ratio) -> Floats:

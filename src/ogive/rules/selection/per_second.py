@@ -9,8 +9,8 @@ from ogive.irt import Bank
 from ogive.irt.families import weight
 from ogive.rules.base import Criterion
 from ogive.rules.candidates import Eligible, Subsets
+from ogive.rules.selection.bands import Bands, bands_for, search
 from ogive.rules.selection.optimal import AOptimal
-from ogive.rules.selection.picking import Bands, band_count, bands_for, search
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +28,7 @@ class PerSecond(Criterion):
 
     def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
         bank, key = cohort.bank, (PerSecond, self.seconds.tobytes())
-        bands = bands_for(
-            cohort, key, band_count(bank), lambda theta: bank.information(theta) / self.seconds
-        )
+        bands = bands_for(cohort, key, lambda theta: bank.information(theta) / self.seconds)
         where = self.seconds, bank.curves, bank.slopes, cohort.theta
         return bands and _quickest(*where, *eligible, count, draws, bands)
 

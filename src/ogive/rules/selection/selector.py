@@ -60,7 +60,8 @@ class Selector:
         if self._randomesque > 1:
             draws = uniforms(cohort.keys, Purpose.RANDOMESQUE, 1, cohort.length).ravel()
         items, criterion = None, self.criterion_for(cohort)
-        if candidates.known_merit is None and criterion.searches(cohort.bank):
+        # A live session is too little work to pay for a search's table, or for compiling it.
+        if len(cohort) > 1 and candidates.known_merit is None and criterion.searches(cohort.bank):
             items = criterion.best(cohort, candidates.ideal(), self._randomesque, draws)
         if items is None and prescribed is None:
             return self._scan(candidates, np.arange(len(cohort)), draws)
