@@ -15,7 +15,6 @@ from ogive.engine.decisions import Ending
 from ogive.engine.design import Design
 from ogive.engine.examinees import Examinees
 from ogive.engine.scores import scores_under
-from ogive.rules.constraints.exposure import block_after
 from ogive.simulation.serialization import PackedDesign
 from ogive.simulation.study import Study
 from ogive.simulation.trace import Tracer
@@ -85,11 +84,14 @@ def run_blocks(
         yield from run(range(len(examinees)), design.fixed_chances)
         return
     counts, done = design.exposure_counts(), 0
+    offered = np.zeros(counts.given.shape)
     while done < len(examinees):
-        size = block_after(done, len(examinees))
-        for block in run(range(done, done + size), design.exposure.chances(counts, size)):
+        size = design.exposure.next_round(done, len(examinees))
+        chances, before = design.exposure.chances(counts, size, offered), counts.examinees.copy()
+        for block in run(range(done, done + size), chances):
             counts.add(block.bands, block.items)
             yield block
+        offered += (counts.examinees - before)[:, None] * chances
         done += size
 
 

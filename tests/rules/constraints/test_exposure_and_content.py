@@ -21,6 +21,18 @@ def test_the_cap_holds_by_itself(stop, people):
     assert 0.19 < top_rate(ogive.simulate(CAPPED.replace(stop=stop), people, seed=1).items) <= 0.21
 
 
+@pytest.mark.parametrize("people", [50, 100, 300])
+def test_a_tight_cap_holds_in_a_small_study(people):
+    items = ogive.simulate(CAPPED.replace(exposure={"max_rate": 0.08}), people, seed=1).items
+    assert np.bincount(items.ravel()).max() <= 0.08 * people + 2
+
+
+def test_rounds_use_the_bank_as_fully_as_live_tests_do():
+    """Live, every item that is wanted by more than the cap allows ends at the cap."""
+    rates = np.bincount(ogive.simulate(CAPPED, 5000, seed=1).items.ravel()) / 5000
+    assert np.median(rates[rates > 0.17]) == pytest.approx(0.2, abs=0.001)
+
+
 def test_a_capped_study_does_not_depend_on_threads():
     with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(4) as four:
         first, second = (

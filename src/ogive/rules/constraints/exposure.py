@@ -18,6 +18,7 @@ from ogive.rules.constraints.base import Constraint, Outline
 from ogive.rules.constraints.shadow import ShadowTest
 
 _SPILL = 4.0
+_PRIOR_USES = 3  # offers that count as taken, so that an item of which little is known is held back
 _EXPOSURE = int(Purpose.EXPOSURE)
 
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -64,23 +65,43 @@ class ExposureSettings(Settings):
     def band_of(self, theta: Floats) -> Ints:
         return np.searchsorted(self.bands, theta[:, 0], "right")
 
-    def chances(self, counts: "ExposureCounts", block: int) -> Floats:
-        """(bands, items): the chances that bring the next `block` examinees to the cap."""
+    def chances(
+        self, counts: "ExposureCounts", block: int, offered: Floats | None = None
+    ) -> Floats:
+        """(bands, items): the chances that bring the next `block` examinees to the cap.
+
+        `offered` (bands, items) says for how many of those counted each item was eligible. Without
+        it, whoever is offered an item is expected to take it.
+        """
         rate, total = self.max_rate or 1.0, int(counts.examinees.sum())
+        uses = np.array([counts.given, counts.given if offered is None else offered], float)
 
-        def room(examinees: Floats, given: Floats, coming: Floats) -> Floats:
+        def room(examinees: Floats, coming: Floats, given: Floats, offers: Floats) -> Floats:
             # Nobody can be refused an item until the cap allows one use of it.
-            return (np.maximum(rate * (examinees + coming), 1) - given) / coming
+            share = (np.maximum(rate * (examinees + coming), 1) - given) / coming
+            uptake = np.minimum((given + _PRIOR_USES) / (offers + _PRIOR_USES), 1)
+            return np.maximum(share, share / uptake)
 
-        chances = room(np.array(total), counts.given.sum(axis=0), np.array(block))[None]
+        chances = room(np.array(total), np.array(block), *uses.sum(axis=1))[None]
         if self.bands:
             examinees = counts.examinees[:, None].astype(float)
-            coming = np.maximum(block * examinees / max(total, 1), 1)
-            own = room(examinees, counts.given.astype(float), coming)
+            own = room(examinees, np.maximum(block * examinees / max(total, 1), 1), *uses)
             # People pass through other bands on the way to their own, so an item that runs over
             # in one band despite being withheld there is withheld in the others too.
             chances = np.minimum(np.minimum(chances, own), 1 + _SPILL * own.min(axis=0))
         return np.clip(chances, 0, 1)
+
+    def next_round(self, done: int, total: int) -> int:
+        """How many of a study's examinees to test before the counts are brought up to date.
+
+        Rounds grow as each item's uptake becomes known. They then shrink, so that those who are
+        left can always make up for an item that chance took over the cap.
+        """
+        left = total - done
+        growing = max(done // 2, min(total // 64, 100))
+        # By chance a round's count strays by √(rate·size), and those left can undo rate·left.
+        shrinking = int(min(left / 4, (self.max_rate or 1) * left**2 / 50))
+        return max(min(growing, max(shrinking, total // 128), left), 1)
 
     def draw(self, cohort: Cohort, chances: Floats) -> None:
         """Settle once what each examinee may get. One draw per item serves for every band."""
@@ -185,11 +206,3 @@ def _draws(keys: Keys, items: Ints, chances: Floats) -> Mask:
                 draw = uniform(keys[row], _EXPOSURE, np.uint64(items[at]))
                 drawn[row, band, at] = draw < chances[band, at]
     return drawn
-
-
-def block_after(done: int, total: int) -> int:
-    """How many of a study's examinees may be tested before the counts must be brought up to date.
-
-    A larger block withholds items more often than is needed, and above all at the start.
-    """
-    return min(1000, max(1, total // 64), max(100, done // 3), total - done)
