@@ -39,8 +39,8 @@ class ItemColumns:
         """The stored list is only ever added to, so no item's column changes."""
         self.of_item = self.of_item | {item: column for column, item in enumerate(item_ids, 1)}
 
-    def of_session(self, record: SessionRecord) -> list[int]:
-        return [0, *map(self.of_item.__getitem__, record.shown)]
+    def of_session(self, record: SessionRecord) -> Ints:
+        return np.array([0, *map(self.of_item.__getitem__, record.shown)])
 
     def of_bank(self, design: BaseDesign) -> Ints:
         if (version := design.fingerprint) not in self._of_bank:
@@ -56,7 +56,7 @@ class ExposureTable:
 
     @property
     def tests(self) -> int:
-        return int(self._counts[:, 0].sum())
+        return int(sum(self._counts[:, 0].tolist()))
 
     def by_item(self) -> dict[str, int]:
         totals = self._padded(1).sum(axis=0).tolist()
@@ -72,8 +72,8 @@ class ExposureTable:
         own = stored[:bands].copy()
         own[-1] = stored[bands - 1 :].sum(axis=0)
         if record.is_counted:
-            own[record.band, self._columns.of_session(record)] -= 1
-        return ExposureCounts(own[:, 0], own[:, self._columns.of_bank(design)])
+            own[record.band][self._columns.of_session(record)] -= 1
+        return ExposureCounts(own[:, 0], own.take(self._columns.of_bank(design), 1))
 
     def admits(self, before: SessionRecord, after: SessionRecord) -> bool:
         """False if others have meanwhile taken the last use of the item that a step chose."""
@@ -92,7 +92,7 @@ class ExposureTable:
     def add(self, record: SessionRecord, times: int) -> None:
         if record.is_counted:
             self._counts = self._padded(record.band + 1)
-            self._counts[record.band, self._columns.of_session(record)] += times
+            self._counts[record.band][self._columns.of_session(record)] += times
 
     def as_row(self) -> dict[str, object]:
         packed = zlib.compress(self._counts.astype("<i4").tobytes(), 1)
@@ -100,8 +100,8 @@ class ExposureTable:
 
     def _is_well_within(self, rate: float, item: str) -> bool:
         """Whether one more use keeps to the cap, whatever anyone drew. Most choices do."""
-        tests, uses = self._padded(1)[:, [0, self._columns.of_item[item]]].sum(axis=0).tolist()
-        return bool(uses + 1 <= rate * tests)
+        uses = sum(self._padded(1)[:, self._columns.of_item[item]].tolist())
+        return bool(uses + 1 <= rate * self.tests)
 
     def _padded(self, bands: int) -> Ints:
         """With room for so many bands, and for items that were added since it was stored."""
