@@ -48,12 +48,30 @@ def test_a_late_repeat_undoes_nothing(serve):
     session = accepted(service.post("/v1/sessions", json={"examinee": "a"}, headers=ONCE), 201)
     path, second = f"/v1/sessions/{session['id']}", {"Idempotency-Key": "the second"}
     replaced = accepted(service.post(f"{path}/link", headers=second))
-    newest = service.do(session, "link")
     assert accepted(service.post(f"{path}/link", headers=second)) == replaced
+    newest = service.do(session, "link")
+    assert "was replaced" in refusal(service.post(f"{path}/link", headers=second), 409)
+    again = accepted(service.post("/v1/sessions", json={"examinee": "a"}, headers=ONCE), 201)
+    assert again == session | {"token": None, "url": None}
     assert Taker(service, newest).look()["state"] == "waiting"
     service.delete(path)
     refusal(service.post("/v1/sessions", json={"examinee": "a"}, headers=ONCE), 404)
     assert service.listed() == []
+
+
+@on_both_databases
+def test_a_repeat_gives_no_secret_that_has_stopped_working(serve):
+    service, people = serve(quiz()), {"examinees": ["a", "b", "c"]}
+    replaced, deleted, kept = accepted(service.post("/v1/links", json=people, headers=ONCE), 201)
+    service.do(replaced, "link")
+    service.delete(f"/v1/sessions/{deleted['id']}")
+    dead = [link | {"token": None, "url": None} for link in (replaced, deleted)]
+    assert accepted(service.post("/v1/links", json=people, headers=ONCE), 201) == [*dead, kept]
+
+    request = {"json": {"name": "a", "role": "read"}, "headers": {"Idempotency-Key": "a key"}}
+    accepted(service.post("/v1/keys", **request), 201)
+    service.delete("/v1/keys/a")
+    assert "revoked" in refusal(service.post("/v1/keys", **request), 409)
 
 
 def test_a_refused_request_uses_no_key_and_callers_do_not_share_them(serve):

@@ -158,6 +158,7 @@ def test_an_open_link_a_closing_time_and_a_key_are_set_from_the_page(page, api):
     url, visitor = page.locator("#open-links a").inner_text(), page.context.new_page()
     visitor.goto(url)
     expect(visitor.get_by_role("button", name="Start")).to_be_visible()
+    visitor.evaluate("localStorage.clear()")
     visitor.goto(url)
     expect(visitor.get_by_role("alert")).to_have_text("This link takes no more people.")
     visitor.close()

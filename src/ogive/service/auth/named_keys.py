@@ -61,6 +61,8 @@ class KeyRing:
                 if is_reserved or not connection.execute(adding, row).all():
                     raise Conflict(f"a key is or was called {name!r}. Choose another name.")
                 operation.log(connection, "make_key", subject=name, detail=role)
+            elif not connection.execute(_FIND, {"wanted": row["hash"]}).all():
+                raise Conflict(f"the key {name!r} that this request made has been revoked.")
         return key
 
     def revoke(self, name: str, operation: Operation) -> None:

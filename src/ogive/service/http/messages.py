@@ -155,8 +155,11 @@ class PersonalLink(BaseModel):
     id: str
     examinee: str
     attributes: dict[str, str]
-    token: str = Field(description="Shown only here. It opens this session's taker routes.")
-    url: str
+    token: str | None = Field(
+        description="Shown only here. It opens this session's taker routes. A repeated request "
+        "gets null if the link has since been replaced or deleted."
+    )
+    url: str | None
 
 
 class CreatedSession(SessionReply, PersonalLink):

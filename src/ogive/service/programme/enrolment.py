@@ -13,6 +13,7 @@ from ogive.engine.design import Design
 from ogive.rules.constraints.pilot import FORMS
 from ogive.service.auth.keys import hashed
 from ogive.service.auth.operations import Operation
+from ogive.service.errors import Conflict
 from ogive.service.sessions import taker_view
 from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage import designs
@@ -54,10 +55,11 @@ def enrol(
     people: Sequence[Enrollee],
     operation: Operation,
     also: Callable[[sa.Connection, list[SessionRecord]], object] | None = None,
-) -> list[tuple[SessionRecord, str]]:
+) -> list[tuple[SessionRecord, str | None]]:
     """A waiting session and its token for each person, or else for none.
 
-    A repeated operation gets the same ids and tokens, and stores nothing.
+    A repeated operation gets the same ids and tokens, and stores nothing. A token that has been
+    replaced or deleted since is None.
     """
     name, version = manager.catalog.current(name)
     design = manager.catalog[version]
@@ -94,7 +96,12 @@ def enrol(
             subject = records[0].id if len(records) == 1 else f"{len(records):,} sessions"
             operation.log(connection, "make_sessions", name, subject)
             _log.info("sessions made for %s: %d", name, len(records))
-    return list(zip(records, tokens, strict=True))
+            return list(zip(records, tokens, strict=True))
+    valid = manager.store.tokens_in_use([record.token_hash for record in records])
+    return [
+        (record, token if record.token_hash in valid else None)
+        for record, token in zip(records, tokens, strict=True)
+    ]
 
 
 def _seeds(manager: SessionManager, name: str, design: Design, count: int) -> list[int]:
@@ -122,4 +129,7 @@ def replace_link(
 
     with suppress(_Repeated):
         manager.change(("id", session_id), lambda it: it.replace_token(hashed(token)), once)
+        return record, token
+    if not manager.store.tokens_in_use([hashed(token)]):
+        raise Conflict("the link that this request made was replaced. Send a new Idempotency-Key.")
     return record, token

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from ogive.service.auth.keys import hashed
 from ogive.service.auth.operations import Operation
-from ogive.service.errors import Forbidden, NotFound, Unauthorized
+from ogive.service.errors import Conflict, Forbidden, NotFound, Unauthorized
 from ogive.service.programme.enrolment import Enrollee, enrol
 from ogive.service.sessions import clocks
 from ogive.service.sessions.manager import SessionManager
@@ -67,4 +67,6 @@ def join(manager: SessionManager, name: str, token_hash: str, operation: Operati
 
     visitor = Enrollee(f"visitor-{operation.secret('name')[:12]}")
     [(_, token)] = enrol(manager, name, [visitor], operation, take_a_place)
+    if token is None:
+        raise Conflict("this visit's link was replaced or deleted. Send a new Idempotency-Key.")
     return token

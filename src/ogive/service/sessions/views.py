@@ -90,8 +90,8 @@ def rescored(catalog: Catalog, rescore: Rescore) -> Json:
     return score(catalog, rescore.version, rescore.estimate) | details
 
 
-def link(base_url: str, record: SessionRecord, token: str) -> Json:
+def link(base_url: str, record: SessionRecord, token: str | None) -> Json:
     # Browsers never send what follows the #, so no proxy can log the token.
-    url = f"{base_url.rstrip('/')}/take#{token}"
+    url = token and f"{base_url.rstrip('/')}/take#{token}"
     who = {"id": record.id, "examinee": record.examinee, "attributes": record.attributes}
     return who | {"token": token, "url": url}

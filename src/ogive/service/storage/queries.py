@@ -95,6 +95,11 @@ class SessionQueries:
             batch = sa.select(sessions).where(number.in_(numbers[first : first + _BATCH]))
             yield from map(record_of, self.database.rows(batch.order_by(number)))
 
+    def tokens_in_use(self, hashes: Sequence[str]) -> set[str]:
+        """Those of these hashes that open a session."""
+        query = sa.select(sessions.c.token_hash).where(sessions.c.token_hash.in_(hashes))
+        return {row.token_hash for row in self.database.rows(query)}
+
     def overdue(self, now: float) -> list[str]:
         query = sa.select(sessions.c.id).where(sessions.c.deadline <= now)
         return [row.id for row in self.database.rows(query)]

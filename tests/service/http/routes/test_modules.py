@@ -5,7 +5,7 @@ import json
 import pytest
 
 import ogive
-from tests.service.support import accepted, pairs_of, panel, refusal, rows_of
+from tests.service.support import accepted, on_both_databases, pairs_of, panel, refusal, rows_of
 
 
 def post(service, session, action, **body):
@@ -16,6 +16,7 @@ def page(taker, action, **body):
     return taker.service.post(f"/v1/taker/module/{action}", json=body, headers=taker.headers)
 
 
+@on_both_databases
 def test_a_platforms_changes_survive_a_restart_and_only_the_last_count(serve):
     service = serve(panel())
     session = service.create()
@@ -38,6 +39,7 @@ def test_a_platforms_changes_survive_a_restart_and_only_the_last_count(serve):
     assert (done["module"], rows_of(service.export("results"))[0]["route"]) == (None, "1-2H")
 
 
+@on_both_databases
 def test_a_module_closes_on_its_own_clock_with_any_extra_time(serve):
     service = serve(panel(seconds=[60, 100]))
     taker = service.taker()
@@ -69,6 +71,7 @@ def test_drafts_count_when_the_test_is_cut_short(serve, reason):
     assert taker.look()["module"] is None
 
 
+@on_both_databases
 def test_an_unreadable_change_withdraws_the_answer_before_it(serve):
     taker = serve(panel()).taker()
     refusal(page(taker, "changes", number=1, option=1), 409)
@@ -77,6 +80,15 @@ def test_an_unreadable_change_withdraws_the_answer_before_it(serve):
     assert not accepted(page(taker, "changes", number=1, option=9, marked=True))["answered"]
     first = taker.look()["module"]["questions"][0]
     assert (first["answer"], first["answered"], first["marked"]) == (None, False, True)
+
+
+@on_both_databases
+def test_what_was_typed_is_kept_whatever_characters_it_has(serve):
+    taker = serve(panel()).taker()
+    taker.start()
+    assert not accepted(page(taker, "changes", number=1, answer="\0é😀"))["answered"]
+    taker.service = serve(panel())
+    assert taker.look()["module"]["questions"][0]["answer"] == "\0é😀"
 
 
 def test_without_review_items_come_one_at_a_time(serve):

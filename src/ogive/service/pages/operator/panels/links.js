@@ -17,7 +17,8 @@ export const hasUnsavedLinks = () => links.some(({ url }) => !saved.has(url));
 export const forgetLinks = () => (links = []);
 export const dropLinks = (ids) => (links = links.filter(({ id }) => !ids.includes(id)));
 
-export function addLinks(design, made) {
+export function addLinks(design, replies) {
+  const made = replies.filter(({ url }) => url); // A retry leaves out any that were replaced since.
   const replaced = new Set(made.map(({ id }) => id));
   links = [...made.map((link) => ({ ...link, design })), ...links.filter(({ id }) => !replaced.has(id))];
   show();
