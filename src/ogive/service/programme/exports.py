@@ -34,7 +34,7 @@ class SessionExport:
         self._numbers = self._store.numbers(selection)
         self._roster_columns = designs.read_list(manager.database, name, "roster_columns")
         # One session of each kind shows which columns there are, so that rows can follow at once.
-        samples = self._records([kind.first for kind in self._store.counts(selection)])
+        samples = self._records(self._store.first_of_each_kind(selection))
         self._samples = sorted(samples, key=lambda record: not record.stop_reason)
 
     def table(self, name: TableName) -> Download:

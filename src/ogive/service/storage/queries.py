@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 from pydantic_core import from_json
 
+from ogive._core.lazy import lazy
 from ogive.service.storage.database import Database
 from ogive.service.storage.records import Estimate, LogEntry, Rescore, SessionRecord, State
 from ogive.service.storage.schema import designs, rescore_history, sessions
@@ -16,6 +17,7 @@ from ogive.service.storage.search import folded
 Lookup = tuple[Literal["id", "token_hash"], str]
 
 _BATCH = 200
+_COLUMNS = sessions.c.keys()
 _FIND = {
     name: sa.select(sessions).where(sessions.c[name] == sa.bindparam("wanted"))
     for name in ("id", "token_hash")
@@ -53,14 +55,37 @@ class Selection:
 
 
 class SessionCount(NamedTuple):
-    """How many sessions are alike in these ways, and the number of the first."""
+    """How many sessions are alike in these ways."""
 
     design: str
     version: str
     state: State
     rescored_under: str | None
     sessions: int
-    first: int
+
+
+_KINDS = [sessions.c[name] for name in SessionCount._fields[:-1]]
+
+
+class _StoredLog(Sequence[LogEntry]):
+    """It is parsed on first use. That is most of reading a session, and results need none of it."""
+
+    def __init__(self, lines: str) -> None:
+        self._lines = lines
+
+    @lazy
+    def _entries(self) -> tuple[LogEntry, ...]:
+        joined = self._lines[:-1].replace("\n", ",")
+        return tuple(map(_entry, from_json(f"[{joined}]")))
+
+    def __len__(self) -> int:
+        return self._lines.count("\n")
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._entries[at]
+
+    def __iter__(self) -> Iterator[LogEntry]:
+        return iter(self._entries)
 
 
 class SessionQueries:
@@ -86,7 +111,7 @@ class SessionQueries:
 
     def numbers(self, selection: Selection) -> list[int]:
         # They come from an index alone, which spares the database a sort of whole rows.
-        return sorted(row.number for row in self.database.rows(_numbers(selection)))
+        return sorted(number for (number,) in self.database.rows(_numbers(selection)))
 
     def numbered(self, numbers: Sequence[int]) -> Iterator[SessionRecord]:
         """The sessions with these numbers that still exist, oldest first."""
@@ -105,10 +130,14 @@ class SessionQueries:
         return [row.id for row in self.database.rows(query)]
 
     def counts(self, selection: Selection | None = None) -> list[SessionCount]:
-        kinds = [sessions.c[name] for name in SessionCount._fields[:4]]
-        query = sa.select(*kinds, sa.func.count(), sa.func.min(sessions.c.number)).group_by(*kinds)
+        query = sa.select(*_KINDS, sa.func.count()).group_by(*_KINDS)
         query = query.where(*selection.conditions()) if selection else query
         return [SessionCount(*row) for row in self.database.rows(query)]
+
+    def first_of_each_kind(self, selection: Selection) -> list[int]:
+        """The number of one session for each of the `counts`."""
+        query = sa.select(sa.func.min(sessions.c.number)).where(*selection.conditions())
+        return [number for (number,) in self.database.rows(query.group_by(*_KINDS))]
 
     def states_of(self, design: str, examinees: Sequence[str]) -> dict[str, set[State]]:
         """The states of these people's sessions."""
@@ -136,15 +165,14 @@ def _numbers(selection: Selection) -> sa.Select[int]:
 
 
 def record_of(row: sa.Row[*tuple[Any, ...]]) -> SessionRecord:
-    values = row._asdict()
+    values = dict(zip(_COLUMNS, row, strict=True))
     estimate, rescore = (from_json(values[name] or "null") for name in ("estimate", "rescore"))
-    lines = values["log"][:-1].replace("\n", ",")
     values |= {
         "seen": tuple(from_json(values["seen"])),
         "attributes": from_json(values["attributes"]),
         "estimate": estimate and Estimate(*estimate),
         "rescore": rescore and _rescore(*rescore),
-        "log": tuple(map(_entry, from_json(f"[{lines}]"))),
+        "log": _StoredLog(values["log"]),
     }
     return SessionRecord(**values)
 

@@ -1,5 +1,6 @@
 """A session as it is stored: who took it, when, and what was answered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from math import isfinite
@@ -109,7 +110,7 @@ class SessionRecord:
     band: int = 0
     is_counted: bool = False
     estimate: Estimate | None = None
-    log: tuple[LogEntry, ...] = ()
+    log: Sequence[LogEntry] = ()
     saved: str | None = None
     draft: str | None = None
     rescore: Rescore | None = None
