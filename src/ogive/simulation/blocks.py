@@ -87,7 +87,9 @@ def run_blocks(
     offered = np.zeros(counts.given.shape)
     while done < len(examinees):
         size = design.exposure.next_round(done, len(examinees))
-        chances, before = design.exposure.chances(counts, size, offered), counts.examinees.copy()
+        # Nobody can make up for the last round, so it does not count on an item being passed over.
+        is_last, before = done + size == len(examinees), counts.examinees.copy()
+        chances = design.exposure.chances(counts, size, None if is_last else offered)
         for block in run(range(done, done + size), chances):
             counts.add(block.bands, block.items)
             yield block

@@ -33,6 +33,13 @@ def test_rounds_use_the_bank_as_fully_as_live_tests_do():
     assert np.median(rates[rates > 0.17]) == pytest.approx(0.2, abs=0.001)
 
 
+def test_a_study_starts_with_the_whole_bank():
+    """Withholding every item at the cap's rate would leave too few for a test of 30."""
+    bank = oracle.random_bank(1, 120, kinds=["2pl"])
+    design = ogive.Design(bank, stop={"se": 0.4, "max_items": 30}, exposure={"max_rate": 0.25})
+    assert not ogive.simulate(design, 3000, seed=1).notes
+
+
 def test_a_capped_study_does_not_depend_on_threads():
     with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(4) as four:
         first, second = (

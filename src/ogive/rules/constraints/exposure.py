@@ -94,14 +94,13 @@ class ExposureSettings(Settings):
     def next_round(self, done: int, total: int) -> int:
         """How many of a study's examinees to test before the counts are brought up to date.
 
-        Rounds grow as each item's uptake becomes known. They then shrink, so that those who are
-        left can always make up for an item that chance took over the cap.
+        Rounds start at one, as withholding items blindly would use others that live tests never
+        do. They end small, so that those left can make up for an item that went over the cap.
         """
         left = total - done
-        growing = max(done // 2, min(total // 64, 100))
         # By chance a round's count strays by √(rate·size), and those left can undo rate·left.
         shrinking = int(min(left / 4, (self.max_rate or 1) * left**2 / 50))
-        return max(min(growing, max(shrinking, total // 128), left), 1)
+        return max(min(done // 2, max(shrinking, total // 128), left), 1)
 
     def draw(self, cohort: Cohort, chances: Floats) -> None:
         """Settle once what each examinee may get. One draw per item serves for every band."""
