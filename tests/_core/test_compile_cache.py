@@ -118,6 +118,23 @@ def test_a_callee_is_compiled_only_as_part_of_its_caller(program):
     assert sys.modules["made_callee"].scaled(2.0) == 4, CHANGED
 
 
+def test_other_peoples_code_compiles_as_usual_with_the_helpers_that_ours_left(program):
+    def squares(size):
+        found = np.empty((size, 1, 1, 1), np.uint16)
+        for at in range(size):
+            found[at] = min(at, 2) ** 2
+        return found
+
+    ours = compiled.kernel(squares)
+    assert ours(4).ravel().tolist() == [0, 1, 4, 4]
+    options = ours.targetoptions
+    inner = numba.njit(**options)(squares)
+    assert numba.njit(**options)(lambda size: inner(size))(3).ravel().tolist() == [0, 1, 4], CHANGED
+    assert inner(2).ravel().tolist() == [0, 1], CHANGED
+    [result] = inner.overloads.values()
+    assert type(result.library).__module__ == "numba.core.codegen"
+
+
 def test_only_the_series_of_numba_that_is_tested_can_be_installed():
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     [allowed] = [need.specifier for need in map(Requirement, needs) if need.name == "numba"]

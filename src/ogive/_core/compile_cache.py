@@ -1,8 +1,8 @@
-"""Compiled kernels, kept on disk. A cache that cannot be read or written costs only time.
+"""Kernels, compiled quickly and kept on disk. A cache that cannot be read or written costs only time.
 
 Numba's own cache keeps a kernel whose callees or constants have changed, runs whatever it finds in
 a damaged file, and raises where it cannot write. All our use of numba's private API is in this
-module, and tests/test_compile_cache.py says so plainly when that API changes.
+module, and tests/_core/test_compile_cache.py says so plainly when that API changes.
 """
 
 import gc
@@ -11,20 +11,27 @@ import logging
 import pickle
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import llvmlite
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import serialize
+from numba.core.cgutils import normalize_ir_text
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
-from numba.core.registry import CPUDispatcher
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
+from numba.core.targetconfig import ConfigStack
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.types.functions import BaseFunction
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
@@ -35,61 +42,138 @@ REFERENCE_COUNTS, NO_REFERENCE_COUNTS = {"_nrt": True}, {"_nrt": False}
 _VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _UNUSABLE = OSError, RuntimeError  # The second is raised for a user with no home folder.
+_TIDYING = "sroa", "simplify_cfg", "always_inliner", "sroa", "instruction_combine", "simplify_cfg"
 
 _log = logging.getLogger("ogive")
+_call_types: dict[Any, Any] = {}
 
 
-def compiled(function: Any, **options: Any) -> Any:
+def compiled(function: Any, unroll: bool = False, **options: Any) -> Any:
     """`numba.njit`, cached. Where another kernel calls it, it is compiled as part of that one."""
-    kernel = numba.njit(**options)(function)
-    kernel.__class__, kernel._cache = _Kernel, _KernelCache(kernel)
+    kernel = _Kernel(function, {}, options | {"nopython": True}, _Compiler)
+    kernel._cache, kernel.unroll = _KernelCache(kernel), unroll
     return kernel
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """Numba would optimise a callee, wrap it for Python and emit its machine code, and then do the
-    first and last again within each caller. Leaving all that to the outermost halves the time."""
-
     def compile(self, signature: Any) -> Any:
-        # The compiler makes so many objects that collecting them would take a tenth of its time.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with global_compiler_lock, _shortcuts(self.targetctx, self.unroll):
             return super().compile(signature)
-        finally:
-            if collecting:
-                gc.enable()
 
     @cached_property
     def _numba_type_(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        callee = CPUDispatcher(self.py_func, {}, options, _CalleeCompiler)
-        self._callee = callee  # The type refers to it only weakly.
-        return numba.types.Dispatcher(callee)
+        self._callee = CPUDispatcher(self.py_func, {}, options, _Compiler)  # Types hold it weakly.
+        return numba.types.Dispatcher(self._callee)
 
 
-class _CalleeCompiler(Compiler):  # type: ignore[misc]
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), "callee")
+class _Compiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        [pipeline] = super().define_pipelines()
+        if not self.state.flags.nrt:  # A leaf has no array expression or comprehension to rewrite.
+            needless = InlineClosureLikes, NopythonRewrites
+            pipeline.passes = [each for each in pipeline.passes if each[0] not in needless]
+        return [pipeline]
 
 
-class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Code that is only ever linked into a caller's."""
+@contextmanager
+def _shortcuts(context: Any, unroll: bool) -> Iterator[None]:
+    """Spare numba the work that it repeats. We hold its lock, so no other code is affected."""
+    rtsys.initialize(context)
+    codegen, collecting = context.codegen(), gc.isenabled()
+    gc.disable()  # The compiler makes so many objects that collecting takes a tenth of its time.
+    codegen._library_class, _Library.unroll = _Library, unroll
+    context.get_abi_sizeof, numba.types.Function.get_call_type = _size_of, _call_type
+    try:
+        yield
+    finally:
+        del codegen._library_class, context.get_abi_sizeof, numba.types.Function.get_call_type
+        if collecting:
+            gc.enable()
 
-    codegen = SimpleNamespace(set_env=lambda *_: None)
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
+@cache
+def _size_of(kind: Any) -> Any:
+    """Numba asks this of every variable, and LLVM parses a module for each answer."""
+    return kind.get_abi_size(cpu_target.target_context.target_data)
+
+
+def _call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+    """Numba tries dozens of templates whenever it meets `+` or an index. Once is enough."""
+    flags = ConfigStack.top_or_none()
+    key = function, *arguments, *dict(keywords).items(), flags.nrt, frozenset(flags.fastmath.flags)
+    if key not in _call_types:
+        signature = BaseFunction.get_call_type(function, context, arguments, keywords)
+        _call_types[key] = signature, function.get_impl_key(signature)
+    signature, function._impl_keys[signature.args] = _call_types[key]
+    return signature
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """Numba would optimise each function and emit its machine code, and then do both again within
+    each caller. Here all that is deferred to the outermost, which has a wrapper for Python."""
+
+    unroll = _wrapped = _deferred = False
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None) if self._deferred else self._codegen
+
+    def add_ir_module(self, module: Any) -> None:
+        self._wrapped |= module.name == "wrapper"
+        self._final_module.link_in(llvm.parse_assembly(normalize_ir_text(str(module))))
+
+    def finalize(self) -> None:
+        self._deferred = self._finalized = not self._wrapped
+        if self._wrapped:
+            self._link_callees(self._final_module).verify()
+            self._optimize_final_module()
+            self._finalize_final_module()
+
+    def get_pointer_to_function(self, name: str) -> Any:
+        self._ensure_finalized()
+        return 0 if self._deferred else super().get_pointer_to_function(name)
+
+    def _get_module_for_linking(self) -> Any:
+        """For other people's code, which shares numba's own helpers with ours."""
+        if self._deferred and self._shared_module is None:
+            self._shared_module = self._link_callees(self._final_module.clone(), "linkonce_odr")
+        return super()._get_module_for_linking()
+
+    def _link_callees(self, module: Any, own_linkage: str = "external") -> Any:
+        """Add each once, as a private function, from which LLVM can drop unused arguments."""
+        own, deferring, finished = _definitions(module), [self], {}
+        for library in deferring:
+            for callee in library._linking_libraries:
+                if not getattr(callee, "_deferred", False):
+                    finished[callee] = callee._get_module_for_linking()
+                elif callee not in deferring:
+                    deferring.append(callee)
+                    module.link_in(callee._final_module, preserve=True)
+        private = _definitions(module) - own
+        for other in finished.values():
+            module.link_in(other, preserve=True)
+        for name in own | private:
+            module.get_function(name).linkage = own_linkage if name in own else "internal"
+        return module
 
     def _optimize_final_module(self) -> None:
-        pass
+        tuning = llvm.create_pipeline_tuning_options(3)
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        tuning.loop_unrolling = tuning.loop_interleaving = self.unroll
+        # Reference counts are pruned first, or they would keep loops from vectorising.
+        first, second = (llvm.create_pass_builder(self._codegen._tm, tuning) for _ in range(2))
+        passes = llvm.create_new_module_pass_manager()
+        for name in _TIDYING:
+            getattr(passes, f"add_{name}_pass")()
+        for manager, builder in ((passes, first), (second.getModulePassManager(), second)):
+            manager.add_refprune_pass()
+            manager.run(self._final_module, builder)
 
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
 
-    def get_pointer_to_function(self, name: str) -> int:
-        return 0
+def _definitions(module: Any) -> set[str]:
+    defined = (function for function in module.functions if not function.is_declaration)
+    return {function.name for function in defined if function.linkage.name == "external"}
 
 
 class _KernelCache:
@@ -132,7 +216,7 @@ class _KernelCache:
 
     def _file(self, signature: Any, context: Any) -> Path:
         processor = context.codegen().magic_tuple()
-        key = _digest((_VERSIONS, processor, self._kernel, signature))
+        key = _digest((_VERSIONS, processor, self._kernel, self._kernel.unroll, signature))
         return self.cache_path / f"{self._kernel.__name__}-{key[:32]}.bin"
 
 

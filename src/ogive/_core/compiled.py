@@ -22,6 +22,8 @@ def _compiler(**options: Any) -> Callable[[F], F]:
 
 # No set of flags lets the compiler assume away NaN or infinity.
 kernel = _compiler(fastmath={"contract"}, **REFERENCE_COUNTS)
+#: A kernel whose loops LLVM unrolls. That pays only for long loops that do little at each turn.
+unrolled = _compiler(fastmath={"contract"}, unroll=True, **REFERENCE_COUNTS)
 #: A kernel that makes and returns no array, and so need not count references to those it is given.
 #: Counting is atomic, and in an inner loop it costs more than the mathematics.
 leaf = _compiler(fastmath={"contract"}, **NO_REFERENCE_COUNTS)

@@ -44,16 +44,19 @@ def unit_lattice(traits: int) -> Ints:
 def _unit_lattice(traits: int) -> Ints:
     size = _MOST[traits > 4]
     reach = 2 * math.ceil((size / BALLS[traits]) ** (1 / traits) + 0.25)
+    mirrors, bits = np.arange(2**traits), 2 ** np.arange(traits)[:, None]
+    signs = np.where(mirrors & bits, -1, 1).astype(np.int16)
     unit = np.empty((2, traits, size), np.int16)
     for half in range(2):
-        axis = np.arange(half - reach, reach + 1, 2, dtype=np.int16)
-        points, squares = np.empty((0, 1), np.int16), np.zeros(1, np.int32)
-        for _ in range(traits):
-            longer = squares[:, None] + axis.astype(np.int32) ** 2
-            old, new = np.nonzero(inside := longer <= reach**2)
-            points, squares = np.vstack([points[:, old], axis[new]]), longer[inside]
-        order = np.argsort(squares.astype(np.min_scalar_type(reach**2)), kind="stable")
-        unit[half] = points[:, order[:size]]
+        # Only one orthant is sorted. Each of its points is followed by its mirror images.
+        axis = np.arange(half, reach + 1, 2, dtype=np.int16)
+        points = axis[np.indices((len(axis),) * traits).reshape(traits, -1)]
+        squares = (points.astype(np.int32) ** 2).sum(axis=0)
+        inside = np.flatnonzero(squares <= reach**2)
+        points = points[:, inside[np.argsort(squares[inside], kind="stable")]]
+        distinct = ((bits * (points == 0)).sum(axis=0)[:, None] & mirrors == 0).ravel()
+        for p in range(traits):
+            unit[half, p] = np.outer(points[p], signs[p]).ravel()[distinct][:size]
     return unit
 
 
