@@ -128,8 +128,8 @@ def test_other_peoples_code_compiles_as_usual_with_the_helpers_that_ours_left(pr
     ours = compiled.kernel(squares)
     assert ours(4).ravel().tolist() == [0, 1, 4, 4]
     options = ours.targetoptions
-    inner = numba.njit(**options)(squares)
-    assert numba.njit(**options)(lambda size: inner(size))(3).ravel().tolist() == [0, 1, 4], CHANGED
+    inner = numba.jit(**options)(squares)
+    assert numba.jit(**options)(lambda size: inner(size))(3).ravel().tolist() == [0, 1, 4], CHANGED
     assert inner(2).ravel().tolist() == [0, 1], CHANGED
     [result] = inner.overloads.values()
     assert type(result.library).__module__ == "numba.core.codegen"

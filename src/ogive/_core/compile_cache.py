@@ -1,4 +1,4 @@
-"""Kernels, compiled quickly and kept on disk. A cache that cannot be read or written costs only time.
+"""Kernels, compiled quickly and kept on disk. A cache that cannot be used costs only time.
 
 Numba's own cache keeps a kernel whose callees or constants have changed, runs whatever it finds in
 a damaged file, and raises where it cannot write. All our use of numba's private API is in this
@@ -114,6 +114,7 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
     each caller. Here all that is deferred to the outermost, which has a wrapper for Python."""
 
     unroll = _wrapped = _deferred = False
+    _shared_module: Any
 
     @property
     def codegen(self) -> Any:

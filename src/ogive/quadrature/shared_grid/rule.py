@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ogive._core.arrays import Floats
-from ogive._core.compiled import kernel, summing
+from ogive._core.compiled import kernel, summing, unrolled
 from ogive._core.lazy import lazy
 from ogive.irt.priors import Jeffreys
 from ogive.quadrature.algebra import total
@@ -88,7 +88,7 @@ def _sums(
     return mass, first, second
 
 
-@kernel
+@unrolled
 def _moments(
     likelihood: Floats,
     sharpness: Floats,

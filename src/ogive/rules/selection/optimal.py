@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import inlined, kernel, leaf
+from ogive._core.compiled import inlined, kernel, leaf, unrolled
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.irt.families import weight
@@ -312,7 +312,7 @@ def _information(curves: Floats, slopes: Floats, item: int, theta: float, _: flo
     return float(weight(curves, item, a * theta) * (a * a))
 
 
-@kernel
+@unrolled
 def _most_informative(
     curves: Floats,
     slopes: Floats,
