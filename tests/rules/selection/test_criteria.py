@@ -78,13 +78,12 @@ def test_posterior_criteria_follow_their_definitions(traits, points, rtol):
 def test_kl_is_the_integral_along_each_item(traits, window):
     bank = oracle.random_bank(5, 18, traits, steep=1.5)
     session, _ = after(bank, 3, criterion="kl", C=window)
+    working = session.cohort.theta[0]  # at which items are chosen
     nodes, weights = np.polynomial.legendre.leggauss(80)
     for name, merit in session.merits().items():
         item = bank.position(name)
         line = np.outer(nodes * window / 2, bank.slopes[item] / np.linalg.norm(bank.slopes[item]))
-        here, there = (
-            oracle.probabilities(bank, item, session.theta + s) for s in (0 * line, line)
-        )
+        here, there = (oracle.probabilities(bank, item, working + s) for s in (0 * line, line))
         assert merit == pytest.approx(window / 2 * weights @ rel_entr(here, there).sum(1), rel=1e-5)
 
 
