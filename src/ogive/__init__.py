@@ -28,7 +28,8 @@ def __getattr__(name: str) -> Any:
     # `from ogive import errors` asks here first, and must not load everything else.
     if (name.startswith("_") and name != "__all__") or find_spec(f"ogive.{name}"):
         raise AttributeError(name)
-    return getattr(import_module("ogive.api"), name)
+    found = globals()[name] = getattr(import_module("ogive.api"), name)
+    return found
 
 
 def __dir__() -> list[str]:

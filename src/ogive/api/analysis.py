@@ -161,7 +161,7 @@ def _form(design: Design, items: str | Iterable[str] | None) -> Bank:
         raise InputError("items is empty, but a form needs at least one item.")
     if repeated := [str(item) for item, count in Counter(ids).items() if count > 1]:
         raise InputError(f"items names {listing(repeated)} more than once.")
-    form = design.bank.select(map(str, ids))
+    form = design.bank if ids == design.bank.ids else design.bank.select(map(str, ids))
     if trials := list(compress(form.ids, ~form.scored)):
         raise InputError(f"trial items have no parameters to score by: {listing(trials)}.")
     steps = np.diff(form.weights, prepend=0)

@@ -47,11 +47,11 @@ def sum_score_moments(bank: Bank, prior: Prior, bounds: Floats) -> SumScoreMomen
         centred = nodes - prior.mean[traits]
         powers = np.hstack([np.ones((len(nodes), 1)), centred, centred**2])
         totals = totals + distribution.T @ (weights[:, None] * powers)
-    probability, moments = np.hsplit(totals, [1])
+    probability = totals[:, 0]
     with np.errstate(invalid="ignore"):  # A sum can be too unlikely to represent.
-        mean, square = np.hsplit(moments / probability, 2)
+        mean, square = (totals[:, 1:].T / probability).reshape(2, len(traits), -1).mT
     sd = np.sqrt(square - mean**2)
-    return SumScoreMoments(traits, probability[:, 0], prior.mean[traits] + mean, sd)
+    return SumScoreMoments(traits, probability, prior.mean[traits] + mean, sd)
 
 
 def _distributions(bank: Bank, prior: Prior, bounds: Floats, cut: bool) -> Iterator[_Part]:

@@ -27,7 +27,6 @@ from ogive.io.responses.columns import (
     ITEM_HEADERS,
     ItemNames,
     columns_called,
-    is_declared_extra,
     person_columns,
 )
 from ogive.io.responses.items import chosen_items, new_items, possible_items
@@ -210,9 +209,9 @@ def read_item_list(source: Source, coding: Coding) -> ItemList:
     headers, frame = table.lower_case(), table.read()
     if "id" not in headers:
         raise InputError(f"{table.name} needs a column id, but has {listing(table.columns)}.")
-    extras = [h for h in parameter_headers(table) if is_declared_extra(h, coding)]
+    extras = [h for h in parameter_headers(table) if coding.is_extra(h)]
     frame = frame.drop(*map(headers.pop, extras))
-    frame = frame.filter([not is_declared_extra(id or "", coding) for id in frame[headers["id"]]])
+    frame = frame.filter([not coding.is_extra(id or "") for id in frame[headers["id"]]])
     ids, marks = frame[headers["id"]], [name for name in headers if name.startswith("a_")]
     held = list(filter(FIXABLE.fullmatch, headers))
     for name in parameter_headers(table):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -163,6 +164,16 @@ class Coding(Settings):
             for item, right in keys.items()
             if item not in self.recode
         }
+
+    @cached_property
+    def _extras(self) -> tuple[set[str], list[str]]:
+        """All of them, in one letter case; and those that are patterns."""
+        names = set(map(str.casefold, self.extras))
+        return names, [name for name in names if any(mark in name for mark in "*?[")]
+
+    def is_extra(self, column: str) -> bool:
+        (names, patterns), name = self._extras, column.casefold()
+        return name in names or any(fnmatchcase(name, pattern) for pattern in patterns)
 
     def with_extras(self, columns: Iterable[str]) -> "Coding":
         extras = tuple(dict.fromkeys([*self.extras, *columns]))

@@ -7,6 +7,7 @@ from ogive._core.arrays import Floats
 _REPLICATIONS = 100
 _HIGHEST = 0.999
 _MOST_STEPS = 40
+_CELLS_AT_ONCE = 2**14
 _FAR = 9.0  # a threshold with nobody beyond it
 _LEGENDRE = np.polynomial.legendre.leggauss(16)
 
@@ -21,6 +22,11 @@ def thresholds_of(counts: Floats) -> Floats:
 
 def polychoric(tables: Floats) -> Floats:
     """Each correlation, by maximum likelihood at the thresholds of its (rows, columns) table."""
+    parts = np.array_split(tables, 1 + tables.size // _CELLS_AT_ONCE)
+    return np.concatenate([_polychoric(part) for part in parts if len(part)])
+
+
+def _polychoric(tables: Floats) -> Floats:
     from scipy.special import ndtr
 
     # An empty cell of a 2 × 2 table would put the maximum at ±1.

@@ -5,7 +5,7 @@ traits has this form too.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress
 
@@ -138,11 +138,26 @@ class BifactorEStep(EStep):
 
     def _needed(self, bank: Bank, prior: Normal) -> tuple[int, int]:
         """How many nodes each axis needs for the sharpest pattern."""
-        slopes, sizes = np.abs(bank.slopes @ self._axes(prior)), []
-        for axis, runs in enumerate([[self.answers], self._parts.values()]):
-            curvatures = bank.curves[:, CURVATURE] * slopes[:, axis] ** 2
-            curvature = max(largest_sum(run.offsets, run.items, curvatures) for run in runs)
-            steepest = (bank.curves[:, STEEPNESS] * slopes[:, axis]).max()
+        answers, bounds = self.answers, bank.curves[:, CURVATURE]
+        general, specific = (bank.slopes @ self._axes(prior)).T
+
+        def sharpest(runs: Iterable[Answers], slopes: Floats) -> float:
+            return max(largest_sum(run.offsets, run.items, bounds * slopes**2) for run in runs)
+
+        # The first axis integrates what the second leaves. That is smoother, as a move along it
+        # can be partly undone by one of each specific trait, at the price of that trait's prior.
+        shared, own = (
+            np.bincount(self.specific, bounds * specific * each) for each in (general, specific)
+        )
+        undone = shared / (1 + own)
+        left = sharpest([answers], general - undone[self.specific] * specific) + undone @ undone
+        curvatures = (
+            min(left, sharpest([answers], general)),
+            sharpest(self._parts.values(), specific),
+        )
+        sizes = []
+        for curvature, slopes in zip(curvatures, (general, specific), strict=True):
+            steepest = np.abs(bank.curves[:, STEEPNESS] * slopes).max()
             spacing = _COARSENESS * spacing_needed(1 + curvature, steepest)
             sizes.append(1 + math.ceil(2 * _REACH / spacing))
         return sizes[0], 4 * math.ceil(sizes[1] / 4)

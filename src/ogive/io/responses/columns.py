@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 
 from ogive._core.errors import InputError, suggestion
 from ogive.io.tables.table import Table
@@ -87,11 +86,6 @@ def person_columns(
     if declared := [column for column in columns if column.casefold() == coding.id.casefold()]:
         return declared
     raise InputError(f"{table.name} has no column {coding.id!r}.{suggestion(coding.id, columns)}")
-
-
-def is_declared_extra(column: str, coding: Coding) -> bool:
-    name, patterns = column.casefold(), [extra.casefold() for extra in coding.extras]
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _shape(name: str) -> str:

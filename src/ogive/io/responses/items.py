@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from ogive._core.errors import InputError, suggestion
 from ogive._core.text import listing
-from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
+from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, person_columns
 from ogive.io.responses.exports import Export
 from ogive.io.tables.table import Table
 from ogive.irt.coding import Coding, normalized_code
@@ -19,7 +19,7 @@ def possible_items(table: Table, coding: Coding, export: Export) -> list[str]:
     aside = {*person_columns(table, table.columns, coding, export.person), *export.person, ""}
     aside |= export.metadata.difference(coding.keys, coding.recode)
     kept = (n for n in table.columns if n not in aside and n.lower() not in CARRIED_HEADERS)
-    return [name for name in kept if not is_declared_extra(name, coding)]
+    return [name for name in kept if not coding.is_extra(name)]
 
 
 def new_items(table: Table, coding: Coding, export: Export, known: Sequence[str] = ()) -> list[str]:

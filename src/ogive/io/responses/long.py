@@ -15,7 +15,6 @@ from ogive.io.responses.columns import (
     ITEM_HEADERS,
     ItemNames,
     columns_called,
-    is_declared_extra,
     person_columns,
 )
 from ogive.io.responses.exports import Export
@@ -39,7 +38,7 @@ class LongReader:
     def __init__(self, table: Table, marking: Marking, export: Export) -> None:
         bank, coding = marking.bank, marking.coding
         self.table, self._bank, self._marking = table, bank, marking
-        columns = [name for name in table.columns if not is_declared_extra(name, coding)]
+        columns = [name for name in table.columns if not coding.is_extra(name)]
         self._candidates = person_columns(table, columns, coding, export.person)
         items, answers = (
             columns_called(usual, columns) for usual in (ITEM_HEADERS, ANSWER_HEADERS)

@@ -11,7 +11,7 @@ from ogive._core.arrays import Ints
 from ogive._core.errors import InputError
 from ogive._core.text import listing
 from ogive.content.marking import Marking
-from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, is_declared_extra, person_columns
+from ogive.io.responses.columns import CARRIED_HEADERS, ItemNames, person_columns
 from ogive.io.responses.exports import Export
 from ogive.io.responses.items import new_items
 from ogive.io.responses.marking import INVALID, MAX_PROBLEMS, Decoder
@@ -92,7 +92,7 @@ class WideReader:
             if seen.setdefault(at, column) != column:
                 raise InputError(f"{place}: columns {seen[at]} and {column} are the same item.")
         unknown = (name for name in self.extras if name not in self._export.metadata)
-        undeclared = [name for name in unknown if not is_declared_extra(name, self._coding)]
+        undeclared = [name for name in unknown if not self._coding.is_extra(name)]
         lookalikes = names.lookalikes(undeclared[:MAX_PROBLEMS], seen)
         for column, hint in lookalikes.items():
             yield (
