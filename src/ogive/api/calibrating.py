@@ -95,6 +95,7 @@ def calibrate(
     Returns
     -------
     Calibration
+        The bank, a design that runs on it, the problems found, and the statistics of fit.
 
     Examples
     --------
@@ -108,15 +109,13 @@ def calibrate(
     from ogive.calibration import banks, fit
     from ogive.calibration.dropping import without_items
     from ogive.calibration.model.specification import AUTO, common_slope, models_of
-    from ogive.io.pilots import (
+    from ogive.io.pilots.items import read_item_list, specific_traits
+    from ogive.io.pilots.people import groups_in, weights_in
+    from ogive.io.pilots.responses import (
         choice_reader,
-        groups_in,
         items_not_kept,
-        read_item_list,
         read_logged_pilot,
         read_pilot,
-        specific_traits,
-        weights_in,
     )
 
     method = fit.Method(priors=priors, standard_errors=standard_errors, max_cycles=max_cycles)  # type: ignore[arg-type]
@@ -186,7 +185,9 @@ def write_calibration(
     Parameters
     ----------
     fit : Calibration
+        What `calibrate` returned.
     folder : path
+        A new folder, or an earlier calibration's. A bank or design of your own is never replaced.
     analysis : bool, default True
         Whether to compute the item and model statistics, and write items.csv and the rest too.
 
@@ -219,7 +220,9 @@ def estimate_prior(
     Parameters
     ----------
     bank : path, Bank or Design, optional
+        The items, whose parameters are taken as known.
     responses : path, table or array, optional
+        The population's answers to them.
     estimates : Scores, path, table or array, optional
         A table has the columns `theta` or `theta_<trait>`, and an array is (people, traits).
     coding : dict, optional
@@ -228,6 +231,7 @@ def estimate_prior(
     Returns
     -------
     Normal
+        The population, on the scale of the bank or of the estimates.
 
     Examples
     --------
@@ -235,7 +239,7 @@ def estimate_prior(
     Normal(mean=[1.0], covariance=[[4.0]])
     """
     from ogive.calibration import population
-    from ogive.io.pilots import read_estimates
+    from ogive.io.pilots.people import read_estimates
 
     if estimates is not None and bank is None and responses is None:
         given = estimates.theta if isinstance(estimates, Scores) else estimates

@@ -32,6 +32,7 @@ class Group(NamedTuple):
     Attributes
     ----------
     people : int
+        How many of the group answered.
     prior : Normal
         Its distribution of ability, on the bank's scale.
 
@@ -78,6 +79,7 @@ class Calibration(Statistics):
     model_fit : ModelFit
         Those of the whole model.
     converged : bool
+        Whether the search reached the maximum, on a fine enough rule of integration.
     cycles : int
         How many passes over the answers it took.
     log_likelihood : float

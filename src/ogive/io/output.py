@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from ogive._core.errors import InputError
+from ogive._core.errors import InputError, suggestion
 from ogive.io import drafts
 from ogive.io.tables import cells
 
@@ -35,8 +35,8 @@ def write_batches(batches: Iterable[Columns], path: Destination | None) -> None:
     frames = map(_frame, batches)
     suffix = ".csv" if path is None else Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
-        choices = ", ".join(_SUFFIXES)
-        raise InputError(f"{path}: the extension must say which kind of table to write: {choices}.")
+        hint = suggestion(suffix, _SUFFIXES)
+        raise InputError(f"{path}: the extension must say which kind of table to write.{hint}")
     with _whole_output() if path is None else whole_file(path) as stream:
         if suffix == ".xlsx":
             _write_workbook(pl.concat(frames), stream)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -75,6 +75,11 @@ class Responses(ABC):
 
     def part(self, people: range) -> "Responses":
         """These people's answers alone, without their ids or extras."""
+        return replace(
+            self._part(people), if_skipped=self.if_skipped and self.if_skipped.part(people)
+        )
+
+    def _part(self, people: range) -> "Responses":
         items, values = self.block(people)
         filled = values != UNANSWERED
         offsets = np.append(0, filled.sum(axis=1).cumsum())
@@ -132,7 +137,7 @@ class DenseResponses(Responses):
         items = np.tile(np.arange(self.longest, dtype=np.int32), (len(people), 1))
         return items, self.matrix(people)
 
-    def part(self, people: range) -> Responses:
+    def _part(self, people: range) -> Responses:
         return DenseResponses(item_ids=self.item_ids, values=self.matrix(people))
 
     def matrix(self, people: range) -> Ints:

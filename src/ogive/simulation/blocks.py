@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 
@@ -11,7 +12,7 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.workers import cores, in_order
 from ogive.cohort import Cohort
 from ogive.engine import step
-from ogive.engine.decisions import Ending
+from ogive.engine.decisions import Decider, Ending
 from ogive.engine.design import Design
 from ogive.engine.examinees import Examinees
 from ogive.engine.scores import scores_under
@@ -57,6 +58,10 @@ def run_block(design: Design, chances: Floats | None, examinees: Examinees) -> S
     study = Study.join(parts)
     study = study.take(np.argsort(study.numbers)) if len(parts) > 1 else study
     study.trace = tracer.trace()
+    if design.classifier and examinees.recorded and (blanks := examinees.recorded.if_skipped):
+        other = run_block(design, chances, replace(examinees, recorded=blanks)).scores.report
+        decider = Decider(design, design.classifier)
+        study.scores.report = decider.allowing_for_blanks(study.scores.report, other)
     return study
 
 

@@ -3,7 +3,16 @@
 import polars as pl
 import pytest
 
-from ogive import Design, read_bank, read_design, read_responses, score, write_bank, write_design
+from ogive import (
+    Design,
+    read_bank,
+    read_design,
+    read_responses,
+    score,
+    simulate,
+    write_bank,
+    write_design,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -44,6 +53,12 @@ def test_a_pass_that_rests_on_blanks_waits_until_they_are_declared(
 ):
     found = score(design(**declared), SHEETS.encode())
     assert decisions(found) == ["pass", "fail", outcome, "pass", "fail"]
+
+
+def test_a_replay_withholds_such_a_pass_too():
+    sheets = f"{HEADER}\nfull{',A' * 12}\nblanks{',A' * 5}{',' * 7}\n".encode()
+    assert decisions(simulate(design(), responses=sheets).scores) == ["pass", "blank_answers"]
+    assert decisions(simulate(design(missing="NA"), responses=sheets).scores) == ["pass", "pass"]
 
 
 def test_scores_stand_and_sources_whose_gaps_were_not_given_are_decided():

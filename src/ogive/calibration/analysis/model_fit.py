@@ -113,6 +113,7 @@ class ModelFit(Mapping[str, Any]):
         Returns
         -------
         dict
+            Each statistic by its key, and NaN for one that cannot be computed.
 
         Examples
         --------

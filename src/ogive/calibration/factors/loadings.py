@@ -38,6 +38,7 @@ class Factors:
     Attributes
     ----------
     ids, traits : tuple of str
+        The names of the rows and columns of `loadings`.
     loadings : ndarray
         (items, traits), standardised. Where traits correlate, these are the pattern loadings.
     communalities : ndarray
@@ -80,11 +81,14 @@ class Factors:
         Parameters
         ----------
         bank : Bank
+            Its trial items are left out.
         prior : Normal
+            The population, whose covariance sets the traits' units and correlations.
 
         Returns
         -------
         Factors
+            The loadings, with communalities and omega.
 
         Examples
         --------

@@ -119,6 +119,14 @@ class Table:
                 break
         return _with_plain_numbers(_without_empty_rows(pl.concat(parts)), self._grid.separator)
 
+    def numbers(self, frame: pl.DataFrame, column: str) -> pl.Series:
+        """A column of the rows that were `read`, each of whose cells must be a number or blank."""
+        numbers = frame.select(cells.number(pl.col(column)).alias(column)).to_series()
+        faulty = frame.filter(numbers.is_null() & frame[column].is_not_null())
+        for row, text in faulty[ROW, column].rows():
+            raise InputError(f"{self.name}, row {row}: {column} is {text!r}, but must be a number.")
+        return numbers
+
     def _unnamed(self, rows: pl.DataFrame, column: str) -> InputError:
         advice = (
             "Put quotes round any cell that holds the separator, as a decimal comma may. Or else "
