@@ -24,10 +24,13 @@ _THREADS = 40
 
 
 class _Task(Generic[Write]):
+    """A job under way: the write that it last yielded, and what became of that."""
+
     write: Write
 
     def __init__(self, job: Job[Write, Any]) -> None:
-        self.job, self.future = job, Future[Any]()
+        self.job = job
+        self.future: Future[Any] = Future()
         self.outcome: Any = None
         self.future.set_running_or_notify_cancel()  # A caller who leaves does not undo it.
 

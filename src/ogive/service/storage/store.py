@@ -59,7 +59,7 @@ class SessionStore(SessionQueries):
         connection.execute(sa.insert(sessions).values(log=""), rows)
 
     def save(self, change: Change, also: Also | None = None) -> bool:
-        """Whether the change is now committed. If not, work it out again from what is stored."""
+        """In a transaction of its own. If False, work it out again from what is stored."""
         return self.save_each([change], also)[0]
 
     def save_each(self, changes: Sequence[Change], also: Also | None = None) -> list[bool]:
