@@ -61,6 +61,21 @@ def test_the_estimates_maximise_the_full_integral_and_the_errors_follow_its_curv
     np.testing.assert_allclose(errors, np.linalg.inv(information).diagonal() ** 0.5, rtol=0.03)
 
 
+def test_long_steep_testlets_are_integrated_exactly():
+    """There the general trait's axis is far coarser than any one pattern of answers would need."""
+    items, answers = pilot("graded", people=200, count=41, specifics=2)
+    fit = ogive.calibrate(answers, "graded", bifactor=specific_of(items), standard_errors=False)
+    found, axis = Items.of(fit.bank), np.linspace(-6.5, 6.5, 105)
+    weights, given_general = np.exp(-(axis**2) / 2) / np.exp(-(axis**2) / 2).sum(), 1.0
+    for trait, own in (1, items.slopes[:, 2] == 0), (2, items.slopes[:, 2] != 0):
+        theta = np.zeros((len(axis) ** 2, 3))
+        theta[:, 0], theta[:, trait] = np.repeat(axis, len(axis)), np.tile(axis, len(axis))
+        logs = np.log(found.probabilities(theta) + 1e-300).transpose(1, 2, 0)
+        plane = sum(logs[item, answers[:, item].astype(int)] for item in np.flatnonzero(own))
+        given_general *= np.exp(plane).reshape(-1, len(axis), len(axis)) @ weights
+    assert fit.log_likelihood == pytest.approx(np.log(given_general @ weights).sum(), abs=1e-3)
+
+
 def test_ten_testlets_go_from_the_command_line_to_an_adaptive_test(tmp_path, command):
     items, answers = pilot("graded", 600, 43, 10)
     ids, own = [f"Q{item}" for item in range(43)], items.slopes[:, 1:]

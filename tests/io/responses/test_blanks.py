@@ -56,7 +56,7 @@ def test_a_pass_that_rests_on_blanks_waits_until_they_are_declared(
 
 
 def test_a_replay_withholds_such_a_pass_too():
-    sheets = f"{HEADER}\nfull{',A' * 12}\nblanks{',A' * 5}{',' * 7}\n".encode()
+    sheets = f"{HEADER}\nfull{',A' * 12}\nblanks{',' * 7}{',A' * 5}\n".encode()
     assert decisions(simulate(design(), responses=sheets).scores) == ["pass", "blank_answers"]
     assert decisions(simulate(design(missing="NA"), responses=sheets).scores) == ["pass", "pass"]
 

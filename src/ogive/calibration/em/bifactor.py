@@ -150,13 +150,11 @@ class BifactorEStep(EStep):
             np.bincount(self.specific, bounds * specific * each) for each in (general, specific)
         )
         undone = shared / (1 + own)
-        left = sharpest([answers], general - undone[self.specific] * specific) + undone @ undone
-        curvatures = (
-            min(left, sharpest([answers], general)),
-            sharpest(self._parts.values(), specific),
-        )
+        left = sharpest([answers], general - undone[self.specific] * specific)
+        first = min(left + float(undone @ undone), sharpest([answers], general))
+        second = sharpest(self._parts.values(), specific)
         sizes = []
-        for curvature, slopes in zip(curvatures, (general, specific), strict=True):
+        for curvature, slopes in (first, general), (second, specific):
             steepest = np.abs(bank.curves[:, STEEPNESS] * slopes).max()
             spacing = _COARSENESS * spacing_needed(1 + curvature, steepest)
             sizes.append(1 + math.ceil(2 * _REACH / spacing))
