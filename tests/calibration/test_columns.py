@@ -40,8 +40,9 @@ def test_keep_applies_to_long_files_and_listed_items_but_not_to_anchors():
     assert calibrate(long, keep="Q2:Q5").bank.ids == tuple(IDS[1:5])
     first = calibrate(STUDY, items={"id": IDS, "text": "How often?"}, keep="Q1:Q4")
     assert first.bank.ids == tuple(IDS[:4])
-    linked = calibrate(STUDY, anchors=first.bank, keep="Q6")
+    linked = calibrate(STUDY, anchors=first.design, keep="Q6")
     assert linked.bank.ids == (*IDS[:4], "Q6")
+    assert calibrate(STUDY, anchors=linked.design, keep="Q5").bank.ids[-1] == "Q5"
     assert linked.answers == 5 * len(STUDY)
 
 

@@ -122,6 +122,8 @@ def calibrate(
     refit, admit, keep, drop = (
         list(map(str, listed_ids(ids))) for ids in (refit, admit, keep, drop)
     )
+    if keep:  # What the anchors' own calibration left out may be wanted now.
+        coding = {"extras": ()} | Coding.of(coding, "responses").given()
     known, declared, tables = _bank_and_tables(anchors, coding)
     measured = {name: list(map(str, members)) for name, members in (traits or {}).items()}
     models = {} if isinstance(model, str) else {str(item): name for item, name in model.items()}

@@ -37,6 +37,7 @@ from ogive.quadrature.trapezoid import spacing_needed
 _REACH = 6.0  # population SDs
 _COARSENESS = 1.4  # the spacing, where 1 is good to 1e-7
 _NO_MASS = 1e-11
+_USES_OF_A_ROW = 128  # more than in one trait, as rows this long do not stay in the cache
 #: With two traits, adaptive nodes are cheaper than a larger grid.
 _MOST_NODES_FOR_TWO, _MOST_CELLS = 4096, 2**24
 
@@ -116,7 +117,7 @@ class BifactorEStep(EStep):
         for trait, whole in self._parts.items():
             own = self.specific == trait
             part = whole.on(list(compress(answers.item_ids, own)))
-            bundles = Bundles.of(part)
+            bundles = Bundles.of(part, _USES_OF_A_ROW)
             offsets[:, trait] = bundles.offsets + sum(map(len, rows))
             rows.append(bundles.rows + np.int32(sum(each.shape[0] for each in members)))
             cells = np.flatnonzero(own)[:, None] * width + np.arange(part.counts.shape[1])

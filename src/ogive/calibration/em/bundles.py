@@ -21,12 +21,13 @@ class Bundles(NamedTuple):
     members: Any  # a sparse matrix
 
     @classmethod
-    def of(cls, answers: Answers) -> "Bundles":
+    def of(cls, answers: Answers, uses: int = 32) -> "Bundles":
+        """A row must serve about `uses` people, so that the table costs less than its use."""
         from scipy.sparse import csr_array
 
         counts, people = answers.counts, len(answers)
         count, width = counts.shape
-        most = min(_BUNDLE_ROWS, people // 32)  # so that the table costs less than its use
+        most = min(_BUNDLE_ROWS, people // uses)
         dense = most >= 4 and 2 * len(answers.values) > people * count
         # An item that some left out has a digit for that, before those of its categories.
         gaps = dense & (counts.sum(axis=1) < people)
