@@ -6,7 +6,12 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import intrinsic
 
-from ogive._core.compile_cache import NO_C_WRAPPER, NO_REFERENCE_COUNTS, REFERENCE_COUNTS, compiled
+from ogive._core.compilation.compiler import (
+    NO_C_WRAPPER,
+    NO_REFERENCE_COUNTS,
+    REFERENCE_COUNTS,
+    Kernel,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,7 +20,7 @@ def _compiler(**options: Any) -> Callable[[F], F]:
     options |= {"nogil": True, "error_model": "numpy", **NO_C_WRAPPER}
 
     def decorate(function: F) -> F:
-        return cast(F, compiled(function, **options))
+        return cast(F, Kernel(function, **options))
 
     return decorate
 

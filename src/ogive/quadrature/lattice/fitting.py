@@ -116,7 +116,7 @@ def _ball(unit: Ints, radius: float, spacing: float) -> int:
     """How many nodes of each half it takes to fill it. This may be more than there are."""
     k, most = unit.shape[1:]
     return GROUP * max(
-        int(min(BALLS[k] * (radius / spacing) ** k, most) / GROUP + 1), _FEWEST_GROUPS
+        int(min(BALLS[k] * (radius / spacing) ** k, float(most)) / GROUP + 1), _FEWEST_GROUPS
     )
 
 
@@ -125,7 +125,8 @@ def _tail(unit: Ints, frame: Frame, masses: Floats, size: int, mass: float) -> f
     """Roughly the relative error in an SD from leaving out all but the first `size` nodes."""
     k = len(frame[0])
     return (
-        rim_share(masses, k, size, mass) * (reach_of(unit, size - 1, frame[2]) / min(k, 3.5)) ** 2
+        rim_share(masses, k, size, mass)
+        * (reach_of(unit, size - 1, frame[2]) / min(float(k), 3.5)) ** 2
     )
 
 

@@ -1,4 +1,4 @@
-"""The cache of compiled kernels, and the private parts of numba on which it stands."""
+"""How kernels are compiled and cached, and the private parts of numba on which that stands."""
 
 import errno
 import importlib
@@ -14,10 +14,11 @@ import numpy as np
 import pytest
 from packaging.requirements import Requirement
 
-from ogive._core import compile_cache, compiled
+from ogive._core import compiled
+from ogive._core.compilation import cache
 from tests.support import ROOT
 
-CHANGED = f"numba {numba.__version__} has changed the private API that compile_cache.py uses"
+CHANGED = f"numba {numba.__version__} has changed the private API that _core/compilation uses"
 
 SOURCES = {
     "made_constants": """
@@ -77,7 +78,7 @@ def program(tmp_path, monkeypatch):
     # Numba reads its settings again whenever it compiles.
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     numba.config.reload_config()
-    compile_cache._say_once.cache_clear()
+    cache._say_once.cache_clear()
     yield Program(tmp_path)
     monkeypatch.undo()
     numba.config.reload_config()
@@ -118,21 +119,10 @@ def test_a_callee_is_compiled_only_as_part_of_its_caller(program):
     assert sys.modules["made_callee"].scaled(2.0) == 4, CHANGED
 
 
-def test_other_peoples_code_compiles_as_usual_with_the_helpers_that_ours_left(program):
-    def squares(size):
-        found = np.empty((size, 1, 1, 1), np.uint16)
-        for at in range(size):
-            found[at] = min(at, 2) ** 2
-        return found
-
-    ours = compiled.kernel(squares)
-    assert ours(4).ravel().tolist() == [0, 1, 4, 4]
-    options = ours.targetoptions
-    inner = numba.jit(**options)(squares)
-    assert numba.jit(**options)(lambda size: inner(size))(3).ravel().tolist() == [0, 1, 4], CHANGED
-    assert inner(2).ravel().tolist() == [0, 1], CHANGED
-    [result] = inner.overloads.values()
-    assert type(result.library).__module__ == "numba.core.codegen"
+def test_plain_numba_code_can_call_a_kernel(program):
+    program.run()
+    scaled = sys.modules["made_callee"].scaled
+    assert numba.njit(lambda x: scaled(x) + 1)(2.0) == 5, CHANGED
 
 
 def test_only_the_series_of_numba_that_is_tested_can_be_installed():
@@ -145,7 +135,7 @@ def test_only_the_series_of_numba_that_is_tested_can_be_installed():
 
 def test_no_other_module_reaches_into_numba():
     users = [f.name for f in (ROOT / "src").rglob("*.py") if "numba.core" in f.read_text("utf-8")]
-    assert users == ["compile_cache.py"]
+    assert sorted(users) == ["cache.py", "compiler.py"]
 
 
 def test_another_process_loads_the_code_without_the_compiler(program):

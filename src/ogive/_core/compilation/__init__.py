@@ -1,0 +1,1 @@
+"""How kernels are compiled and kept. All our use of numba's private API is here."""
