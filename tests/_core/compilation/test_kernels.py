@@ -119,6 +119,17 @@ def test_a_callee_is_compiled_only_as_part_of_its_caller(program):
     assert sys.modules["made_callee"].scaled(2.0) == 4, CHANGED
 
 
+@pytest.mark.parametrize("x", [-3, 1.5])
+def test_squares_are_products_and_other_powers_are_left_alone(program, x):
+    def powers(x, wide):
+        exponent = 3 if wide else 2
+        return (x + 1) ** 2, x**exponent, 2**exponent, x**2.0
+
+    found = compiled.leaf(powers)
+    for wide in (False, True):
+        assert list(map(repr, found(x, wide))) == list(map(repr, powers(x, wide))), CHANGED
+
+
 def test_plain_numba_code_can_call_a_kernel(program):
     program.run()
     scaled = sys.modules["made_callee"].scaled

@@ -124,10 +124,8 @@ def _ball(unit: Ints, radius: float, spacing: float) -> int:
 def _tail(unit: Ints, frame: Frame, masses: Floats, size: int, mass: float) -> float:
     """Roughly the relative error in an SD from leaving out all but the first `size` nodes."""
     k = len(frame[0])
-    return (
-        rim_share(masses, k, size, mass)
-        * (reach_of(unit, size - 1, frame[2]) / min(float(k), 3.5)) ** 2
-    )
+    reach = reach_of(unit, size - 1, frame[2]) / min(float(k), 3.5)
+    return rim_share(masses, k, size, mass) * reach**2
 
 
 @leaf
