@@ -9,7 +9,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import kernel, leaf
 from ogive._core.draws import Keys
-from ogive.irt import UNANSWERED, Bank, tables
+from ogive.irt import UNANSWERED, Bank
 from ogive.irt.families import project, terms, weight
 from ogive.irt.priors import Prior
 
@@ -162,7 +162,7 @@ class Cohort(Patterns):
         >>> ogive.Design(ogive.Bank([1.0, 2.0], [0.0, 0.0])).start().cohort.item_weights().tolist()
         [[0.25, 0.25]]
         """
-        return tables.weights_at(self.bank.curves, self.bank.slopes, self.theta)
+        return self.bank.weights_at(self.theta)
 
     def precision(self, with_prior: bool = True) -> Floats:
         """The expected information of the answers so far, at each estimate.

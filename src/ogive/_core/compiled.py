@@ -1,9 +1,10 @@
-"""The decorators that compile hot loops, and an exponential for them to use."""
+"""The decorators that compile hot loops, and an exponential and a logarithm for them to use."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import intrinsic
 
 from ogive._core.compilation.compiler import (
@@ -75,3 +76,23 @@ def exponential(x: float) -> float:
 @inlined
 def decay(x: float) -> float:
     return exponential(-abs(x))
+
+
+@inlined
+def log_one_plus(x: float) -> float:
+    """For x from 0 to 1, by the series of 2·artanh. Unlike `log1p`, a loop over it vectorises."""
+    y = x / (2 + x)
+    v, v2 = y * y, (y * y) ** 2
+    even = 1 / 17 + v2 * (1 / 21 + v2 * (1 / 25 + v2 * (1 / 29 + v2 * (1 / 33))))
+    odd = 1 / 19 + v2 * (1 / 23 + v2 * (1 / 27 + v2 * (1 / 31)))
+    even = 1 + v2 * (1 / 5 + v2 * (1 / 9 + v2 * (1 / 13 + v2 * even)))
+    odd = 1 / 3 + v2 * (1 / 7 + v2 * (1 / 11 + v2 * (1 / 15 + v2 * odd)))
+    return 2 * y * (even + v * odd)
+
+
+@inlined
+def logarithm(x: float) -> float:
+    """log(x) for x from 1e-307 up, within 3e-16 or its last place. A loop over it vectorises."""
+    bits = np.float64(x).view(np.int64)
+    mantissa = np.int64(bits & (2**52 - 1) | 1023 << 52).view(np.float64)
+    return float((bits >> 52) - 1023) * 0.6931471805599453 + log_one_plus(float(mantissa) - 1)

@@ -12,7 +12,17 @@ from ogive._core.frozen import Frozen
 from ogive._core.lazy import lazy
 from ogive.irt import tables
 from ogive.irt.checks import MAX_CATEGORIES
-from ogive.irt.families import CURVATURE, FAMILY, STEEPNESS, TOP, by_family
+from ogive.irt.families import (
+    CURVATURE,
+    FAMILY,
+    FIRST_INTERCEPT,
+    LOGISTIC,
+    LOWER,
+    STEEPNESS,
+    TOP,
+    UPPER,
+    by_family,
+)
 from ogive.irt.likelihood import log_likelihood_at
 from ogive.irt.responses import DenseResponses
 
@@ -40,6 +50,26 @@ class ItemFunctions(Frozen):
     def categories(self) -> Ints:
         """How many answers each item can get. A trial item's number is open until calibration."""
         return np.where(self.scored, self.curves[:, TOP] + 1, MAX_CATEGORIES).astype(int)
+
+    @lazy
+    def slopes_by_trait(self) -> Floats:
+        return self.slopes.T.copy()
+
+    @lazy
+    def item_columns(self) -> tuple[Floats, tables.Columns, Floats]:
+        """The arguments with which kernels that go over every item begin."""
+        intercept, lower, upper = self.curves.T[[FIRST_INTERCEPT, LOWER, UPPER]].copy()
+        others = np.flatnonzero(self.curves[:, FAMILY] != LOGISTIC)
+        return self.curves, (intercept, lower, upper, others), self.slopes_by_trait
+
+    @lazy
+    def _ones(self) -> Floats:
+        return np.ones(len(self))
+
+    def weights_at(self, points: Floats, factors: Floats | None = None) -> Floats:
+        """(points, items): each item's w, times its read-only factor."""
+        factors = self._ones if factors is None else factors
+        return tables.weights_at(*self.item_columns, points, factors)
 
     @lazy
     def has_asymptotes(self) -> bool:
@@ -108,7 +138,7 @@ class ItemFunctions(Frozen):
     def information_weights(self, theta: ArrayLike) -> Floats:
         """(…, items): the w for which an item's information matrix is w·aaᵀ."""
         points, shape = self._points(theta)
-        return tables.weights_at(self.curves, self.slopes, points).reshape(*shape, len(self))
+        return self.weights_at(points).reshape(*shape, len(self))
 
     @checked
     def information(self, theta: ArrayLike, derivative: int = 0) -> Floats:

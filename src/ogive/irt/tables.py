@@ -41,6 +41,15 @@ def projections(slopes: Floats, theta: Floats) -> Floats:
     return z
 
 
+@leaf
+def fill_projections(by_trait: Floats, ability: Floats, z: Floats) -> None:
+    """At one ability, from slopes with one row per trait."""
+    for trait in range(len(by_trait)):
+        slopes, along = by_trait[trait], ability[trait]
+        for item in range(len(z)):
+            z[item] = slopes[item] * along + (z[item] if trait else 0.0)
+
+
 @kernel
 def logistic_columns(curves: Floats) -> Columns:
     """Intercepts and asymptotes side by side, so that a loop over items vectorises.
@@ -100,8 +109,17 @@ def weights(curves: Floats, z: Floats) -> Floats:
 
 
 @kernel
-def weights_at(curves: Floats, slopes: Floats, theta: Floats) -> Floats:
-    return weights(curves, projections(slopes, theta))
+def weights_at(
+    curves: Floats, columns: Columns, by_trait: Floats, theta: Floats, factors: Floats
+) -> Floats:
+    """(abilities, items): each item's w times its factor."""
+    out, z = np.empty((len(theta), len(curves))), np.empty(len(curves))
+    for row in range(len(theta)):
+        fill_projections(by_trait, theta[row], z)
+        fill_weights(curves, columns, z, out[row:])
+        for item in range(len(curves)):
+            out[row, item] *= factors[item]
+    return out
 
 
 @leaf

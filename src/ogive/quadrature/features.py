@@ -7,13 +7,12 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints, aligned
 from ogive._core.compiled import kernel, leaf
 from ogive.irt import Bank
-from ogive.irt.tables import Columns, logistic_columns
+from ogive.irt.tables import Columns, fill_projections, logistic_columns
 
 #: Nodes (traits, size) and weights of several posteriors, and where each begins and the last ends.
 Quadratures = tuple[Floats, Floats, Ints]
 
 _AT_ONCE = 4  # nodes
-_NO_MASS = 1e-10
 
 
 class Feature:
@@ -40,7 +39,7 @@ class Feature:
             (nodes, weights, offsets), columns = quadratures, logistic_columns(curves)
             z, sets = np.empty(len(curves)), np.empty((out.shape[1], _AT_ONCE))
             live, centre = np.empty(len(weights), np.int64), np.empty(len(nodes))
-            table, order = values.reshape(_AT_ONCE, -1), np.arange(_AT_ONCE)
+            table = values.reshape(_AT_ONCE, -1)
             for row in range(len(out)):
                 span = offsets[row], offsets[row + 1]
                 count, mass = _heavy_nodes(nodes, weights, span, negligible, live, centre)
@@ -48,12 +47,12 @@ class Feature:
                     taken = min(_AT_ONCE, count - start)
                     for at in range(taken):
                         g = live[start + at]
-                        _project(slopes, nodes, g, z)
+                        fill_projections(slopes, nodes[:, g], z)
                         fill(curves, columns, z, values[at])
                         sets[0, at] = weights[g] / mass
                         for p in range(len(sets) - 1):
                             sets[p + 1, at] = sets[0, at] * (nodes[p, g] - centre[p])
-                    _add_rows(sets, order, taken, table, first, out[row])
+                    _add_rows(sets, taken, table, first, out[row])
 
         add_means.__qualname__ = f"means_of{fill.__name__}"  # Compiled code is linked by name.
         self._add_means = kernel(add_means)
@@ -66,7 +65,7 @@ class Feature:
         The lightest nodes are left out, up to a mass that is `negligible`.
         """
         categories, items = max(2, int(bank.categories[bank.scored].max(initial=0))), len(bank)
-        rows, slopes = self._rows(categories), bank.derived("slopes by trait", bank.slopes.T.copy)
+        rows, slopes = self._rows(categories), bank.slopes_by_trait
         values = aligned(_AT_ONCE, max(rows.stop, categories) * items).reshape(_AT_ONCE, -1, items)
         values.fill(0.0)
         out = np.zeros((len(quadratures[2]) - 1, 1 + tilted * len(slopes), len(rows) * items))
@@ -81,34 +80,16 @@ class Feature:
         return self.means(bank, singles, False, 0.0)[:, 0]
 
 
-@kernel
-def weighted_rows(weights: Floats, table: Floats) -> Floats:
-    """weights (n, sets, nodes) @ table, skipping nodes to which the first set gives no mass."""
-    people, sets, size = weights.shape
-    out, live = np.zeros((people, sets, table.shape[1])), np.empty(size, np.int64)
-    for person in range(people):
-        count = 0
-        for g in range(size):
-            live[count] = g
-            count += weights[person, 0, g] > _NO_MASS
-        _add_rows(weights[person], live, count, table, count * 0, out[person])
-    return out
-
-
 @leaf
-def _add_rows(
-    weights: Floats, rows: Ints, count: int, table: Floats, first: int, out: Floats
-) -> None:
-    """Add weighted rows of `table`, from its column `first`. Every column is rounded alike."""
+def _add_rows(weights: Floats, count: int, table: Floats, first: int, out: Floats) -> None:
+    """Add up to four weighted rows of `table`, from its column `first`, rounding columns alike."""
+    q, r, t = min(1, count - 1), min(2, count - 1), count - 1
+    a, b, c, d = table[0, first:], table[q, first:], table[r, first:], table[t, first:]
     for s in range(len(out)):
         w, total = weights[s], out[s]
-        for at in range(0, count, 4):  # Four at a time saves stores.
-            p, q = rows[at], rows[min(at + 1, count - 1)]
-            r, t = rows[min(at + 2, count - 1)], rows[min(at + 3, count - 1)]
-            wp, wq, wr, wt = w[p], w[q] * (q > p), w[r] * (r > q), w[t] * (t > r)
-            a, b, c, d = table[p, first:], table[q, first:], table[r, first:], table[t, first:]
-            for column in range(len(total)):
-                total[column] += wp * a[column] + wq * b[column] + wr * c[column] + wt * d[column]
+        wp, wq, wr, wt = w[0], w[q] * (q > 0), w[r] * (r > q), w[t] * (t > r)
+        for column in range(len(total)):
+            total[column] += wp * a[column] + wq * b[column] + wr * c[column] + wt * d[column]
 
 
 @leaf
@@ -131,11 +112,3 @@ def _heavy_nodes(
     for p in range(len(mean)):
         mean[p] /= mass
     return count, mass
-
-
-@leaf
-def _project(slopes: Floats, nodes: Floats, g: int, z: Floats) -> None:
-    for p in range(len(slopes)):
-        along, ability = slopes[p], nodes[p, g]
-        for item in range(len(z)):
-            z[item] = along[item] * ability + (z[item] if p else 0.0)

@@ -15,7 +15,7 @@ from ogive._core.lazy import lazy
 from ogive.irt.priors import Jeffreys
 from ogive.quadrature.algebra import total
 from ogive.quadrature.density import Integrand
-from ogive.quadrature.features import Feature, weighted_rows
+from ogive.quadrature.features import Feature
 from ogive.quadrature.rule import CheckedRule, Moments, Quadrature
 from ogive.quadrature.shared_grid.likelihood import (
     UNDERFLOW,
@@ -23,10 +23,12 @@ from ogive.quadrature.shared_grid.likelihood import (
     likelihood_on_grid,
     times_root_information,
 )
+from ogive.quadrature.shared_grid.means import weighted_rows
 from ogive.quadrature.trapezoid import JEFFREYS_STEEPENING, quantile, spacing_needed
 
 _FOR_QUANTILES = 4  # times as many nodes
 _TAIL_SAFETY = 10.0
+_NO_MASS = 1e-10
 
 
 class SharedGrid(CheckedRule):
@@ -49,9 +51,11 @@ class SharedGrid(CheckedRule):
         table = grid.tabulated(self.integrand.patterns.bank, feature)
         mass = likelihood * weights
         mass /= mass.sum(axis=1, keepdims=True) + 1e-300
+        mass *= mass > _NO_MASS
         sets = np.stack([mass, mass * (grid.nodes - found.mean)], 1) if tilted else mass[:, None]
-        means = weighted_rows(sets, table.reshape(len(table), -1))
-        return means.reshape(*means.shape[:2], *table.shape[1:]), found.error
+        order = found.mean.repeat(sets.shape[1]).argsort()
+        means = weighted_rows(sets.reshape(-1, len(table)), table.reshape(len(table), -1), order)
+        return means.reshape(*sets.shape[:2], *table.shape[1:]), found.error
 
     def quantiles(self, levels: Floats) -> tuple[Floats, Floats]:
         (grid, likelihood, _), weights, found = self._integrated(_FOR_QUANTILES)

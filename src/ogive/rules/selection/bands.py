@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import inlined, leaf, template
+from ogive._core.compiled import exponential, inlined, leaf, template
 from ogive._core.workers import spans
 from ogive.cohort import Cohort
 from ogive.irt import Bank
@@ -23,7 +23,7 @@ _Lines = NDArray[np.float32]
 
 #: Narrow bands prune best, but each costs a pass over the bank. This gives their number, by the
 #: uses that pay for it.
-_BANDS_AFTER = {2**18: 512, 2**12: 128, 2**5: 32}
+_BANDS_AFTER = {2**18: 512, 2**11: 128, 2**5: 32}
 #: The items listed for a band. At a power of two, all bands' first items would compete for the same
 #: few places in the processor's cache.
 _DEPTH = 1000
@@ -182,7 +182,9 @@ def search(
             for slot in range(count):
                 top[slot] = -np.inf
             for at in range(seen):
-                merits[at] = merit_of(curves, slopes, int(items[at]), theta[row, 0], setting)
-                admit(top, merits[at])
+                height, merits[at] = merits[at], -np.inf
+                if exponential(height) >= top[-1]:
+                    merits[at] = merit_of(curves, slopes, int(items[at]), theta[row, 0], setting)
+                    admit(top, merits[at])
         chosen[row] = draw_among_best(items, merits, seen, top, draws[row % len(draws)])
     return chosen

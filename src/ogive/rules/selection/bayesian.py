@@ -1,12 +1,14 @@
-"""Criteria that average over the posterior, or over the likelihood, instead of trusting θ̂."""
+"""Criteria that average over the posterior, or over the likelihood, instead of trusting θ̂.
 
-import math
+Kernels turn the means into merits one examinee at a time, as whole arrays would overflow the cache.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive._core.arrays import Floats
-from ogive._core.compiled import kernel, leaf
+from ogive._core.compiled import inlined, kernel, leaf, logarithm
 from ogive.cohort import Cohort
 from ogive.estimation import Posterior
 from ogive.estimation.modes import under
@@ -39,25 +41,24 @@ class AverageInformation(Averaged):
     """The mean of the item's information (MPWI and MLWI)."""
 
     def merit(self, cohort: Cohort) -> Floats:
-        return self.mean(cohort, _INFORMATION)[:, 0] * aimed_slopes(cohort, self.aim)
+        merit = self.mean(cohort, _INFORMATION)[:, 0]
+        merit *= aimed_slopes(cohort, self.aim)
+        return merit
 
 
 class AverageDivergence(Averaged):
     """The mean divergence between the answer's distributions at θ̂ and at θ."""
 
     def merit(self, cohort: Cohort) -> Floats:
-        here = cohort.bank.probabilities(cohort.theta).swapaxes(1, 2)
-        surprise = np.log(here + _TINY)
-        surprise -= self.mean(cohort, _LOG_PROBABILITIES)
-        return np.einsum("nci,nci->ni", here, surprise)  # type: ignore[no-any-return]
+        means = self.mean(cohort, _LOG_PROBABILITIES)
+        return _divergences(*cohort.bank.item_columns, cohort.theta, means)
 
 
 class MutualInformation(Averaged):
     """What the answer would tell about θ: its entropy, less its mean entropy given θ."""
 
     def merit(self, cohort: Cohort) -> Floats:
-        means = self.mean(cohort, _PROBABILITIES_AND_ENTROPY)
-        return _entropy(means[:, :-1]) - means[:, -1]
+        return _mutual_informations(self.mean(cohort, _PROBABILITIES_AND_ENTROPY))
 
 
 class GlobalDiscrimination(Averaged):
@@ -68,84 +69,125 @@ class GlobalDiscrimination(Averaged):
         return means[:, 1] - means[:, 0] ** 2
 
 
-class Predictive(Averaged):
-    """Criteria that look one answer ahead, weighting answers by their predictive probability."""
-
-    def outlook(self, posterior: Posterior) -> tuple[Floats, Floats]:
-        """Each answer's chance (n, categories, items), and the shift that it would give the
-        posterior mean (n, traits, categories, items)."""
-        return _with_lowest(posterior.expect(_HIGHER_PROBABILITIES, tilted=True))
-
-
-class ExpectedVariance(Predictive):
+class ExpectedVariance(Averaged):
     """The least expected posterior variance (MEPV), which is the most variance of the mean."""
 
     def merit(self, cohort: Cohort) -> Floats:
-        return _aimed_variance(*self.outlook(self.posterior(cohort)), self.aim)
+        means = self.posterior(cohort).expect(_HIGHER_PROBABILITIES, tilted=True)
+        return _aimed_variances(means, self.aim)
 
     def value(self, cohort: Cohort) -> Floats:
         now = (self.posterior(cohort).moments().covariance * self.aim).sum(axis=(1, 2))
         return now[:, None] - self.merit(cohort)  # type: ignore[no-any-return]
 
 
-class ExpectedInformation(Predictive):
+class ExpectedInformation(Averaged):
     """The item's information at the posterior mean that each answer would lead to (MEI)."""
 
     def merit(self, cohort: Cohort) -> Floats:
-        bank, posterior = cohort.bank, self.posterior(cohort)
-        chances, shifts = self.outlook(posterior)
-        z = np.einsum("npci,ip->nci", shifts, bank.slopes)
+        posterior = self.posterior(cohort)
+        means = posterior.expect(_HIGHER_PROBABILITIES, tilted=True)
         theta, _, status = posterior.moments()
-        z += tables.projections(bank.slopes, np.where(status[:, None], cohort.theta, theta))[
-            :, None
-        ]
-        w = tables.weights(bank.curves, np.ascontiguousarray(z).reshape(-1, len(bank)))
-        mean = np.einsum("nci,nci->ni", chances, w.reshape(z.shape))
-        return mean * aimed_slopes(cohort, self.aim)  # type: ignore[no-any-return]
+        theta = np.where(status[:, None], cohort.theta, theta)
+        merit = _expected_weights(*cohort.bank.item_columns, theta, means)
+        merit *= aimed_slopes(cohort, self.aim)
+        return merit
+
+
+@inlined
+def _log(chance: float) -> float:
+    return logarithm(chance if chance > _TINY else _TINY)
 
 
 @kernel
-def _with_lowest(means: Floats) -> tuple[Floats, Floats]:
-    """From all but the lowest category's chances and covariances with ability: the `outlook`."""
-    people, sets, higher, items = means.shape
-    chances, shifts = (
-        np.empty((people, higher + 1, items)),
-        np.empty((people, sets - 1, higher + 1, items)),
-    )
+def _divergences(
+    curves: Floats, columns: Columns, by_trait: Floats, theta: Floats, mean_logs: Floats
+) -> Floats:
+    people, categories, items = mean_logs.shape
+    out, here, z = np.zeros((people, items)), np.zeros((categories, items)), np.empty(items)
     for person in range(people):
-        for s in range(sets):
-            out = shifts[person, s - 1] if s else chances[person]
-            lowest = out[0]
-            lowest.fill(0.0 if s else 1.0)
-            for category in range(higher):
-                given, copy = means[person, s, category], out[category + 1]
-                for item in range(items):
-                    lowest[item], copy[item] = lowest[item] - given[item], given[item]
-            for category in range(higher + 1):
-                own, chance = out[category], chances[person, category]
-                for item in range(items if s else 0):
-                    own[item] /= chance[item]
-                # A chance is kept above its rounding error, as it is divided by.
-                for item in range(0 if s else items):
-                    own[item] = max(own[item], 1e-13)
-    return chances, shifts
+        tables.fill_projections(by_trait, theta[person], z)
+        tables.fill_probabilities(curves, columns, z, here)
+        for category in range(categories):
+            total, chance, mean_log = out[person], here[category], mean_logs[person, category]
+            for item in range(items):
+                total[item] += chance[item] * (_log(chance[item]) - mean_log[item])
+    return out
 
 
 @kernel
-def _aimed_variance(chances: Floats, shifts: Floats, aim: Floats) -> Floats:
+def _mutual_informations(means: Floats) -> Floats:
+    people, rows, items = means.shape
+    out, lowest = np.zeros((people, items)), np.empty(items)
+    for person in range(people):
+        total, entropy = out[person], means[person, rows - 1]
+        lowest.fill(1.0)
+        for category in range(rows - 1):
+            chance = means[person, category]
+            for item in range(items):
+                total[item] -= chance[item] * _log(chance[item])
+                lowest[item] -= chance[item]
+        for item in range(items):
+            total[item] -= lowest[item] * _log(lowest[item]) + entropy[item]
+    return out
+
+
+@leaf
+def _look_ahead(means: Floats, category: int, outlook: Floats) -> None:
+    """Fill in an answer's chance, and below it the shift that it would give each trait's mean.
+
+    `means` (1 + traits, categories - 1, items) are the higher categories' chances, and their
+    covariances with ability.
+    """
+    for s in range(len(means)):
+        own, chance = outlook[s], outlook[0]
+        own.fill(1.0 if s == category == 0 else 0.0)
+        for higher in range(1, means.shape[1] + 1):
+            sign, given = (-1.0 if category == 0 else 1.0), means[s, higher - 1]
+            for item in range(len(own) if category in (0, higher) else 0):
+                own[item] += sign * given[item]
+        for item in range(len(own) if s else 0):
+            own[item] /= chance[item]
+        # A chance is kept above its rounding error, as it is divided by.
+        for item in range(0 if s else len(own)):
+            own[item] = max(own[item], 1e-13)
+
+
+@kernel
+def _aimed_variances(means: Floats, aim: Floats) -> Floats:
     """(n, items): Σ chance·shiftᵀ·aim·shift over the categories."""
-    out = np.zeros((len(chances), chances.shape[2]))
-    for person, category, p, q in np.ndindex(len(chances), chances.shape[1], len(aim), len(aim)):
-        if aim[p, q]:
-            total, chance, factor = out[person], chances[person, category], aim[p, q]
-            one, other = shifts[person, p, category], shifts[person, q, category]
-            for item in range(len(total)):
+    people, sets, higher, items = means.shape
+    out, outlook = np.zeros((people, items)), np.empty((sets, items))
+    for person, category in np.ndindex(people, higher + 1):
+        _look_ahead(means[person], category, outlook)
+        for p, q in np.ndindex(len(aim), len(aim)):
+            total, factor = out[person], aim[p, q]
+            chance, one, other = outlook[0], outlook[1 + p], outlook[1 + q]
+            for item in range(items if factor else 0):
                 total[item] += factor * chance[item] * one[item] * other[item]
     return out
 
 
-def _entropy(p: Floats) -> Floats:
-    return -np.einsum("nci,nci->ni", p, np.log(p + _TINY))  # type: ignore[no-any-return]
+@kernel
+def _expected_weights(
+    curves: Floats, columns: Columns, by_trait: Floats, theta: Floats, means: Floats
+) -> Floats:
+    """(n, items): Σ chance·w(θ + shift) over the categories."""
+    people, sets, higher, items = means.shape
+    out, outlook = np.zeros((people, items)), np.empty((sets, items))
+    z, w = np.empty(items), np.empty((1, items))
+    for person, category in np.ndindex(people, higher + 1):
+        _look_ahead(means[person], category, outlook)
+        z.fill(0.0)
+        for trait in range(len(by_trait)):
+            slopes, ability, shift = by_trait[trait], theta[person, trait], outlook[1 + trait]
+            for item in range(items):
+                z[item] += slopes[item] * (ability + shift[item])
+        tables.fill_weights(curves, columns, z, w)
+        total, chance = out[person], outlook[0]
+        for item in range(items):
+            total[item] += chance[item] * w[0, item]
+    return out
 
 
 @leaf
@@ -161,7 +203,7 @@ def _probabilities_and_entropy(curves: Floats, columns: Columns, z: Floats, out:
     for item in range(len(z)):
         out[-1, item] = 0.0
         for category in range(int(curves[item, TOP]) + 1):
-            out[-1, item] -= out[category, item] * math.log(out[category, item] + _TINY)
+            out[-1, item] -= out[category, item] * _log(out[category, item])
 
 
 @leaf
@@ -173,7 +215,7 @@ def _right_and_squared(curves: Floats, columns: Columns, z: Floats, out: Floats)
 
 _INFORMATION = Feature(tables.fill_weights, lambda _: range(1))
 _LOG_PROBABILITIES = Feature(_log_probabilities, range)
-_PROBABILITIES_AND_ENTROPY = Feature(_probabilities_and_entropy, lambda count: range(count + 1))
 _RIGHT_AND_SQUARED = Feature(_right_and_squared, lambda _: range(1, 3))
-# The lowest category's follows from the others: for binary items, half the work.
+# The lowest category's probability follows from the others.
 _HIGHER_PROBABILITIES = Feature(tables.fill_probabilities, lambda count: range(1, count))
+_PROBABILITIES_AND_ENTROPY = Feature(_probabilities_and_entropy, lambda count: range(1, count + 1))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import decay, inlined, kernel, leaf
+from ogive._core.compiled import decay, inlined, kernel, leaf, log_one_plus
 from ogive.cohort import Cohort
 from ogive.irt import Bank, tables
 from ogive.irt.families import (
@@ -112,15 +112,8 @@ def _all_shifts(lower: Floats, upper: Floats) -> Floats:
 
 @inlined
 def _softplus_tail(x: float) -> float:
-    """log(1 + e^-|x|), by the series of 2·artanh. Unlike `log1p`, a loop over it vectorises."""
-    small = decay(x)
-    y = small / (2 + small)
-    v, v2 = y * y, (y * y) ** 2
-    even = 1 / 17 + v2 * (1 / 21 + v2 * (1 / 25 + v2 * (1 / 29 + v2 * (1 / 33))))
-    odd = 1 / 19 + v2 * (1 / 23 + v2 * (1 / 27 + v2 * (1 / 31)))
-    even = 1 + v2 * (1 / 5 + v2 * (1 / 9 + v2 * (1 / 13 + v2 * even)))
-    odd = 1 / 3 + v2 * (1 / 7 + v2 * (1 / 11 + v2 * (1 / 15 + v2 * odd)))
-    return 2 * y * (even + v * odd)
+    """log(1 + e^-|x|)."""
+    return log_one_plus(decay(x))
 
 
 @inlined

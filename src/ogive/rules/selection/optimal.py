@@ -12,6 +12,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compiled import inlined, kernel, leaf, unrolled
+from ogive._core.frozen import frozen
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.irt.families import weight
@@ -41,9 +42,7 @@ class Information(Criterion):
         return True
 
     def merit(self, cohort: Cohort) -> Floats:
-        merit = cohort.item_weights()
-        merit *= aimed_slopes(cohort, self.aim)
-        return merit
+        return cohort.bank.weights_at(cohort.theta, aimed_slopes(cohort, self.aim))
 
     def ratio(self, cohort: Cohort) -> Ratio:
         above = np.tile(self.aim, (len(cohort), 1, 1))
@@ -85,8 +84,8 @@ def greatest_available(cohort: Cohort, ratio: Ratio) -> Floats:
 
 def aimed_slopes(cohort: Cohort, aim: Floats) -> Floats:
     """aᵀ·aim·a for each item."""
-    slopes = cohort.bank.slopes
-    return cohort.bank.derived(("aimed", aim.tobytes()), lambda: ((slopes @ aim) * slopes).sum(1))  # type: ignore[no-any-return]
+    slopes, key = cohort.bank.slopes, (aimed_slopes, aim.tobytes())
+    return cohort.bank.derived(key, lambda: frozen(((slopes @ aim) * slopes).sum(1)))  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,8 +227,7 @@ def _ranks(first: Floats, second: Floats) -> Floats:
 
 
 def _merits(cohort: Cohort, ratio: Ratio) -> Floats:
-    slopes = cohort.bank.derived("slopes by trait", cohort.bank.slopes.T.copy)
-    return _ratio(slopes, cohort.item_weights(), *ratio)
+    return _ratio(cohort.bank.slopes_by_trait, cohort.item_weights(), *ratio)
 
 
 @kernel

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.draws import Purpose, uniforms
+from ogive._core.compiled import kernel, leaf
+from ogive._core.draws import Keys, Purpose, uniform, uniforms
 from ogive.cohort import Cohort
 from ogive.irt import Bank, tables
 from ogive.rules.base import Criterion
@@ -13,6 +14,7 @@ from ogive.rules.candidates import Subset
 from ogive.rules.selection.optimal import Information
 
 _FAR = 1e9  # how far away an item without a slope is
+_MERIT = int(Purpose.MERIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +42,22 @@ class Nearest(Criterion):
         return cls(np.nan_to_num(bank.information_peaks()[0] * bank.discrimination))
 
     def merit(self, cohort: Cohort) -> Floats:
-        return -self.value(cohort)
+        bank = cohort.bank
+        return _nearness(bank.slopes_by_trait, bank.discrimination, self.locations, cohort.theta)
 
     def value(self, cohort: Cohort) -> Floats:
-        size = np.abs(cohort.bank.discrimination)
-        distance = np.abs(tables.projections(cohort.bank.slopes, cohort.theta) - self.locations)
-        distance /= np.where(size, size, 1)
-        distance[:, size == 0] = _FAR
-        return distance
+        return -self.merit(cohort)
+
+
+@kernel
+def _nearness(by_trait: Floats, sizes: Floats, locations: Floats, theta: Floats) -> Floats:
+    out = np.empty((len(theta), len(sizes)))
+    for row in range(len(theta)):
+        z = out[row]
+        tables.fill_projections(by_trait, theta[row], z)
+        for item in range(len(z)):
+            z[item] = -abs((z[item] - locations[item]) / sizes[item]) if sizes[item] else -_FAR
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +94,26 @@ class Progressive(Criterion):
     length: int
 
     def merit(self, cohort: Cohort) -> Floats:
-        information = self.information.merit(cohort)
-        most = (information * cohort.available).max(axis=1, keepdims=True)
-        progress = cohort.given[:, None] / self.length
-        return (1 - progress) * most * Random().merit(cohort) + progress * information  # type: ignore[no-any-return]
+        merit, progress = self.information.merit(cohort), cohort.given / self.length
+        _blend_with_chance(merit, cohort.available, progress, cohort.keys, cohort.length)
+        return merit
+
+
+@leaf
+def _blend_with_chance(
+    merit: Floats, available: Mask, progress: Floats, keys: Keys, step: int
+) -> None:
+    """The draws are those of `Random`, scaled to the most information of any available item."""
+    items = merit.shape[1]
+    for row in range(len(merit)):
+        # Numbers of one sign are in the order of their bits, whose maximum vectorises.
+        own, key, share, most = merit[row], keys[row], progress[row], 0
+        for item in range(items):
+            most = max(most, np.float64(own[item]).view(np.int64) * available[row, item])
+        scale = (1 - share) * np.int64(most).view(np.float64)
+        for item in range(items):
+            draw = uniform(key, _MERIT, np.uint64(step * items + item))
+            own[item] = scale * draw + share * own[item]
 
 
 @dataclass(frozen=True, eq=False)
