@@ -52,6 +52,16 @@ def _power_of_two(typing_context: Any, exponent: Any) -> Any:
     return numba.float64(numba.float64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.int64), generate
+
+
 _ROUNDER = 1.5 * 2.0**52 + 1023
 
 
@@ -82,7 +92,8 @@ def decay(x: float) -> float:
 def log_one_plus(x: float) -> float:
     """For x from 0 to 1, by the series of 2·artanh. Unlike `log1p`, a loop over it vectorises."""
     y = x / (2 + x)
-    v, v2 = y * y, (y * y) ** 2
+    v = y * y
+    v2 = v * v
     even = 1 / 17 + v2 * (1 / 21 + v2 * (1 / 25 + v2 * (1 / 29 + v2 * (1 / 33))))
     odd = 1 / 19 + v2 * (1 / 23 + v2 * (1 / 27 + v2 * (1 / 31)))
     even = 1 + v2 * (1 / 5 + v2 * (1 / 9 + v2 * (1 / 13 + v2 * even)))

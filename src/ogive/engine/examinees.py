@@ -112,8 +112,9 @@ class Examinees:
 
     def blocks(self, design: BaseDesign, rows: range, workers: int) -> Iterator["Examinees"]:
         """These rows, in parts to be tested together."""
-        size = _block_size(design, -(-len(rows) // workers))
-        return map(self.part, spans(rows.start, rows.stop, size))
+        count = -(-len(rows) // _block_size(design, -(-len(rows) // workers)))
+        count += -count % workers * (count > workers)  # so that none stands idle at the end
+        return map(self.part, spans(rows.start, rows.stop, -(-len(rows) // count)))
 
     def begin(self, design: BaseDesign, allowed: Mask | None, chances: Floats | None) -> Cohort:
         """Their cohort, with its exposure draw if there are `chances`."""
@@ -176,7 +177,7 @@ def _block_size(design: BaseDesign, share: int) -> int:
     """Large enough to spread Python's overhead, and small enough to stay in cache and share out."""
     bank, solves = design.bank, design.constraints.find(ShadowTest)
     searched, traits = design.criterion.searches(bank) and not solves, len(bank.traits)
-    cells = 2**22 if searched else 2**19 // (bank.intercepts.shape[1] + 1)
+    cells = 2**23 // min(traits, 2) if searched else 2**19 // (bank.intercepts.shape[1] + 1)
     fewest = 8 if solves else 1024 if searched and traits == 1 else 64
     largest = _LARGEST_BLOCK // traits**2
     if design.estimate.keeps_posterior(traits):

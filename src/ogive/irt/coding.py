@@ -33,7 +33,7 @@ TASK = "task"
 
 def normalized_text(code: object) -> str:
     """One way to write each code, so that `1` and `1.0` agree, as do `b` and `B`."""
-    if isinstance(code, bool | np.bool_):
+    if isinstance(code, (int, np.bool_)) and -(2**53) < code < 2**53:
         return str(int(code))
     text = "" if code is None else str(code).strip().casefold()
     return str(float(text.replace(",", ".")) + 0.0).removesuffix(".0") if is_number(text) else text

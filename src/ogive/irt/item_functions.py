@@ -63,12 +63,12 @@ class ItemFunctions(Frozen):
         return self.curves, (intercept, lower, upper, others), self.slopes_by_trait
 
     @lazy
-    def _ones(self) -> Floats:
+    def unit_factors(self) -> Floats:
         return np.ones(len(self))
 
     def weights_at(self, points: Floats, factors: Floats | None = None) -> Floats:
         """(points, items): each item's w, times its read-only factor."""
-        factors = self._ones if factors is None else factors
+        factors = self.unit_factors if factors is None else factors
         return tables.weights_at(*self.item_columns, points, factors)
 
     @lazy

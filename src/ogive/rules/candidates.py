@@ -136,10 +136,14 @@ class Candidates:
                 self.cohort.note(note, against)
 
     def mask(self, rows: Ints) -> Mask:
-        """(rows, items): the choice by merit, under each preference that leaves an item."""
-        eligible: Mask = self.cohort.available.take(rows, 0)
+        """(rows, items): the choice by merit, under each preference that leaves an item.
+
+        `rows` must rise. The result may be the cohort's own array.
+        """
+        available = self.cohort.available
+        eligible: Mask = available if len(rows) == len(available) else available.take(rows, 0)
         for subset in self._required:
-            eligible &= subset.mask(rows)
+            eligible = eligible & subset.mask(rows)
         for subset, note, _ in self.preferences:
             narrowed = eligible & subset.mask(rows)
             if len(empty := np.flatnonzero(~narrowed.any(axis=1))):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
 from ogive.irt import tables
 from ogive.quadrature.algebra import inverses
@@ -31,8 +32,9 @@ class Router:
         score, cuts = theta[rows], np.array(self.panel.cuts[module])
         if self.settings.method == "number-right":
             score, cuts = self._sums_and_cuts(patterns, rows, module, cuts)
-        reached = (score >= cuts if self.settings.ties == "up" else score > cuts).sum(axis=1)
-        return -np.abs(np.arange(len(following)) - reached[:, None]).astype(float)  # type: ignore[no-any-return]
+        reached = sum((score >= cuts if self.settings.ties == "up" else score > cuts).T)
+        places = np.arange(len(following), dtype=float)
+        return -np.abs(places - places[:, None]).take(reached, 0)  # type: ignore[no-any-return]
 
     def _by_information(
         self, patterns: Patterns, theta: Floats, rows: Ints, following: tuple[str, ...]
@@ -54,12 +56,28 @@ class Router:
         self, patterns: Patterns, rows: Ints, module: str, cuts: Floats
     ) -> tuple[Floats, Floats]:
         """Cuts that were not stated are abilities, and become the sums expected there."""
-        bank, (items, responses) = patterns.bank, (part[rows] for part in patterns.filled)
-        counted = (responses >= 0) & bank.scored[items]
+        bank, counted = patterns.bank, patterns.bank.scored.copy()
         if self.settings.score_range == "last":
-            counted &= np.isin(items, self.panel.positions[module])
-        if self.settings.cuts is None and self.settings.cutoff is None:
-            chances = bank.probabilities(cuts)
-            expected = chances @ np.arange(chances.shape[-1])
-            cuts = np.einsum("cri,ri->rc", expected.take(items, axis=1), counted)
-        return np.einsum("ri,ri->r", responses, counted, dtype=float)[:, None], cuts
+            counted &= np.isin(np.arange(len(bank)), self.panel.positions[module])
+        are_stated = self.settings.cuts is not None or self.settings.cutoff is not None
+        chances = bank.probabilities(cuts[:0] if are_stated else cuts)
+        expected = chances @ np.arange(chances.shape[-1])
+        sums = _sums(*patterns.arrays[2:], rows, counted, expected)
+        return sums[:, :1], cuts if are_stated else sums[:, 1:]
+
+
+@kernel
+def _sums(
+    items: Ints, responses: Ints, length: int, rows: Ints, counted: Mask, expected: Floats
+) -> Floats:
+    """Over the answers to `counted` items: each row's score, and its sum of each of `expected`."""
+    sums = np.empty((len(rows), 1 + len(expected)))
+    for n in range(len(rows)):
+        for column in range(1 + len(expected)):
+            total = 0.0
+            for position in range(length):
+                item, response = np.uint32(items[rows[n], position]), responses[rows[n], position]
+                if response >= 0 and counted[item]:
+                    total += expected[column - 1, item] if column else response
+            sums[n, column] = total
+    return sums

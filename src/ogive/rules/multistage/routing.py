@@ -5,15 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import kernel
+from ogive._core.arrays import Floats, Ints, Mask, least
 from ogive._core.draws import Purpose, uniforms
 from ogive._core.errors import InputError
 from ogive.assembly.panels.content import RouteContent
 from ogive.cohort import Cohort, Patterns
 from ogive.estimation.modes import posterior_mode
 from ogive.irt import UNANSWERED, Bank
-from ogive.rules.candidates import NO_ITEM, Candidates, Subset
+from ogive.rules.candidates import Candidates, Subset
 from ogive.rules.constraints.balancing import ContentBalancing
 from ogive.rules.constraints.base import Constraint, Constraints, Outline
 from ogive.rules.constraints.exposure import ExposureControl
@@ -21,6 +20,7 @@ from ogive.rules.constraints.retakes import UNSEEN
 from ogive.rules.constraints.shadow import ShadowTest
 from ogive.rules.multistage.building import assembled, panel_of
 from ogive.rules.multistage.panel import NOWHERE, RouteTree
+from ogive.rules.multistage.progress import best_possible, next_available, was_given_any
 from ogive.rules.multistage.router import Router
 from ogive.rules.multistage.settings import Multistage
 from ogive.rules.stopping.reasons import StopReasons
@@ -110,7 +110,7 @@ class Routing(Constraint):
 
     def narrow(self, candidates: Candidates) -> None:
         items = self.next_items(candidates.cohort)
-        if items.min() < 0:  # The route is over, as `explain` may find.
+        if least(items) < 0:  # The route is over, as `explain` may find.
             candidates.require(
                 Subset.of(items[:, None] >= 0, groups=np.zeros(len(self.panel.bank), int))
             )
@@ -119,7 +119,7 @@ class Routing(Constraint):
     def review_stop(self, cohort: Cohort, reasons: StopReasons) -> None:
         items, node = self.next_items(cohort), cohort.memory[ROUTE]
         reasons.postpone(self._has_begun(cohort) if self.stated.stop_early else node >= 0)
-        if items.min() < 0:
+        if least(items) < 0:
             is_whole = self._is_whole[node] & (cohort.given >= self.tree.length[node])
             reasons.end(items < 0, "bank_exhausted")
             reasons.end((items < 0) & is_whole, "max_items")
@@ -136,7 +136,7 @@ class Routing(Constraint):
     def _has_begun(self, cohort: Cohort) -> Mask:
         """Who has been given an item of the module that they are in."""
         modules = self.tree.module[cohort.memory[ROUTE]]
-        return self.tree.holds[modules[:, None], cohort.filled[0]].any(axis=1)  # type: ignore[no-any-return]
+        return was_given_any(self.tree.holds, modules, cohort.items, cohort.length)
 
     def completed(self, patterns: Patterns) -> Mask:
         return self._whole_routes(patterns) != NOWHERE  # type: ignore[no-any-return]
@@ -170,14 +170,22 @@ class Routing(Constraint):
         is_behind = cohort.length > (last["length"] + 1 if last else 0)
         if ROUTE not in cohort.memory:
             cohort.memory[ROUTE] = self._first_modules(cohort)
-        node, items = cohort.memory[ROUTE], self._first_available(cohort, cohort.memory[ROUTE])
-        for _ in self.panel.stages[1:] if items.min() < 0 else ():
-            due = (items < 0) & ~self._is_whole[node]
-            for each in np.unique(node[due]).tolist():
-                rows = np.flatnonzero(due & (node == each))
+        tree, node = self.tree, cohort.memory[ROUTE]
+        # Items only ever cease to be available, so each scan goes on from where the last ended.
+        places = last["places"] if last else tree.starts[tree.module[node]]
+        scan = partial(next_available, tree.items, tree.starts, tree.module, cohort.available)
+        items = scan(node, places)
+        for _ in self.panel.stages[1:]:
+            if least(items) >= 0:
+                break
+            due = np.flatnonzero((items < 0) & ~self._is_whole[node])
+            ended = node[due]
+            for each in np.flatnonzero(np.bincount(ended)).tolist():
+                rows = due[ended == each]
                 node[rows] = self._route(cohort, rows, each, is_behind)
-            items = self._first_available(cohort, node) if due.any() else items
-        cohort.cache[Routing] = {"length": cohort.length, "items": items}
+            places[due] = tree.starts[tree.module[node[due]]]
+            items = scan(node, places)
+        cohort.cache[Routing] = {"length": cohort.length, "items": items, "places": places}
         return items
 
     def _first_modules(self, cohort: Cohort) -> Ints:
@@ -201,26 +209,21 @@ class Routing(Constraint):
         tree, path = self.tree, self.tree.paths[node]
         children = tree.children[node, : len(self.panel.transitions[path[-1]])]
         patterns: Patterns = cohort
-        theta, shown = cohort.theta, np.zeros((len(rows), len(children)), int)
+        theta, shown = cohort.theta, np.zeros((len(rows), len(children)), np.int64)
         if is_behind:
             items, responses = cohort.filled
-            shown = tree.holds[tree.module[children]][:, items[rows]].sum(axis=2).T
+            shown = tree.holds[tree.module[children]][:, items[rows]].sum(axis=2).T.copy()
             if shown.any():
                 patterns = cohort.of(
                     items, np.where(tree.items_of([path])[items], responses, UNANSWERED)
                 )
                 theta = self._estimates(patterns)
         merit = self.router.merits(patterns, theta, rows, path[-1])
-        layout = tree.items, tree.starts, cohort.available, rows
-        possible = np.transpose(
-            [_first_available(*layout, np.full(len(rows), m)) >= 0 for m in tree.module[children]]
-        )
-        follows = shown.any(axis=1)
-        possible[follows] = (shown == shown.max(axis=1, keepdims=True))[follows]
-        wanted, chosen = merit.argmax(axis=1), np.where(possible, merit, -np.inf).argmax(axis=1)
-        if (diverted := (wanted != chosen) & possible.any(axis=1) & ~follows).any():
+        layout = tree.items, tree.starts, tree.module[children], cohort.available
+        chosen, diverted = best_possible(*layout, rows, merit, shown)
+        if diverted.any():
             cohort.note("routing_gave_way", rows[diverted])
-        return children[np.where(possible.any(axis=1), chosen, wanted)]  # type: ignore[no-any-return]
+        return children[chosen]  # type: ignore[no-any-return]
 
     def _estimates(self, patterns: Patterns) -> Floats:
         """As they steered the test: the MAP's, where the estimator has none."""
@@ -228,12 +231,6 @@ class Routing(Constraint):
         if len(missing := np.flatnonzero(~found.exists)):
             found.theta[missing] = posterior_mode(patterns.take(missing)).theta
         return found.theta  # type: ignore[no-any-return]
-
-    def _first_available(self, cohort: Cohort, node: Ints) -> Ints:
-        tree, everyone = self.tree, np.arange(len(cohort))
-        return _first_available(
-            tree.items, tree.starts, cohort.available, everyone, tree.module[node]
-        )
 
 
 def _seconds_by_module(
@@ -247,14 +244,3 @@ def _seconds_by_module(
     if len(stated) not in (1, len(stages)):
         raise InputError("seconds needs one number for all stages, or one for each.")
     return {name: stated[at % len(stated)] for at, stage in enumerate(stages) for name in stage}
-
-
-@kernel
-def _first_available(items: Ints, starts: Ints, available: Mask, rows: Ints, modules: Ints) -> Ints:
-    first = np.empty(len(rows), np.int32)
-    for n in range(len(rows)):
-        at, end = starts[modules[n]], starts[modules[n] + 1]
-        while at < end and not available[rows[n], items[at]]:
-            at += 1
-        first[n] = items[at] if at < end else NO_ITEM
-    return first

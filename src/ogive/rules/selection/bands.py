@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import exponential, inlined, leaf, template
+from ogive._core.compiled import exponential, inlined, leaf, template, trailing_zeros
 from ogive._core.workers import spans
 from ogive.cohort import Cohort
 from ogive.irt import Bank
@@ -23,15 +23,14 @@ _Lines = NDArray[np.float32]
 
 #: Narrow bands prune best, but each costs a pass over the bank. This gives their number, by the
 #: uses that pay for it.
-_BANDS_AFTER = {2**18: 512, 2**11: 128, 2**5: 32}
+_BANDS_AFTER = {2**16: 512, 2**11: 128, 2**5: 32}
+_SIFTED = 16  # ranks that are tested at a time, with no branch, so that their cache misses overlap
 #: The items listed for a band. At a power of two, all bands' first items would compete for the same
 #: few places in the processor's cache.
-_DEPTH = 1000
+_DEPTH = 63 * _SIFTED
 _CELLS_AT_ONCE = 2**16
 #: Below this share of the greatest merit, one may be mostly rounding error.
 _NEGLIGIBLE = 1e-12
-#: Loops of fixed length have no branch to mispredict: the ranks sifted, and lines read, at a time.
-_SIFTED, _READ = 8, 3
 _START, _RISE, _GAP, _PEAK = range(4)
 
 
@@ -47,11 +46,13 @@ class Bands(NamedTuple):
     lines: _Lines
 
 
-def bands_for(cohort: Cohort, key: Hashable, merit_at: Callable[[Floats], Floats]) -> Bands | None:
+def bands_for(
+    cohort: Cohort, key: Hashable, merit_at: Callable[[Floats], Floats], most: int = 512
+) -> Bands | None:
     """The narrowest bands that have been paid for. `merit_at` takes a column of abilities."""
     uses, built = count_use(cohort, key), cohort.bank.derived(Bands, dict[Hashable, Bands])
     for needed, count in _BANDS_AFTER.items():
-        if uses >= needed:
+        if uses >= needed and count <= most:
             if key not in built or len(built[key].order) < count:
                 built[key] = _bands(cohort.bank, count, merit_at)
             return built[key]
@@ -82,15 +83,23 @@ def _bands(bank: Bank, count: int, merit_at: Callable[[Floats], Floats]) -> Band
         merits = np.concatenate([merits[-1:], merit_at(edges[1:][these])])
         least = max(_NEGLIGIBLE * merits.max(), 1e-30)
         logs = np.log(np.maximum(merits, least))
-        falling = -(np.maximum(logs[:-1], logs[1:]) + slack).astype(np.float32)
-        if listed < len(bank):
-            best = np.argpartition(falling, listed - 1)[:, :listed]
-            best = np.take_along_axis(best, np.take_along_axis(falling, best, 1).argsort(), 1)
-        else:
-            best = falling.argsort()
-        order[these, :listed] = best
+        order[these, :listed] = _greatest(np.maximum(logs[:-1], logs[1:]) + slack, listed)
         _draw_lines(logs, slack, np.log(2 * least), order[these], listed, lines[these])
     return Bands(low, width, order, lines)
+
+
+def _greatest(values: Floats, count: int) -> Ints:
+    """Each row's `count` greatest columns, falling. It overwrites `values`.
+
+    A column's number takes the last bits of its value, as a sort is far quicker than an argsort.
+    """
+    bits, last = np.negative(values, values).view(np.int64), 2 ** values.shape[1].bit_length() - 1
+    bits &= ~last
+    bits |= np.arange(values.shape[1])
+    if count < values.shape[1]:
+        values.partition(count - 1)
+    values[:, :count].sort()
+    return bits[:, :count] & last
 
 
 @leaf
@@ -117,41 +126,41 @@ def _contenders(
     items: Ints,
     heights: Floats,
 ) -> int:
-    """List the eligible `items` that may be among the best. Returns how many, or 0 if unsure.
-
-    Eligible ranks are gathered in `items`, and each gives way to its item as its line is read.
-    """
+    """List the eligible `items` that may be among the best. Returns how many, or 0 if unsure."""
     order, lines, band = bands.order, bands.lines, np.uintp(place)  # Unsigned indices are faster.
-    along, depth = place - band, order.shape[1]
-    sifted = found = read = 0
-    for slot in range(len(top)):
-        top[slot] = -np.inf
+    along, depth, others = place - band, order.shape[1], top[:-1]
+    for slot in range(len(others)):
+        others[slot] = -np.inf
+    floor = highest = second = -np.inf  # `floor` stands for the last of `top`, in a register.
+    sifted = read = leader = 0
+    eligible = 0  # a bit for each of the ranks last sifted that is yet to be read
     while True:
-        while found <= read + _READ and sifted < depth:
-            for _ in range(_SIFTED):
-                rank = items[np.uintp(found)] = np.uint32(sifted)
-                item = order[band, rank]
-                found += available[row, item] & in_subsets(subsets, row, item)
-                sifted += 1
-        for _ in range(_READ):
-            if read < found:
-                at = np.uintp(read)
-                line = lines[band, np.uint32(items[at])]
-                items[at] = order[band, np.uint32(items[at])]
-                heights[at] = height = line[_START] + along * line[_RISE]
-                admit(top, height - line[_GAP])
-                read += 1
-        rank = np.uint32(items[np.uintp(read)] if read < found else depth - 1)
-        if lines[band, rank, _PEAK] < top[-1]:
-            break
-        if read == found:
-            if depth < available.shape[1]:
+        while not eligible and sifted < depth:
+            for bit in range(_SIFTED):
+                item = order[band, np.uintp(sifted + bit)]
+                eligible |= (available[row, item] & in_subsets(subsets, row, item)) << bit
+            sifted += _SIFTED
+        if not eligible:
+            if depth < available.shape[1] and lines[band, depth - 1, _PEAK] >= floor:
                 return 0
             break
-    kept = 0
+        rank = np.uintp(sifted - _SIFTED + trailing_zeros(eligible))
+        line, eligible = lines[band, rank], eligible & (eligible - 1)
+        if line[_PEAK] < floor:
+            break
+        item = items[np.uintp(read)] = order[band, rank]
+        height = heights[np.uintp(read)] = line[_START] + along * line[_RISE]
+        floor = max(floor, admit(others, height - line[_GAP]))
+        leader = item if height > highest else leader
+        highest, second = max(highest, height), max(second, min(highest, height))
+        read += 1
+    if second < floor:
+        items[0] = leader
+        return 1
+    top[-1], kept = floor, 0
     for each in range(read):
         items[np.uintp(kept)], heights[np.uintp(kept)] = items[each], heights[each]
-        kept += heights[each] > top[-1]
+        kept += heights[each] > floor
     return kept
 
 
@@ -170,7 +179,7 @@ def search(
 ) -> Ints:
     """What `pick` would choose, or -1 where the bands cannot tell."""
     chosen, depth = np.empty(len(theta), np.int32), bands.order.shape[1]
-    top, items, merits = np.empty(count), np.empty(depth + 1, np.int32), np.empty(depth)
+    top, items, merits = np.empty(count), np.empty(depth, np.int32), np.empty(depth)
     for row in range(len(theta)):
         place, seen = (theta[row, 0] - bands.low) / bands.width, 0
         if 0 <= place < len(bands.order):

@@ -66,7 +66,8 @@ class GlobalDiscrimination(Averaged):
 
     def merit(self, cohort: Cohort) -> Floats:
         means = self.mean(cohort, _RIGHT_AND_SQUARED)
-        return means[:, 1] - means[:, 0] ** 2
+        merit = np.square(means[:, 0])
+        return np.subtract(means[:, 1], merit, merit)
 
 
 class ExpectedVariance(Averaged):

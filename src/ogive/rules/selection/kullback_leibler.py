@@ -32,6 +32,7 @@ from ogive.rules.base import Criterion
 from ogive.rules.candidates import Eligible, Subsets
 from ogive.rules.selection.bands import Bands, bands_for, search
 
+_BANDS = 128  # at most, as each step of a test has a window, and so a table, of its own
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 
 #: The half-width of the window, and whether it is in the logit.
@@ -56,7 +57,9 @@ class KullbackLeibler(Criterion):
         chosen = np.full(len(cohort), -1, np.int32)
         for window in np.unique(windows).tolist():
             merit_at = partial(self._merit_at, bank, np.array([window]))
-            if bands := bands_for(cohort, (KullbackLeibler, window, self.on_logit), merit_at):
+            if bands := bands_for(
+                cohort, (KullbackLeibler, window, self.on_logit), merit_at, _BANDS
+            ):
                 theta = np.where(windows[:, None] == window, cohort.theta, np.nan)
                 where = (window, self.on_logit), bank.curves, bank.slopes, theta
                 found = _most_divergent(*where, *eligible, count, draws, bands)

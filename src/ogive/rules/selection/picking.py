@@ -15,11 +15,12 @@ NO_DRAWS = np.zeros(1)
 
 
 @inlined
-def admit(top: Floats, merit: float) -> None:
-    """Keep `top` as the largest merits seen, falling. It has no branch to mispredict."""
+def admit(top: Floats, merit: float) -> float:
+    """Keep `top` as the largest merits seen, falling, with no branch. Returns the one let go."""
     for at in range(len(top)):
         held = top[at]
         top[at], merit = (merit if merit > held else held), (merit if merit < held else held)
+    return merit
 
 
 @inlined

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ogive._core.arrays import Ints, Mask
+from ogive._core.arrays import Ints, Mask, least
 from ogive.cohort import Cohort
 from ogive.estimation import Estimator
 from ogive.rules.base import StoppingRule
@@ -60,16 +60,17 @@ class Stopping:
         reasons = StopReasons(len(cohort), by_rule, self._limit_codes)
         if stop.seconds:
             reasons.end(cohort.seconds >= stop.seconds, "time_limit")
-        reasons.end(cohort.given >= cohort.items_available, "bank_exhausted")
+        if cohort.length >= least(cohort.items_available):
+            reasons.end(cohort.given >= cohort.items_available, "bank_exhausted")
         if stop.max_items and cohort.length >= stop.max_items:
             reasons.end(cohort.given >= stop.max_items, "max_items")
         return reasons
 
     def rules_met(self, cohort: Cohort) -> Ints:
         """The first rule that each examinee meets, or CONTINUES."""
-        met, least = _continuing(len(cohort)), max(self.settings.min_items, 1)
-        if self.rules and cohort.length >= least:
-            may_stop = cohort.answered >= least
+        met, fewest = _continuing(len(cohort)), max(self.settings.min_items, 1)
+        if self.rules and cohort.length >= fewest:
+            may_stop = cohort.answered >= fewest
             for position in reversed(range(len(self.rules))):
                 met[may_stop & self.rules[position].met(cohort)] = position
         return met
