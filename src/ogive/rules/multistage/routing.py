@@ -223,7 +223,7 @@ class Routing(Constraint):
         chosen, diverted = best_possible(*layout, rows, merit, shown)
         if diverted.any():
             cohort.note("routing_gave_way", rows[diverted])
-        return children[chosen]  # type: ignore[no-any-return]
+        return children[chosen]
 
     def _estimates(self, patterns: Patterns) -> Floats:
         """As they steered the test: the MAP's, where the estimator has none."""

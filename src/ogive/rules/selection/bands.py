@@ -99,7 +99,7 @@ def _greatest(values: Floats, count: int) -> Ints:
     if count < values.shape[1]:
         values.partition(count - 1)
     values[:, :count].sort()
-    return bits[:, :count] & last
+    return bits[:, :count] & last  # type: ignore[no-any-return]
 
 
 @leaf
