@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 import polars as pl
+import tomli_w
 
 from ogive._core.arguments import shown
 from ogive._core.errors import InputError
 from ogive.calibration.analysis.likelihood_ratio import Likelihood, model_and_data
 from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.result import Calibration
+from ogive.io import toml_text
 from ogive.io.banks.writing import write_bank
-from ogive.io.designs import write_design
+from ogive.io.designs import Tables, read_tables, write_design
 from ogive.io.output import Destination, check_not_input, whole_folder, write_table, write_text
 from ogive.io.problems import warn
 from ogive.simulation.statistics.measures import plain_data
@@ -39,6 +41,8 @@ FORMAT_VERSION = 1
 _TABLES = ("items", "distractors", "q3", "dif", "dtf", "loadings")
 _BANK, _DESIGN, _PROBLEMS = "bank.csv", "design.toml", "problems.csv"
 _SUMMARY, _REPORT = "summary.json", "report.html"
+#: The parts of a design file that hold only for the bank beside it.
+_OURS = ("version", "bank", "benchmark")
 
 
 def write_calibration(fit: Calibration, folder: Destination, analysis: bool) -> None:
@@ -68,6 +72,8 @@ def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) ->
     """Write into the draft `folder` that is to become `target`, after any report."""
     write_bank(fit.bank, folder / _BANK)
     write_design(fit.design, folder / _DESIGN)
+    tables = toml_text.parse((folder / _DESIGN).read_text("utf-8"))
+    write_text(tomli_w.dumps(_with_edits(tables, target)), folder / _DESIGN)
     schema = dict.fromkeys(Flag._fields, pl.String)
     write_table(pl.DataFrame(fit.problems, schema, orient="row"), folder / _PROBLEMS)
     summary: dict[str, Any] = {"format_version": FORMAT_VERSION}
@@ -82,6 +88,7 @@ def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) ->
             for name, (people, prior) in fit.groups.items()
         }
     summary |= model_and_data(fit.estimates) | {"report": (folder / _REPORT).exists()}
+    summary["design"] = {name: table for name, table in tables.items() if name not in _OURS}
     if analysis:
         summary["model_fit"] = plain_data(fit.model_fit.to_dict())
         summary["not_computed"] = fit.model_fit.not_computed
@@ -120,11 +127,37 @@ def _write_tables(fit: Calibration, folder: Path, target: Path) -> Iterator[str]
             yield file
 
 
+def _with_edits(tables: Tables, folder: Path) -> Tables:
+    """With each setting that the user has added or changed since the folder's last calibration."""
+    if not (path := folder / _DESIGN).exists():
+        return tables
+    found = read_tables(path)[1]
+    # A summary from 0.1 does not say, and these are the tables that every calibration writes.
+    written = _earlier_summary(folder).get("design") or {
+        name: found.get(name, {}) for name in ("prior", "responses")
+    }
+    edited, kept = dict(tables), []
+    for name, table in found.items():
+        if name not in _OURS and isinstance(table, dict):
+            before = written.get(name, {})
+            if edits := {key: value for key, value in table.items() if value != before.get(key)}:
+                edited[name] = tables.get(name, {}) | edits
+                kept.append(f"[{name}] {', '.join(edits)}")
+    if kept:
+        warn(f"{path} keeps your own settings: {'; '.join(kept)}.")
+    return edited
+
+
 def _earlier_files(folder: Path) -> set[str]:
     """Those that a calibration says it wrote here. Any other items.csv is the user's own."""
+    summary = _earlier_summary(folder)
+    listed = summary["tables"] if isinstance(summary.get("tables"), list) else []
+    tables = {f"{name}.csv" for name in _TABLES if f"{name}.csv" in listed}
+    return tables | {_REPORT} if summary.get("report") is True else tables
+
+
+def _earlier_summary(folder: Path) -> dict[str, Any]:
     try:
-        summary = json.loads((folder / _SUMMARY).read_bytes())
-        tables = {f"{name}.csv" for name in _TABLES}.intersection(summary.get("tables", ()))
-        return tables | {_REPORT} if summary.get("report") is True else tables
-    except (OSError, ValueError, AttributeError, TypeError):
-        return set()
+        return dict(json.loads((folder / _SUMMARY).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -107,3 +107,15 @@ def test_a_bank_of_the_users_own_is_never_written_over(calibrate, command):
     with pytest.raises(AssertionError, match="is also an input"):
         command("sum-scores", "live.toml", "--out", "bank.csv")
     assert Path("bank.csv").read_text() == "id,b\nmine,0"
+
+
+def test_calibrating_again_keeps_what_the_user_added_to_the_design(calibrate):
+    calibrate("--model graded --reversed q0 --out fit --no-analysis")
+    design = Path("fit/design.toml")
+    text = design.read_text().replace("[responses]\n", "[responses]\nskipped = [8]\n")
+    design.write_text(f"{text}\n[stop]\nmax_items = 3\n")
+    for _ in range(2):
+        calibrate("--model graded --out fit --no-analysis")
+        settings = ogive.read_design(design).settings()
+        assert (settings["stop"]["max_items"], len(settings["responses"]["skipped"])) == (3, 1)
+        assert "reversed" not in settings["responses"]
