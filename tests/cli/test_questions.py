@@ -4,6 +4,7 @@ import io
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import ogive
@@ -82,3 +83,30 @@ def test_the_terminal_takes_every_kind_and_asks_again_after_a_slip(cells, typed,
     assert status_of("take", "bank.csv", "--seed", "1", "--save", "saved.json") == 0
     [answer] = ogive.Session.from_json(design, Path("saved.json").read_text()).answers
     assert answer.response == 1
+
+
+def pilot_answers():
+    """Generated marks of 300 people, with the first item's turned round as by a wrong key."""
+    random = np.random.default_rng(1)
+    marks = random.logistic(size=(300, 6)) < 1.5 * random.normal(size=(300, 1))
+    marks[:, 0] ^= True
+    return {f"q{at}": column.astype(int) for at, column in enumerate(marks.T)}
+
+
+def questions(**columns):
+    options = {"option1": "a", "option2": "b", "option3": "c"}
+    return {"id": [f"q{at}" for at in range(6)], "text": "?", "key": "1"} | options | columns
+
+
+def test_calibration_keeps_the_kind_of_multiple_questions_with_one_key():
+    fit = ogive.calibrate(pilot_answers(), items=questions(kind="multiple"))
+    assert fit.design.marking.questions["q1"].kind == "multiple"
+
+
+def test_a_wrong_key_is_suspected_in_a_bank_with_partial_credit():
+    answers = pilot_answers()
+    answers["q5"] = answers["q5"] + answers.pop("q4")
+    items = questions(credit=[None] * 5 + ["2|1|0"], key=["1"] * 5 + [None])
+    fit = ogive.calibrate(answers, items=items)
+    [advice] = (flag.message for flag in fit.problems if flag.kind == "negative_slope")
+    assert "key" in advice

@@ -11,6 +11,7 @@ from ogive._core.errors import InputError
 from ogive.calibration.model.derivatives import Slots
 from ogive.calibration.model.joining import joined
 from ogive.calibration.model.specification import NewItems
+from ogive.content.columns import named_kinds
 from ogive.content.keys import Keys
 from ogive.content.row import OR
 from ogive.irt import Bank
@@ -73,6 +74,15 @@ def with_errors(bank: Bank, errors: Floats) -> Bank:
         if np.isfinite(column).any()
     }
     return joined(bank, attributes=attributes)
+
+
+def with_kinds_kept(pilot: Bank) -> Bank:
+    """With parameters, `multiple` questions of one key each could pass for single choices."""
+    before, after = (named_kinds(pilot.attributes, is_pilot) for is_pilot in (True, False))
+    if "multiple" not in before - after:
+        return pilot
+    scoring = [kind and "all" for kind in pilot.attributes["kind"]]
+    return joined(pilot, attributes=pilot.attributes | {"scoring": scoring}).with_media(pilot.media)
 
 
 def keys_moved(bank: Bank, coding: Coding) -> tuple[Bank, Coding]:

@@ -21,6 +21,7 @@ from ogive.calibration.banks import (
     recoded,
     trial_bank,
     with_errors,
+    with_kinds_kept,
 )
 from ogive.calibration.bayes.empirical_bayes import shrunken
 from ogive.calibration.diagnostics import flags, forms
@@ -44,6 +45,7 @@ from ogive.irt import Bank, Responses
 from ogive.irt.checks import MAX_CATEGORIES
 from ogive.irt.coding import Coding
 from ogive.irt.priors import Normal
+from ogive.irt.wording import wording_of
 
 
 class Method(Settings):
@@ -91,6 +93,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
     answered = recorded.on(bank.ids).counts.any(axis=1)
     ids = list(compress(bank.ids, answered & ~bank.scored))
     bank, traits, general = structured(bank, ids, plan.traits, plan.bifactor, plan.exploratory)
+    bank = bank if bank.scored.any() else with_kinds_kept(bank)
     anchors = answered_part(bank, recorded) if bank.scored.any() else None
     recorded = recorded.on([*ids, *(anchors.ids if anchors else ())])
     marking, counts = Marking(bank, plan.coding), recorded.counts[: len(ids)]
@@ -136,7 +139,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         _flags=(
             *flags.convergence_flags(em, answers.respondents),
             *flags.item_flags(fitted_ids, unlinked, "unlinked", _UNLINKED),
-            *flags.estimate_flags(estimates, ids),
+            *flags.estimate_flags(estimates, ids, wording_of(bank)),
             *held_back,
             *flags.count_flags(new, counts, plan.coding),
             *flags.item_flags(bank.ids, ~answered & ~bank.scored, "no_answers", _UNANSWERED),

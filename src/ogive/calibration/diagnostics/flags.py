@@ -15,7 +15,7 @@ from ogive.calibration.model.penalties import FEW_ANSWERS
 from ogive.calibration.model.specification import NewItems
 from ogive.irt.coding import Coding
 from ogive.irt.families import WEIGHTED
-from ogive.irt.wording import wording_of
+from ogive.irt.wording import Wording
 
 #: The kinds that call for action before the bank is used, and then the rest. Gravest first.
 TO_ACT_ON = {
@@ -184,11 +184,10 @@ class MainSlopes(NamedTuple):
         return f"Its slope is {self.values[item]:.2f}{error}"
 
 
-def estimate_flags(estimates: FittedModel, ids: Sequence[str]) -> Iterator[Flag]:
+def estimate_flags(estimates: FittedModel, ids: Sequence[str], words: Wording) -> Iterator[Flag]:
     """A slope is flagged only if its SE leaves little doubt."""
     slopes = MainSlopes.of(estimates)
     highest = (slopes.values + _SURE * slopes.errors) * slopes.sds
-    words = wording_of(estimates.bank)
     if np.mean(np.abs(estimates.bank.slopes * estimates.prior.sd).max(axis=1) < _LOW_SLOPE) > 0.5:
         cause = "Most items hardly tell people apart, as if the answers were random"
         yield Flag(None, "uninformative", f"{cause}. Check how they were coded and lined up.")
