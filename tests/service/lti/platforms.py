@@ -224,7 +224,7 @@ class Lms:
 
     @property
     def grades(self):
-        return [(score["userId"], score["scoreGiven"]) for score in self.scores]
+        return [(score["userId"], score.get("scoreGiven")) for score in self.scores]
 
     def serve_configuration(self, _, request):
         names = {"authorization_endpoint": "auth", "token_endpoint": "token", "jwks_uri": "keys"}

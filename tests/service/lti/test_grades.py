@@ -246,15 +246,57 @@ def test_a_rescore_made_without_the_option_or_during_a_post_is_not_lost(start, s
 @on("moodle")
 def test_an_earlier_attempt_never_replaces_a_later_one(start, lms):
     tool = start()
-    tool.learner().take(1, 2, 2)
-    tool.deliver()
-    tool.taker_of(tool.press(tool.launch(custom={"attempts": "2"}), "retake")).take(1, 1, 2)
-    tool.deliver()
+    two_attempts(tool, (1, 2, 2), (1, 1, 2))
     tool = start(exam(1, 2, 1))
     tool.do(tool.listed()[-1], "rescore")
     tool.deliver()
     assert lms.grades == [("7", ONE_RIGHT), ("7", TWO_RIGHT)]
     assert tool.queue("superseded") == [("superseded", "a later attempt has a grade")]
+
+
+def unscored(**tables):
+    bank = exam(1, 1, 1).bank
+    trials = ogive.read_bank({"id": bank.ids, "model": "trial", **bank.attributes})
+    return ogive.Design(trials, **tables)
+
+
+def two_attempts(tool, first, second):
+    tool.learner().take(*first)
+    tool.deliver()
+    tool.taker_of(tool.press(tool.launch(custom={"attempts": "2"}), "retake")).take(*second)
+    tool.deliver()
+
+
+@on("moodle")
+def test_deleting_a_later_attempt_brings_back_the_earlier_grade(tool, lms):
+    two_attempts(tool, (1, 2, 2), (1, 1, 2))
+    tool.delete(f"/v1/sessions/{tool.listed()[0]['id']}")
+    tool.deliver()
+    assert lms.grades == [("7", ONE_RIGHT), ("7", TWO_RIGHT), ("7", ONE_RIGHT)]
+
+
+@on("canvas", "moodle")
+def test_a_rescore_that_takes_a_grade_away_clears_it_once(start, lms):
+    tool = start()
+    tool.learner().take(1, 1, 2)
+    tool.deliver()
+    for title in ("Unscored", "Still unscored"):
+        tool = start(unscored(delivery={"title": title}))
+        accepted(tool.post("/v1/rescore", json={}))
+        tool.deliver()
+        assert lms.grades == [("7", TWO_RIGHT), ("7", None)]
+        assert tool.queue("withheld") == [("withheld", "no answer was scored")]
+    rescored(start, 1, 1, 1).deliver()
+    assert lms.grades[2:] == [("7", TWO_RIGHT)]
+
+
+@on("moodle")
+def test_an_earlier_grade_stands_when_a_rescore_takes_the_later_away(start, lms):
+    two_attempts(start(), (1, 2, 2), (1, 1, 2))
+    tool = start(unscored())
+    tool.do(tool.listed()[0], "rescore")
+    tool.deliver()
+    assert lms.grades == [("7", ONE_RIGHT), ("7", TWO_RIGHT), ("7", ONE_RIGHT)]
 
 
 @on("moodle")

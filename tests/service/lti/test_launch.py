@@ -188,6 +188,9 @@ def test_only_a_launched_page_may_be_framed_and_only_by_its_platform(tool, lms):
     assert framers(tool.get(location.removeprefix(".."))) == f"{lms.school} {lms.url}"
     for path in ("/take", "/take?launch=0", "/lti/trial/take", "/operator", "/docs", "/lti/login"):
         assert framers(tool.get(path)) == "'none'"
+    unknown = tool.get("/lti/login", params={"iss": "https://example.org", "login_hint": "7"})
+    assert (unknown.status_code, framers(unknown)) == (404, "*")
+    assert not any(tag in unknown.text for tag in ("<form", "<button", "<a "))
     # What is in the address, where a proxy may log it, opens nothing.
     assert tool.submit_form("visit", ticket=query_of(location)["launch"]).status_code == 403
     assert accepted(tool.get("/v1/me"))["lti"]

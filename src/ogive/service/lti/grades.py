@@ -9,7 +9,7 @@ from ogive.service.auth.operations import Operation
 from ogive.service.errors import NotFound
 from ogive.service.storage.catalog import Catalog
 from ogive.service.storage.database import Database, Rows
-from ogive.service.storage.grade_queue import GradeState, queue_grades
+from ogive.service.storage.grade_queue import WITHDRAWN, GradeState, queue_grades
 from ogive.service.storage.records import Estimate, SessionRecord
 from ogive.service.storage.schema import lti_activities, lti_attempts, sessions
 
@@ -79,9 +79,10 @@ def list_grades(
 ) -> Rows:
     """The newest sessions first."""
     session = sessions.c
-    own = ("sent_grade", "tries", "detail", "graded_at")
+    own = ("tries", "detail", "graded_at")
     columns: list[Any] = [session[n] for n in ("number", "id", "examinee", "attributes", "design")]
     columns += [lti_activities.c.title.label("activity"), _attempt.grade_state.label("state")]
+    columns.append(sa.func.nullif(_attempt.sent_grade, WITHDRAWN).label("sent_grade"))
     query = sa.select(*columns, *(_attempt[name] for name in own))
     query = query.select_from(lti_attempts.join(sessions).join(lti_activities))
     query = query.where(_attempt.grade_state.in_(states), session.number < (before or 2**31 - 1))

@@ -29,7 +29,7 @@ from ogive.service.lti.signing import SigningKeys
 from ogive.service.lti.tickets import HOUR, TicketStore
 from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage.database import DATABASE_ERRORS, cause_of
-from ogive.service.storage.grade_queue import GradeState
+from ogive.service.storage.grade_queue import WITHDRAWN, GradeState, queue_earlier_grades
 from ogive.service.storage.records import SessionRecord, timestamp
 from ogive.service.storage.schema import lti_activities, lti_attempts, lti_leases
 
@@ -162,30 +162,43 @@ class GradeSender:
         assert activity
         record = self._manager.stored(("id", attempt.session))
         percent, why_none = grade_of(catalog, record)
-        if percent is None:
-            stale = ", but the platform may still show an earlier grade" * attempt.was_posted
-            return _Outcome("withheld", f"{why_none}{stale}")
-        for other in self._attempts.of_learner(activity, attempt.user_id):
-            if other.number > attempt.number:
-                later = self._manager.stored(("id", other.session))
-                if grade_of(catalog, later).percent is not None:
-                    return _Outcome("superseded", "a later attempt has a grade")
-        if percent == attempt.sent_grade:  # Sending it again would undo a teacher's own change.
-            return _Outcome("sent")
+        graded = [
+            other.number
+            for other in self._attempts.of_learner(activity, attempt.user_id)
+            if other.number != attempt.number and self._has_grade(other)
+        ]
+        is_superseded = any(number > attempt.number for number in graded)
+        done = _Outcome("withheld" if percent is None else "sent", why_none)
+        grade = WITHDRAWN if percent is None else percent
+        if percent is None and (is_superseded or not attempt.was_posted):
+            return done
+        if is_superseded:
+            return _Outcome("superseded", "a later attempt has a grade")
+        if grade == attempt.sent_grade:  # Sending it again would undo a teacher's own change.
+            return done
+        if percent is None and graded:
+            with self._database.transaction() as connection:
+                queue_earlier_grades(connection, attempt.session, self._clock())
+            self._note(attempt, sent_grade=grade)
+            return done
         if not activity.line_item:
             return _Outcome("no_column", "the activity has no column in the gradebook")
         if not (platform := self._platforms.get(activity.platform)):
             return _Outcome("refused", "the platform is no longer registered")
         reply = self._post(platform, activity, attempt, _score(attempt, record, percent))
         if reply.is_success:
-            self._note(attempt, sent_grade=percent)
-            return _Outcome("sent")
+            self._note(attempt, sent_grade=grade)
+            return done
         if reply.status == 409:
             return _Outcome("superseded", "the platform has this grade already, or a newer one")
         is_throttled = reply.status == 403 and "rate limit" in reply.text.lower()
         if is_throttled or reply.status in (408, 429) or reply.status >= 500:
             return _Outcome("waiting", str(reply), min(reply.retry_after, HOUR))
         return _Outcome("refused", str(reply))
+
+    def _has_grade(self, attempt: AttemptRow) -> bool:
+        record = self._manager.stored(("id", attempt.session))
+        return grade_of(self._manager.catalog, record).percent is not None
 
     def _post(
         self, platform: Platform, activity: Activity, attempt: AttemptRow, score: dict[str, Any]
@@ -240,11 +253,11 @@ class GradeSender:
         return header
 
 
-def _score(attempt: AttemptRow, record: SessionRecord, percent: float) -> dict[str, Any]:
+def _score(attempt: AttemptRow, record: SessionRecord, percent: float | None) -> dict[str, Any]:
+    """One with no `percent` clears the learner's grade."""
     return {
         "userId": attempt.user_id,
-        "scoreGiven": percent,
-        "scoreMaximum": 100,
+        **({} if percent is None else {"scoreGiven": percent, "scoreMaximum": 100}),
         "timestamp": timestamp(attempt.graded_at),
         "activityProgress": "Completed",
         "gradingProgress": "FullyGraded",

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+import sqlalchemy as sa
+
 from ogive.service.auth.operations import Operation
+from ogive.service.storage.grade_queue import queue_earlier_grades
 from ogive.service.storage.records import SessionRecord
 from ogive.service.storage.store import SessionStore
 
@@ -14,11 +17,13 @@ def erase(
     store: SessionStore, records: Sequence[SessionRecord], action: str, operation: Operation
 ) -> int:
     """Returns how many were still there. Exposure is then as if they had never been."""
+
+    def also(connection: sa.Connection, record: SessionRecord) -> None:
+        operation.log(connection, action, record.design, record.id)
+        queue_earlier_grades(connection, record.id, operation.at)
+
     deleted = 0
     for first in range(0, len(records), _BATCH):
-        deleted += store.delete(
-            records[first : first + _BATCH],
-            lambda connection, record: operation.log(connection, action, record.design, record.id),
-        )
+        deleted += store.delete(records[first : first + _BATCH], also)
     store.database.checkpoint(0.2)  # Or else SQLite's -wal file would keep copies.
     return deleted

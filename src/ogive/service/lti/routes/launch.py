@@ -57,6 +57,8 @@ def add_to(router: APIRouter, tool: LtiTool) -> None:
         if not (fields.get("iss") and fields.get("login_hint")):
             raise RequestError(f"This address is for learning platforms. {OPEN_AGAIN}")
         deployment = fields.get("lti_deployment_id") or fields.get("deployment_id")
+        # An unknown platform's address is unknown too, and its refusal has nothing to press.
+        allow_framing(request, ["*"])
         platform = tool.platforms.find(fields["iss"], fields.get("client_id"), deployment)
         allow_framing(request, platform.all_origins)
         logins.spend(address_of(request.scope))
