@@ -156,3 +156,14 @@ def test_a_course_export_has_each_question_once_with_its_media(convert):
         "2.5",
         "yes",
     ]
+
+
+def test_cells_and_titles_are_easy_to_read_in_a_spreadsheet(convert):
+    essay = item("essay", BOX, id="e", stem="<p>Discuss <i>rivers</i> &amp; lakes.</p>")
+    found = convert(quiz(choice(stem="<div><p>Is it <b>so</b>?</p></div>"), essay))
+    assert [found.cell(name) for name in ("title", "text", "option1")] == [
+        "Is it so?",
+        "<div><p>Is it <b>so</b>?</p></div>",
+        "a",
+    ]
+    assert "e (Discuss rivers & lakes.)" in found.messages

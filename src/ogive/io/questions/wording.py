@@ -34,6 +34,7 @@ _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECAS
 _HIDDEN_CLASSES = {"hidden-readable", "screenreader-only", "sr-only", "accesshide", "qti-hidden"}
 _CLASS_STYLES = {"qti-underline": "text-decoration: underline", "qti-italic": "font-style: italic"}
 _LATEX = re.compile(r"\\[(\[]|\$\$")
+_SAME_IN_MARKDOWN = re.compile(r"(?:[^\W_]|[ .,;:?'%/+=()-])*")
 #: WIRIS writes MathML with other signs for XML's own.
 _WIRIS, _WIRIS_SIGNS = re.compile("«math.*?«/math»", re.DOTALL), str.maketrans("«»¨§`", "<>\"&'")
 
@@ -45,7 +46,9 @@ class Fragment(NamedTuple):
     plain: str | None
 
     def cell(self, is_markdown: bool) -> str:
-        return from_html(self.html) if is_markdown or self.plain is None else self.plain
+        if self.plain is None or (is_markdown and not _SAME_IN_MARKDOWN.fullmatch(self.plain)):
+            return from_html(self.html)
+        return self.plain
 
 
 def from_plain_text(text: str) -> str:
@@ -64,6 +67,8 @@ class Converter:
     def convert(self, source: str, fetch: Fetch) -> Fragment:
         body = parse_html(_WIRIS.sub(lambda found: found[0].translate(_WIRIS_SIGNS), source))
         self._convert_children(body, fetch)
+        while _is_only_a_wrapper(body):
+            unwrap(body[0])
         return Fragment(inner_html(body).strip(), _plain_text(body))
 
     def _convert_children(self, parent: Element, fetch: Fetch) -> None:
@@ -221,11 +226,18 @@ def _spell_out_fences(fenced: Element) -> None:
     fenced.attrib.clear()
 
 
+def _is_only_a_wrapper(body: Element) -> bool:
+    """Whether all that it holds is one bare `div`."""
+    if len(body) != 1 or body[0].tag != "div" or body[0].attrib:
+        return False
+    return not f"{body.text or ''}{body[0].tail or ''}".strip()
+
+
 def _plain_text(body: Element) -> str | None:
-    elements = list(deepcopy(body).iter())
-    is_styled = any({"style", "dir", "lang"}.intersection(each.attrib) for each in elements)
-    if is_styled or {each.tag for each in elements} - {"body", "br", "div", "p", "span"}:
+    is_styled = any({"style", "dir", "lang"}.intersection(each.attrib) for each in body.iter())
+    if is_styled or {each.tag for each in body.iter()} - {"body", "br", "div", "p", "span"}:
         return None
+    elements = list(deepcopy(body).iter())
     for each in elements:
         edge = "\n" * (each.tag != "span")
         each.text = edge + re.sub(r"[ \t\r\n]+", " ", each.text or "")

@@ -5,12 +5,20 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from textwrap import shorten
 
 from ogive._core.errors import InputError
 from ogive.io.questions.canvas.kinds import CanvasItem, read_responses
 from ogive.io.questions.collector import Collector, Draft
 from ogive.io.questions.package import Document, Package
-from ogive.io.questions.trees import Element, inner_html, is_true, number, outer_html, text_of
+from ogive.io.questions.trees import (
+    Element,
+    inner_html,
+    is_true,
+    number,
+    outer_html,
+    text_of,
+)
 from ogive.io.questions.wording import BLANK, Fragment, from_plain_text
 
 _TYPES = re.compile(
@@ -19,6 +27,7 @@ _TYPES = re.compile(
 )
 _FILE_BASE = re.compile(r"(\$|%24)IMS[-_]CC[-_]FILE_?BASE(\$|%24)/?")
 _PASSAGE = "parent_stimulus_item_ident"
+_LONGEST_TITLE = 60
 _FULL_QUIZZES = "non_cc_assessments"
 #: New Quizzes labels the two ends of an order.
 _ENDS = {"top": "↑ ", "bottom": "↓ "}
@@ -66,7 +75,7 @@ class _QuizReader:
     def read(self) -> None:
         name, passages = self._document.name, set(map(self._passage_of, self._items))
         for item, about in self._items.items():
-            id, title = item.get("ident") or f"line {item.sourceline}", item.get("title", "")
+            id, title = item.get("ident") or f"line {item.sourceline}", _title(item)
             if not self._is_text(item):
                 origin = about.get("assessment_question_identifierref", "")
                 with self._collector.question(name, id, title, origin) as draft:
@@ -142,6 +151,15 @@ class _QuizReader:
             for sub in ("web_resources", "")
         ]
         return self._package.media(_FILE_BASE.sub("", address), *folders)
+
+
+def _title(item: Element) -> str:
+    """Canvas calls every question "Question" until it is renamed, so its first words say more."""
+    title, stem = str(item.get("title", "")), item.find("presentation//mattext")
+    if title != "Question" or stem is None or "uri" in stem.attrib:
+        return title
+    words = html.unescape(re.sub("<[^>]*>?", "", _html(stem)[:2000].replace("</p>", " ")))
+    return shorten(words, _LONGEST_TITLE, placeholder="…") or title
 
 
 def _metadata(element: Element) -> dict[str, str]:
