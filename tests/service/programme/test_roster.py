@@ -132,3 +132,26 @@ def test_duplicates_are_shown_first_and_columns_reach_links_and_results(serve):
         "a@x.org",
         "d@x.org",
     ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a@x.org, b@x.org, A@x.org",
+        "a@x.org;b@x.org;",
+        "a@x.org b@x.org",
+        'Lee, Ann <a@x.org>; "Wu, Bo" <b@x.org>',
+    ],
+)
+def test_a_line_of_addresses_is_a_list_of_people(line):
+    assert people(line) == [("a@x.org", {}), ("b@x.org", {})]
+
+
+def test_addresses_are_split_only_where_there_is_nothing_else():
+    assert len(people(", ".join(f"p{n}@x.org" for n in range(40)))) == 40
+    assert len(people("Ann, a@x.org, parent@x.org")) == 1
+    assert len(people("a@x.org, parent@x.org\nb@x.org, other@x.org")) == 2
+
+
+def test_an_empty_column_of_ids_names_nobody():
+    assert people("Name,ID number,Class\nAna García,,7b\nBo Li,,7a") == [ANA, BO]

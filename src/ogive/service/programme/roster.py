@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from statistics import median_high
 
 from ogive._core.errors import InputError, suggestion
@@ -24,6 +25,8 @@ from ogive.service.storage.queries import SessionQueries
 _Cells = tuple[int, list[str]]
 
 _MAX_TITLE_LINES = 10
+_ADDRESS = r"([^\s,;<>@]+@[^\s,;<>@]+)"
+_RECIPIENT = re.compile(rf"(?:[^<>@]*<{_ADDRESS}>|{_ADDRESS})[\s,;]*")
 
 
 @dataclass
@@ -70,7 +73,8 @@ def read_roster(
     for name in set(examinee).difference(columns):
         raise InputError(f"the roster has no column {name!r}.{suggestion(name, columns)}")
     is_split = grid.separator == "," and _are_split_names(columns, people)
-    naming = list(examinee) or (columns if is_split else headings.examinee_columns(columns))
+    filled = [name for at, name in enumerate(columns) if _column(people, at)]
+    naming = list(examinee) or (columns if is_split else headings.examinee_columns(filled))
     # A comma may be part of a name, whereas a tab or a sheet's cell never is.
     usual = len(header) or median_high(map(len, people))
     expected = {*(columns[:usual] if grid.separator == "," else columns), *naming}
@@ -98,20 +102,39 @@ def mark_duplicates(roster: Roster, store: SessionQueries, name: str) -> None:
 
 
 def _rows(grid: CellGrid) -> list[_Cells]:
+    lines = islice(_filled_lines(grid), MAX_PEOPLE + _MAX_TITLE_LINES + 2)
+    first = list(islice(lines, 2))
+    if len(first) == 1 and len(addresses := _addresses(", ".join(first[0][1]))) > 1:
+        return [(first[0][0], [address]) for address in addresses]
+    rows = []
+    for line, cells in chain(first, lines):
+        if len(cells) > MAX_ATTRIBUTES:
+            raise InputError(f"line {line} of the roster has over {MAX_ATTRIBUTES} columns.")
+        rows.append((line, cells))
+    return rows
+
+
+def _filled_lines(grid: CellGrid) -> Iterator[_Cells]:
     grid.shown_columns = frozenset(range(MAX_ATTRIBUTES))  # 25% and 007, not 0.25 and 7
     grid.allows_dates = True
-    rows: list[_Cells] = [(0, list(grid.names))] if grid.names else []
+    if grid.names:
+        yield 0, list(grid.names)
     for batch in grid.batches(0):
         for line, values in zip(batch[ROW], batch.drop(ROW).iter_rows(), strict=True):
             cells = [" ".join(unicodedata.normalize("NFC", cell or "").split()) for cell in values]
             while cells and not cells[-1]:
                 cells.pop()
-            if len(cells) > MAX_ATTRIBUTES:
-                raise InputError(f"line {line} of the roster has over {MAX_ATTRIBUTES} columns.")
-            rows += [(line, cells)] if cells else []
-            if len(rows) > MAX_PEOPLE + _MAX_TITLE_LINES + 1:
-                return rows
-    return rows
+            if cells:
+                yield line, cells
+
+
+def _addresses(line: str) -> list[str]:
+    """Each one once, if the line is a list of recipients as a mail program writes it."""
+    found, at = dict[str, str](), 0
+    while recipient := _RECIPIENT.match(line, at):
+        address, at = recipient[1] or recipient[2], recipient.end()
+        found.setdefault(address.casefold(), address)
+    return list(found.values()) if at == len(line) else []
 
 
 def _header_position(rows: Sequence[_Cells]) -> int | None:
