@@ -15,7 +15,6 @@ OWN = [
     {"kind": ["choice", "choice"], "credit": ["NASA", "Getty"], "format": ["MC", "TF"]},
     {"format": ["markdown", "json"]},
     {"credit": ["1", "2"]},
-    {"shuffle": ["yes", "no"]},
     {"shuffle": ["1", "2"]},
     {"fixed_options": ["yes", "4"]},
     {"passage_text": ["The key is thirty.", "Checked."]},
@@ -57,6 +56,7 @@ def test_cells_that_fit_are_read_without_a_kind():
     questions = design_of(columns | {"shuffle": ["no", "yes"]}).marking.questions
     assert (questions["x"].scores, questions.passage("y").source) == ((0, 1, 2), "Read.")
     assert {questions["x"].shown_order(seed, True).options for seed in range(9)} == {(1, 2, 3)}
+    assert len({questions["y"].shown_order(seed).options for seed in range(9)}) > 1
 
 
 def test_with_kinds_a_stray_cell_is_a_mistake():
@@ -65,10 +65,18 @@ def test_with_kinds_a_stray_cell_is_a_mistake():
 
 
 def test_the_preview_names_columns_that_have_no_effect():
-    [warning] = Preview(design_of({"shuffle": "yes", "format": "plain"})).entries[0].warnings
+    [warning] = Preview(design_of({"shuffle": "often", "format": "plain"})).entries[0].warnings
     assert "column shuffle" in warning
 
 
 def test_an_option_that_shows_nothing_is_a_fault():
     [fault] = question_faults(design_of({"format": "markdown", "option3": ["<x>", "six"]}))
     assert "item x: option3 shows nothing" in fault
+
+
+def test_the_preview_names_a_formula_by_its_place():
+    design = design_of({"format": "markdown", "option2": r"$\frac{1}{2}$", "shuffle": "yes"})
+    for seed in range(4):
+        entry = Preview(design, seed).entries[1]
+        [at] = (at for at, option in enumerate(entry.question["options"]) if "<math" in option)
+        assert entry.key == (f"Right: the {('1st', '2nd', '3rd')[at]} option shown",)

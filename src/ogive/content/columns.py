@@ -50,19 +50,13 @@ def question_columns(attributes: Attributes, is_pilot: bool = False) -> dict[str
         names += [*_OF_OTHER_KINDS, *(_OF_ANY_KIND.keys() - {"format"})]
         names += [f"match{n}" for n in numbered_columns(attributes, "match")]
     names += ["kind"] * bool(kinds) + ["passage"] * ("passage_text" in names)
-    columns = {name: attributes[name] for name in attributes if name in names}
-    if "shuffle" in columns and not kinds:
-        # A yes may be a note for another program. A no leaves the options as they were anyway.
-        columns["shuffle"] = [
-            None if SWITCHES.get(normalized_text(cell)) else cell for cell in columns["shuffle"]
-        ]
-    return plain_columns(attributes) | columns
+    return plain_columns(attributes) | {n: attributes[n] for n in attributes if n in names}
 
 
 def unused_columns(attributes: Attributes, columns: Attributes) -> list[str]:
     """Those with the name of a question's column, but with cells that are not read as one."""
-    names = (name for name in ("kind", *_OF_ANY_KIND) if any(attributes.get(name, ())))
-    return [name for name in names if tuple(columns.get(name, ())) != tuple(attributes[name])]
+    names = (name for name in ("kind", *_OF_ANY_KIND) if name not in columns)
+    return [name for name in names if any(attributes.get(name, ()))]
 
 
 def named_kinds(attributes: Attributes, is_pilot: bool = False) -> set[str]:

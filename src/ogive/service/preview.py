@@ -4,6 +4,7 @@ import base64
 import html
 import json
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,9 +96,10 @@ class Preview:
             return found._replace(problems=(str(error),))
 
     def _key(self, item: str) -> tuple[str, ...]:
-        """Options are named by their text, since they may be shown in another order."""
         marking, shown = self._design.marking, self._shown[item]
-        options, matches = ([f"“{p.text}”" for p in ps] for ps in (shown.options, shown.matches))
+        order = self._shown.order(item, self._seed)
+        options = _names(shown.options, order.options, "option")
+        matches = _names(shown.matches, order.matches, "match")
         if shown.question.scores:
             return tuple(shown.question.describe_key(options, matches))
         scored = zip(options, marking.options(item), strict=True)
@@ -109,6 +111,21 @@ class Preview:
         for part in parts:
             self._media.update(part.media)
         return tuple(f"{place}: {warning}" for part in parts for warning in part.warnings)
+
+
+def _names(parts: Sequence[Rendered], order: Sequence[int], what: str) -> list[str]:
+    """By their text. A formula, a picture or a sound is named by where it is shown."""
+    return [
+        f"the {_ordinal(order.index(number) + 1)} {what} shown"
+        if part.media or "<math" in (part.html or "")
+        else f"“{part.text}”"
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def _ordinal(number: int) -> str:
+    endings = {} if number // 10 == 1 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
 
 
 def _section(entry: QuestionPreview) -> str:
