@@ -202,3 +202,17 @@ def test_a_link_that_a_mail_program_encoded_still_opens(page, api):
     [link] = accepted(api.post("/v1/links", json={"design": "plain", "examinees": ["a"]}), 201)
     page.goto(link["url"].replace("#", "%23"))
     expect(page.get_by_role("button", name="Start")).to_be_visible()
+
+
+def test_a_notice_does_not_cover_the_button_that_was_pressed(page, api):
+    page.set_viewport_size({"width": 360, "height": 300})
+    follow_link(page, api, "plain")
+    press(page, "Start")
+    button = page.get_by_role("button", name="Next")
+    expect(button).to_be_visible()
+    button.evaluate(
+        "it => { scrollBy(0, it.getBoundingClientRect().bottom - innerHeight); it.click() }"
+    )
+    expect(notice := page.get_by_role("alert")).to_have_text("Choose an answer first.")
+    box = button.bounding_box()
+    assert box["y"] + box["height"] <= notice.bounding_box()["y"]

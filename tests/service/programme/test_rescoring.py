@@ -170,3 +170,11 @@ def test_exports_score_as_the_results_do_once_an_item_is_dropped(serve):
 def test_a_link_stays_with_its_version_if_the_new_one_has_no_page(serve):
     link = serve(three_items()).taker().link
     assert Taker(serve(adaptive()), link).start()["question"]["number"] == 1
+
+
+def test_a_rescore_counts_the_marks_that_change(serve):
+    serve(three_items(keys=(2, 2, 2))).taker().take(1, 1, 1)
+    for keys, changed in (((1, 1, 2), 2), ((1, 2, 2), 1)):
+        api = serve(three_items(keys=keys))
+        assert accepted(api.get("/v1/rescore"))["marks_changed"] == changed
+        assert accepted(api.post("/v1/rescore", json={}))["marks_changed"] == changed

@@ -239,6 +239,7 @@ class FailedRescore(BaseModel):
 class RescoreOutcome(BaseModel):
     version: str
     rescored: int
+    marks_changed: int = Field(description="How many answers get another mark.")
     changes: list[ChangedResult]
     failed: list[FailedRescore]
     next: int | None = Field(description="If a limit left some out, pass this as `after`.")

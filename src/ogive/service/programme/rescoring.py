@@ -24,11 +24,13 @@ _TOLERANCE = 1e-3
 class RescoreReport:
     """`changes` has the sessions whose result differs, as they were, with their new scores.
 
+    `marks_changed` counts answers and so shows a corrected key in a pilot, which has no scores.
     `next` is where to go on from, if a limit left some out.
     """
 
     version: str
     rescored: int = 0
+    marks_changed: int = 0
     changes: list[tuple[SessionRecord, Rescore]] = field(default_factory=list)
     failed: list[tuple[SessionRecord, str]] = field(default_factory=list)
     next: int | None = None
@@ -75,6 +77,7 @@ def rescore_design(
             pairs = [pair for pair, is_saved in zip(pairs, saved, strict=True) if is_saved]
         report.rescored += len(pairs)
         for record, rescore in pairs:
+            report.marks_changed += _marks_changed(record, rescore)
             if _differs(manager.catalog, record.rescore or record, rescore):
                 report.changes.append((record.replace(log=(), saved=None), rescore))
     return report
@@ -101,6 +104,12 @@ def _change(record: SessionRecord, rescore: Rescore) -> Change:
 
 def decision_of(estimate: Estimate | None) -> str | None:
     return (estimate and estimate.report.get("decision")) or None
+
+
+def _marks_changed(record: SessionRecord, new: Rescore) -> int:
+    old = record.rescore.responses if record.rescore else {}
+    items = {item for item, _ in old.items() ^ new.responses.items()}
+    return len(items.difference(new.left_out))
 
 
 def _differs(catalog: Catalog, old: SessionRecord | Rescore, new: Rescore) -> bool:

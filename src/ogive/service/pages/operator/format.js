@@ -16,8 +16,9 @@ export function onScale(value, scale) {
   return value?.toFixed(Math.min(Math.max(digits, 0), 6)) ?? "∞";
 }
 
-/** Each trait's score and SE, or why there is none. */
-export function scores({ scores: traits, status }) {
+/** Each trait's score and SE, or why there is none. A pilot has items, but none that is scored. */
+export function scores({ scores: traits, status, items }) {
+  if (status === "no_answers" && items) return "not scored";
   if (!traits.length) return status ? words(status) : "";
   const each = ({ trait, score, se, scale }) => `${trait ?? ""} ${onScale(score, scale)} (${onScale(se, scale)})`;
   return traits.map(each).join(", ").trim();

@@ -28,11 +28,12 @@ const failures = new Table(byId("failures"), ["Cannot be rescored", "Why"], ({ e
   detail,
 ], { most: 5 });
 
-function summary({ isPreview, rescored, changes: changed, failed }) {
+function summary({ isPreview, rescored, marks, changes: changed, failed }) {
   const flipped = count(changed.filter((change) => change.decision_changed).length, "decision");
   const verb = isPreview ? "would change" : "changed";
   const rest = failed.length ? ` ${count(failed.length, "session")} cannot be rescored.` : "";
-  return `Of ${count(rescored, "result")}, ${changed.length.toLocaleString("en")} ${verb}, and ${flipped}.${rest}`;
+  const remarked = marks ? ` The ${marks === 1 ? "mark" : "marks"} of ${count(marks, "answer")} ${verb}.` : "";
+  return `Of ${count(rescored, "result")}, ${changed.length.toLocaleString("en")} ${verb}, and ${flipped}.${remarked}${rest}`;
 }
 
 function show({ name, version, out_of_date: { running, finished } }) {
@@ -59,13 +60,14 @@ function show({ name, version, out_of_date: { running, finished } }) {
 /** In parts, so that progress can be shown and no request runs long. */
 async function run(isPreview) {
   const { name, out_of_date: { finished } } = state.design;
-  const found = { name, isPreview, rescored: 0, changes: [], failed: [] };
+  const found = { name, isPreview, rescored: 0, marks: 0, changes: [], failed: [] };
   let after = null;
   do {
     const asked = { design: name, limit: AT_ONCE, after };
     const part = await (isPreview ? ask("GET", address("rescore", asked)) : ask("POST", "rescore", asked));
     [after, found.version] = [part.next, part.version];
     found.rescored += part.rescored;
+    found.marks += part.marks_changed;
     found.changes.push(...part.changes);
     found.failed.push(...part.failed);
     if (after) announce(`Working: ${found.rescored + found.failed.length} of ${finished}.`);
