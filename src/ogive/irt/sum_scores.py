@@ -23,7 +23,7 @@ def rest_scores(
 ) -> Iterator[Floats]:
     """For each item in turn, the distribution of the sum of all the others."""
     if len(categories) == 1:
-        yield lord_wingersky(probabilities[:, :0], categories[:0], start)
+        yield np.ones((len(probabilities), 1)) if start is None else start
         return
     # Halving shares the work: n log n items are added in all, instead of n squared.
     halves = slice(len(categories) // 2), slice(len(categories) // 2, None)

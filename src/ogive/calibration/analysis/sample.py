@@ -196,11 +196,14 @@ def _sums(
     for person in range(len(weights)):
         weight = weights[person]
         for at in range(offsets[person], offsets[person + 1]):
-            label, u, v = labels[at], float(x[at]), y[at]
-            if label >= 0 and not np.isnan(v):
-                values = 1.0, u, v, u * u, v * v, u * v
-                for column in range(6):
-                    sums[label, column] += weight * values[column]
+            label, u, v = np.uint32(labels[at]), float(x[at]), y[at]
+            if labels[at] >= 0 and not np.isnan(v):
+                sums[label, 0] += weight
+                sums[label, 1] += weight * u
+                sums[label, 2] += weight * v
+                sums[label, 3] += weight * u * u
+                sums[label, 4] += weight * v * v
+                sums[label, 5] += weight * u * v
     return sums
 
 
