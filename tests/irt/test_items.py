@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ogive import Bank, InputError
-from ogive._core.compiled import exponential
+from ogive._core.compiled import exponential, logarithm
 from tests import oracle, reference
 from tests.reference import CATR, MIRT, assert_matches, case_id, worked, worked_bank
 
@@ -95,6 +95,11 @@ def test_the_vectorisable_exponential_is_as_good_as_the_library():
     assert_allclose([exponential(value) for value in x], np.exp(x), rtol=5e-16)
     assert exponential(-np.inf) == 0
     assert np.isnan(exponential(np.nan))
+
+
+def test_so_is_the_vectorisable_logarithm():
+    x = np.r_[np.geomspace(1e-300, 1e300, 1001), np.linspace(0.4, 2.5, 1001)]
+    assert_allclose([logarithm(value) for value in x], np.log(x), rtol=5e-16, atol=3e-16)
 
 
 @pytest.mark.parametrize(

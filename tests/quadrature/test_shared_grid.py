@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive
+from ogive.quadrature.shared_grid.means import weighted_rows
 from tests import oracle
 
 
@@ -80,3 +81,15 @@ def test_credible_intervals_are_within_1e_4(kind, level):
         mass = oracle.posterior(bank, pattern, ogive.Normal(), line)
         exact = np.interp([(1 - level) / 2, (1 + level) / 2], mass.cumsum() - mass / 2, line[:, 0])
         assert_allclose(ends, exact, 0, 1e-4)
+
+
+def test_means_of_a_table_are_rounded_alike_for_twin_items_and_in_any_company():
+    rng = np.random.default_rng(5)
+    table = np.tile(rng.normal(size=(37, 331)), 3)
+    weights = rng.random((11, 37)) * (abs(np.arange(37) - rng.integers(37, size=(11, 1))) < 9)
+    weights[4] = 0
+    together = weighted_rows(weights, table, rng.permutation(11))
+    assert_allclose(together, weights @ table, atol=1e-13)
+    assert (together[:, :331] == together[:, -331:]).all()
+    for row in range(11):
+        assert (weighted_rows(weights[[row]], table, np.arange(1)) == together[row]).all()

@@ -235,3 +235,8 @@ def test_the_commands_write_a_design_that_runs_and_its_evaluation(tmp_path, caps
     assert status_of("evaluate", out / "design.toml", "--out", out / "exact.csv") == 0
     assert len((out / "exact.csv").read_text().splitlines()) == 82
     assert status_of("assemble", out / "design.toml", "--out", tmp_path / "again") == 2
+
+
+def test_a_simulee_who_is_a_stage_ahead_makes_nobody_else_skip_a_module():
+    seen = [BANK.ids[:4]] * 20 + [[]] * 20
+    assert_array_equal(ogive.simulate(design(), seed=1, seen=seen).length, [8] * 20 + [12] * 20)

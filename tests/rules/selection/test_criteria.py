@@ -87,6 +87,20 @@ def test_kl_is_the_integral_along_each_item(traits, window):
         assert merit == pytest.approx(window / 2 * weights @ rel_entr(here, there).sum(1), rel=1e-5)
 
 
+@pytest.mark.parametrize("size", [5, 32, 45])
+def test_a_scan_picks_among_the_best_eligible_items_and_their_equals(size):
+    rng = np.random.default_rng(3)
+    merit, draws = rng.integers(-9, 9, (200, size)).astype(float), rng.random(200)
+    eligible = (rng.random(merit.shape) < 0.6) | (np.arange(size) >= size - 3)
+    merit[~eligible] = np.nan
+    assert_array_equal(pick(merit, eligible, 1, draws), np.nanargmax(merit, axis=1))
+    for row, item in enumerate(pick(merit, eligible, 3, draws)):
+        best = np.flatnonzero(merit[row] >= np.sort(merit[row, eligible[row]])[-3])
+        assert item == best[int(draws[row] * len(best))]
+    merit[:, -2] = np.nan
+    assert (pick(merit, eligible, 1, draws) == -1).all()
+
+
 @pytest.mark.parametrize("count", [1, 4])
 @pytest.mark.parametrize(
     "select",

@@ -5,13 +5,15 @@ from collections.abc import Hashable
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import inlined, kernel
+from ogive._core.compiled import inlined, kernel, trailing_zeros
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.irt.families import CURVATURE
 
 #: In place of the draws, when only the best item is wanted.
 NO_DRAWS = np.zeros(1)
+
+_RUN = 16  # merits that a scan compares at a time
 
 
 @inlined
@@ -38,27 +40,36 @@ def draw_among_best(items: Ints, merits: Floats, seen: int, top: Floats, draw: f
     return int(items[int(draw * count) if len(top) > 1 else 0]) if count else -1
 
 
+@inlined
+def _not_below(merit: Floats, eligible: Mask, row: int, first: int, size: int, least: float) -> int:
+    """A bit for each of `size` items from `first` that is eligible, and not below `least`."""
+    bits = 0
+    for bit in range(size):
+        item = np.uintp(first + bit)
+        bits |= np.int64(eligible[row, item] & (not merit[row, item] < least)) << bit  # type: ignore[assignment]
+    return bits
+
+
 @kernel
 def pick(merit: Floats, eligible: Mask, count: int, draws: Floats) -> Ints:
     """For each row, one of the `count` best eligible items; -1 if an eligible merit is NaN."""
-    chosen = np.empty(len(merit), np.int32)
-    top, items, merits = (
-        np.empty(count),
-        np.empty(merit.shape[1], np.int32),
-        np.empty(merit.shape[1]),
-    )
-    for row in range(len(merit)):
+    people, size = merit.shape
+    chosen, top = np.empty(people, np.int32), np.empty(count)
+    items, merits = np.empty(size, np.int32), np.empty(size)
+    for row in range(people):
         top.fill(-np.inf)
-        seen, least = 0, -np.inf
-        for item in range(merit.shape[1]):
-            if not merit[row, item] < least and eligible[row, item]:
-                if np.isnan(merit[row, item]):
-                    seen = 0
-                    break
-                items[seen], merits[seen] = item, merit[row, item]
-                admit(top, merits[seen])
-                seen, least = seen + 1, top[-1]
-        chosen[row] = draw_among_best(items, merits, seen, top, draws[row % len(draws)])
+        seen, is_sound = 0, True
+        for first in range(0, size, _RUN):
+            if first + _RUN <= size:  # At a constant length, the loop becomes a few instructions.
+                bits = _not_below(merit, eligible, row, first, _RUN, top[-1])
+            else:
+                bits = _not_below(merit, eligible, row, first, size - first, top[-1])
+            while bits:
+                item, bits = first + trailing_zeros(bits), bits & (bits - 1)
+                items[seen], merits[seen] = item, (own := merit[row, item])
+                admit(top, own)
+                seen, is_sound = seen + (own >= top[-1]), is_sound & (own == own)
+        chosen[row] = draw_among_best(items, merits, seen * is_sound, top, draws[row % len(draws)])
     return chosen
 
 
