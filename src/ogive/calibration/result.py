@@ -12,12 +12,12 @@ from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive._core.text import counted, listing
 from ogive.calibration.analysis.tables import Statistics
+from ogive.calibration.benchmark.replay import replay
 from ogive.calibration.diagnostics.flags import KINDS, MOST_NAMED, TO_ACT_ON, Flag
 from ogive.calibration.diagnostics.model_checks import key_flags
 from ogive.calibration.factors.loadings import Factors, loadings_table
 from ogive.calibration.factors.structure import general_test
 from ogive.calibration.fitted_model import FittedModel
-from ogive.calibration.replay import replay
 from ogive.engine.design import Design
 from ogive.irt.priors import Normal
 
@@ -174,7 +174,9 @@ class Calibration(Statistics):
     def design(self) -> Design:
         design = self._design[0]
         measured = replay(self.bank, self.prior, self.estimates.answers) if self.converged else None
-        return design.replace(benchmark=measured) if measured else design
+        if not measured:
+            return design
+        return Design(measured[0], **design.settings() | {"benchmark": measured[1]})
 
     @property
     def aic(self) -> float:

@@ -118,7 +118,8 @@ class BaseDesign(Frozen):
             self.durations = stop.durations(bank)
         limits = filter(None, (stop.max_items, *(each.max_items for each in constraints)))
         with prefixed("[select]"):
-            self.selector = Selector(self.select, bank, stop, min(limits, default=None))
+            most = min(limits, default=None)
+            self.selector = Selector(self.select, bank, stop, most, self.accuracy.factors)
             self.pool: Mask = ~bank.scored if self.pilot else self.criterion.pool(bank)
             for pool in (each.pool for each in constraints if each.pool is not None):
                 self.pool = self.pool & pool

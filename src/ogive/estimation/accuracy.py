@@ -1,5 +1,6 @@
 """The share right on the whole bank: the answers that were seen, and a prediction of the rest."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
@@ -12,6 +13,7 @@ from ogive._core.lazy import lazy
 from ogive._core.settings import Count, Settings
 from ogive._core.workers import spans, stop_if_abandoned
 from ogive.cohort import Patterns
+from ogive.estimation.factor_model import FactorModel, Mixture
 from ogive.estimation.outcome import critical_value
 from ogive.estimation.person_fit import person_fit
 from ogive.estimation.posterior import Posterior
@@ -30,6 +32,7 @@ CAUTIONS = {
     "below_pilot": "it is weaker than any that the bank was calibrated on",
 }
 _MISFIT = -2.33  # lz*, for 1% on one side
+_MOSTLY = 0.9
 _NO_MASS = 1e-10
 _CELLS_AT_ONCE = 2**18
 
@@ -40,21 +43,38 @@ class Benchmark(Settings):
     #: After each of `lengths` answers, the errors were `widening` times what the model claimed.
     lengths: tuple[Count, ...] = ()
     widening: tuple[Annotated[float, Field(ge=1)], ...] = ()
+    #: The further error in the unseen items' share when the pilot's strongest were predicted from
+    #: the rest. New models get it as far as their first factor may be above `strong`.
+    strong_sd: tuple[NonNegativeFloat, ...] = ()
+    strong: float = 0.0
     #: For each attribute that names subtasks: the SD, in logits, of ability between them.
     subtask_sd: dict[str, NonNegativeFloat] = {}  # noqa: RUF012
     #: The lowest and the highest ability in the pilot.
     abilities: tuple[float, float] | None = None
+    #: For a factor model in the bank's columns: the chance of a right guess, and the size and the
+    #: mean of each cluster of the pilot's people.
+    floor: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    clusters: tuple[Annotated[tuple[float, ...], Field(min_length=2)], ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if len(self.lengths) != len(self.widening) or (np.diff(self.lengths) <= 0).any():
             raise ValueError("lengths must rise, and widening must have an entry for each.")
+        if len(self.strong_sd) not in (0, len(self.lengths)):
+            raise ValueError("strong_sd must have an entry for each of lengths.")
+        if len(set(map(len, self.clusters))) > 1:
+            raise ValueError("clusters must all be of one length.")
+        if self.clusters:
+            Mixture.of(np.array(self.clusters))
         return self
 
-    def widening_after(self, answers: Ints) -> Floats:
-        if not self.lengths:
-            return np.ones(len(answers))
-        return np.interp(np.log(np.maximum(answers, 1)), np.log(self.lengths), self.widening)
+    def after(self, answers: Ints) -> tuple[Floats, Floats]:
+        """The `widening` and the `strong_sd` for these numbers of answers."""
+        at, lengths = np.log(np.maximum(answers, 1)), np.log(self.lengths or [1])
+        return (
+            np.interp(at, lengths, self.widening or [1]),
+            np.interp(at, lengths, self.strong_sd or 0 * lengths),
+        )
 
 
 class Shares(NamedTuple):
@@ -98,17 +118,34 @@ class AccuracyPredictor:
             )
 
     @lazy
+    def factors(self) -> FactorModel | None:
+        """What predicts the unseen answers, if not the bank's own curves."""
+        clusters, floor = np.array(self.benchmark.clusters), self.benchmark.floor
+        return FactorModel(self.bank, Mixture.of(clusters), floor) if len(clusters) else None
+
+    @lazy
     def subtasks(self) -> list[str]:
         return sorted(set(self._labels[self._counted].tolist()) - {""})
 
     def of(self, patterns: Patterns) -> Shares:
-        sums = np.empty((len(patterns), 5, 1 + len(self.subtasks)))
+        sums = np.zeros((len(patterns), 5, 1 + len(self.subtasks)))
+        is_strong = np.zeros(len(patterns))
         for row in range(len(patterns)):
             stop_if_abandoned()
-            sums[row] = self._points(patterns.take(np.array([row])))
+            items, responses = patterns.pattern(row)[2:]
+            scored = (responses >= 0) & self.bank.scored[items]
+            seen, members = items[scored], self._members[items[scored]]
+            sums[row, 0] = responses[scored] @ members
+            sums[row, 1] = self._possible - (self.bank.categories[seen] - 1) @ members
+            if sums[row, 1, 0] and self.factors:
+                sums[row, 2:], is_strong[row] = self._by_factors(self.factors, patterns, row)
+            elif sums[row, 1, 0]:
+                sums[row, 2:] = self._by_curves(patterns.take(np.array([row])), seen)
+        sums[:, 2:] *= sums[:, 1:2] > 0
         earned, unseen, expected, from_ability, from_chance = sums.swapaxes(0, 1)
-        widening = self.benchmark.widening_after(patterns.count_answers())
+        widening, strong_sd = self.benchmark.after(patterns.count_answers())
         variance = (from_ability + from_chance) * widening[:, None] ** 2
+        variance += (is_strong * strong_sd**2)[:, None] * unseen**2
         variance[:, 1:] += ((self._subtask_sd or 0.0) * from_chance[:, 1:]) ** 2
         points = earned + expected, np.sqrt(variance), earned, earned + unseen, from_chance
         return Shares(*(each / self._possible for each in points))
@@ -116,15 +153,21 @@ class AccuracyPredictor:
     def cautions(self, patterns: Patterns, theta: Floats) -> Labels:
         """For each pattern the first of `CAUTIONS` that applies, or an empty text."""
         bank, (items, responses) = self.bank, patterns.filled
-        unscored = (responses < 0) | ~bank.scored[items]
-        is_long = patterns.count_answers() >= 10  # A few answers are often all alike.
-        above = is_long & (unscored | (responses == bank.categories[items] - 1)).all(axis=1)
-        below = is_long & (unscored | (responses == 0)).all(axis=1)
+        scored, count = (responses >= 0) & bank.scored[items], patterns.count_answers()
+        right = (scored & (responses == bank.categories[items] - 1)).sum(axis=1)
+        wrong = (scored & (responses == 0)).sum(axis=1)
+        is_long = count >= 10  # A few answers are often all alike.
+        above, below = is_long & (right == count), is_long & (wrong == count)
         lowest, highest = self.benchmark.abilities or (-np.inf, np.inf)
         if len(bank.traits) == 1:
             thresholds = bank.thresholds[bank.scored]
-            above |= theta[:, 0] > np.nanmax(thresholds, initial=-np.inf)
-            below |= theta[:, 0] < np.nanmin(thresholds, initial=np.inf)
+            hardest, easiest = (
+                np.nanmax(thresholds, initial=-np.inf),
+                np.nanmin(thresholds, initial=np.inf),
+            )
+            # A small pilot shrinks the difficulties together, so the answers must bear them out.
+            above |= (theta[:, 0] > hardest) & (right > _MOSTLY * count)
+            below |= (theta[:, 0] < easiest) & (wrong > _MOSTLY * count)
         unusual = person_fit(patterns, theta) < _MISFIT
         applies = [unusual, above, below, theta[:, 0] > highest, theta[:, 0] < lowest]
         return np.select(applies, list(CAUTIONS), "")
@@ -158,27 +201,29 @@ class AccuracyPredictor:
     def _possible(self) -> Floats:
         return (self.bank.categories - 1) @ self._members
 
-    def _points(self, one: Patterns) -> Floats:
-        """Those earned, unseen and expected of the unseen; and the two parts of their variance."""
-        bank, (items, responses) = self.bank, one.filled
-        scored = (responses >= 0) & bank.scored[items]
-        seen, points = items[scored], np.zeros((5, len(self._possible)))
-        points[0] = responses[scored] @ self._members[seen]
-        points[1] = self._possible - (bank.categories[seen] - 1) @ self._members[seen]
-        if points[1, 0]:
-            rule, (nodes, weights, _) = Posterior(one).rule_for(0)
-            kept = weights > _NO_MASS
-            if rule == SharedGrid.name:  # Everyone has these nodes, so the bank is summed once.
-                key = AccuracyPredictor, self.by, self.tasks, nodes.tobytes()
-                whole = bank.derived(key, lambda: self._sums(nodes, np.flatnonzero(bank.scored)))
-                sums = np.maximum(whole[:, kept] - self._sums(nodes[:, kept], seen), 0)
-            else:
-                sums = self._sums(nodes[:, kept], np.setdiff1d(np.flatnonzero(bank.scored), seen))
-            weights = weights[kept] / weights[kept].sum()
-            points[2], points[4] = weights @ sums
-            points[3] = weights @ (sums[0] - points[2]) ** 2
-            points[2:] *= points[1] > 0
-        return points
+    def _by_factors(self, model: FactorModel, patterns: Patterns, row: int) -> tuple[Floats, float]:
+        """What `_by_curves` gives, and the chance that the first factor is above `strong`."""
+        mean, covariance, chances, rates = model.predict(patterns, row)
+        gradients = model.slopes @ (rates[:, None] * self._members)
+        from_ability = (covariance @ gradients * gradients).sum(axis=0)
+        from_chance = (chances * (1 - chances)) @ self._members
+        shortfall = (self.benchmark.strong - mean[0]) / math.sqrt(2 * covariance[0, 0])
+        points = np.array([chances @ self._members, from_ability, from_chance])
+        return points, math.erfc(shortfall) / 2
+
+    def _by_curves(self, one: Patterns, seen: Ints) -> Floats:
+        """The points expected of unseen items, and their variance from ability and by chance."""
+        bank, (rule, (nodes, weights, _)) = self.bank, Posterior(one).rule_for(0)
+        kept = weights > _NO_MASS
+        if rule == SharedGrid.name:  # Everyone has these nodes, so the bank is summed once.
+            key = AccuracyPredictor, self.by, self.tasks, nodes.tobytes()
+            whole = bank.derived(key, lambda: self._sums(nodes, np.flatnonzero(bank.scored)))
+            sums = np.maximum(whole[:, kept] - self._sums(nodes[:, kept], seen), 0)
+        else:
+            sums = self._sums(nodes[:, kept], np.setdiff1d(np.flatnonzero(bank.scored), seen))
+        weights = weights[kept] / weights[kept].sum()
+        expected, from_chance = weights @ sums
+        return np.array([expected, weights @ (sums[0] - expected) ** 2, from_chance])
 
     def _sums(self, nodes: Floats, items: Ints) -> Floats:
         """(2, nodes, 1 + subtasks): the mean and the variance of the points on these items."""

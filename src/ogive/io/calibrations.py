@@ -70,7 +70,7 @@ def calibration_folder(
 
 def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) -> None:
     """Write into the draft `folder` that is to become `target`, after any report."""
-    write_bank(fit.bank, folder / _BANK)
+    write_bank(fit.design.bank, folder / _BANK)
     write_design(fit.design, folder / _DESIGN)
     tables = toml_text.parse((folder / _DESIGN).read_text("utf-8"))
     write_text(tomli_w.dumps(_with_edits(tables, target)), folder / _DESIGN)

@@ -109,6 +109,12 @@ def add_power_sums(weights: Floats, nodes: Floats, first: int, k: int, sums: Flo
             sums[p, s] += c * (s > r)
 
 
+@inlined
+def add_multiple(to: Floats, times: float, values: Floats) -> None:
+    for at in range(len(values)):
+        to[at] += times * values[at]
+
+
 @summing
 def total(values: Floats) -> float:
     found = 0.0

@@ -1,77 +1,107 @@
 """Choosing items for what they tell about the total score on the bank, and not about θ."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import kernel
+from ogive._core.compiled import inlined, kernel, leaf
 from ogive.cohort import Cohort
+from ogive.estimation.factor_model import FactorModel
 from ogive.irt import tables
+from ogive.quadrature.algebra import add_multiple, dot
 from ogive.rules.base import Criterion
 
 _TINY = 1e-12
 _ROOT_3 = math.sqrt(3)
 
 
+@dataclass(frozen=True)
 class TotalVariance(Criterion):
     """How much the answer would lower the variance of the total: cov(total, item)² / var(item).
 
     An answer tells about ability, and so about every unseen item, and it also settles its own part
-    of the total. Each curve is averaged over a normal posterior by three-point Gauss-Hermite.
+    of the total. Without a benchmark's `factors`, each of the bank's curves is averaged over a
+    normal posterior by three-point Gauss-Hermite.
     """
 
+    factors: FactorModel | None
+
     def merit(self, cohort: Cohort) -> Floats:
-        bank, merit = cohort.bank, np.empty(cohort.available.shape)
-        for row, covariance in enumerate(cohort.covariance):
-            centre = tables.projections(bank.slopes, cohort.theta[row : row + 1])[0]
-            with_ability = tables.projections(bank.slopes, covariance)  # cov(θ, z)
-            z = _points(centre, bank.slopes, with_ability)
-            chances = tables.probabilities(bank.curves, z, bank.intercepts.shape[1] + 1)
-            items, responses = cohort.pattern(row)[2:]
-            merit[row] = _merits(chances, z, bank.slopes, with_ability, items[responses >= 0])
-        return merit
+        if self.factors:
+            return np.array([self.factors.merits(cohort, row) for row in range(len(cohort))])
+        categories = cohort.bank.intercepts.shape[1] + 1
+        return _merits(*cohort.arrays, categories, cohort.theta, cohort.covariance)
 
 
 @kernel
-def _points(centre: Floats, slopes: Floats, with_ability: Floats) -> Floats:
-    """(3, items): each z at the estimate, and √3 of its SDs below and above that."""
-    z = np.empty((3, len(centre)))
-    for item in range(len(centre)):
-        variance = _TINY
-        for trait in range(slopes.shape[1]):
-            variance += slopes[item, trait] * with_ability[trait, item]
-        reach = _ROOT_3 * math.sqrt(variance)
-        z[0, item], z[1, item], z[2, item] = (
-            centre[item] - reach,
-            centre[item],
-            centre[item] + reach,
-        )
-    return z
-
-
-@kernel
-def _merits(chances: Floats, z: Floats, slopes: Floats, with_ability: Floats, seen: Ints) -> Floats:
+def _merits(
+    curves: Floats,
+    slopes: Floats,
+    items: Ints,
+    responses: Ints,
+    length: int,
+    categories: int,
+    theta: Floats,
+    covariances: Floats,
+) -> Floats:
     count, traits = slopes.shape
-    rate, by_chance, variance = np.empty(count), np.empty(count), np.empty(count)
-    for item in range(count):
-        low = middle = high = square = 0.0
-        for score in range(1, chances.shape[1]):
-            p, q, r = chances[0, score, item], chances[1, score, item], chances[2, score, item]
-            low, middle, high = low + score * p, middle + score * q, high + score * r
-            square += score**2 * (p + 4 * q + r) / 6
-        rate[item] = (high - low) / (z[2, item] - z[0, item])
-        by_chance[item] = square - (low**2 + 4 * middle**2 + high**2) / 6
-        variance[item] = square - ((low + 4 * middle + high) / 6) ** 2
-    for item in seen:
-        rate[item] = 0.0
-    with_total = by_chance
-    for trait in range(traits):
-        gradient = 0.0  # of the unseen items' total
+    columns, by_trait = tables.logistic_columns(curves), slopes.T.copy()
+    merits, chances = np.zeros((len(theta), count)), np.zeros((categories, count))
+    with_ability = np.empty((traits, count))
+    centre, reach, z, mean = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    rate, means, mean_squares = np.empty(count), np.empty(count), np.empty(count)
+    for row in range(len(theta)):
+        _spread(by_trait, theta[row], covariances[row], centre, reach, with_ability)
+        by_chance = merits[row]
+        for work in (rate, means, mean_squares):
+            work.fill(0.0)
+        for side in range(-1, 2):
+            weight = 1 / 6 if side else 4 / 6
+            for item in range(count):
+                z[item], mean[item] = centre[item] + side * reach[item], 0.0
+            tables.fill_probabilities(curves, columns, z, chances)
+            for score in range(1, categories):
+                add_multiple(mean, score, chances[score])
+                add_multiple(by_chance, weight * score**2, chances[score])
+            add_multiple(rate, side / 2, mean)
+            add_multiple(means, weight, mean)
+            _add_product(mean_squares, weight, mean, mean)
+        variance = z
         for item in range(count):
-            gradient += rate[item] * slopes[item, trait]
+            rate[item] /= reach[item]
+            variance[item] = by_chance[item] - means[item] ** 2
+            by_chance[item] -= mean_squares[item]
+        for position in range(length):
+            if responses[row, position] >= 0:
+                rate[items[row, position]] = 0.0
+        with_total = by_chance
+        for trait in range(traits):
+            _add_product(with_total, dot(rate, by_trait[trait]), rate, with_ability[trait])
         for item in range(count):
-            with_total[item] += rate[item] * gradient * with_ability[trait, item]
-    for item in range(count):
-        with_total[item] = with_total[item] ** 2 / (abs(variance[item]) + _TINY)
-    return with_total
+            with_total[item] = with_total[item] ** 2 / (abs(variance[item]) + _TINY)
+    return merits
+
+
+@leaf
+def _spread(
+    slopes: Floats, theta: Floats, covariance: Floats, z: Floats, reach: Floats, with_theta: Floats
+) -> None:
+    """Fill in each item's z at the estimate, √3 of its SDs, and its covariance with each trait."""
+    for item in range(len(z)):
+        z[item], reach[item] = 0.0, _TINY
+    for p in range(len(theta)):
+        with_theta[p].fill(0.0)
+        for q in range(len(theta)):
+            add_multiple(with_theta[p], covariance[p, q], slopes[q])
+        add_multiple(z, theta[p], slopes[p])
+        _add_product(reach, 1.0, slopes[p], with_theta[p])
+    for item in range(len(z)):
+        reach[item] = _ROOT_3 * math.sqrt(reach[item])
+
+
+@inlined
+def _add_product(to: Floats, times: float, u: Floats, v: Floats) -> None:
+    for at in range(len(to)):
+        to[at] += times * u[at] * v[at]

@@ -6,6 +6,7 @@ from ogive._core.arrays import Floats, Ints, least
 from ogive._core.draws import Purpose, uniforms
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
+from ogive.estimation.factor_model import FactorModel
 from ogive.irt import Bank
 from ogive.rules.base import Criterion
 from ogive.rules.candidates import NO_ITEM, Candidates, Preference, Subset
@@ -19,8 +20,15 @@ from ogive.rules.stopping.settings import Stop
 class Selector:
     """A criterion, with the settings of [select] that apply to every criterion."""
 
-    def __init__(self, select: Select, bank: Bank, stop: Stop, max_items: int | None) -> None:
-        self.criterion = self._first_criterion = select.build(bank, max_items)
+    def __init__(
+        self,
+        select: Select,
+        bank: Bank,
+        stop: Stop,
+        max_items: int | None,
+        factors: FactorModel | None,
+    ) -> None:
+        self.criterion = self._first_criterion = select.build(bank, max_items, factors)
         # A starting ability is a point, which a criterion that averages over ability cannot use.
         if select.start and isinstance(self.criterion, Averaged):
             self._first_criterion = Information(self.criterion.aim)
