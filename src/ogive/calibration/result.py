@@ -61,7 +61,8 @@ class Calibration(Statistics):
     bank : Bank
         With standard errors in its `se_…` attributes.
     design : Design
-        An adaptive test on the bank: the default one, or that of the anchors' design.
+        An adaptive test on the bank: the default one, or that of the anchors' design. For a
+        benchmark, its own `bank` adds the `benchmark_…` attributes that predict accuracy.
     prior : Normal
         The distribution of everyone's ability.
     groups : dict of Group

@@ -17,7 +17,7 @@ from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.cohort import Patterns
 from ogive.irt import Bank
-from ogive.irt.families import sigmoids
+from ogive.irt.families import binary_scores, sigmoids
 from ogive.quadrature.algebra import add_multiple, cholesky, dot, invert
 
 COLUMN_PREFIX = "benchmark_"
@@ -44,13 +44,15 @@ class Mixture(NamedTuple):
 
     @classmethod
     def of(cls, clusters: Floats) -> "Mixture":
-        """From rows of a weight and a mean. Their common spread brings the whole to N(0, I)."""
+        """From rows of a size and a mean. Their common spread brings the whole to N(0, I)."""
+        if clusters[:, 0].min() <= 0:
+            raise ValueError("each of clusters must begin with a size above 0.")
         weights, means = clusters[:, 0] / clusters[:, 0].sum(), clusters[:, 1:]
         unit = np.eye(means.shape[1])
         wide = unit + (_NEWCOMER_SD**2 - 1) * np.outer(unit[0], unit[0])
         covariances = np.array([unit - (means.T * weights) @ means, wide])
-        if weights.min() <= 0 or np.linalg.eigvalsh(covariances).min() <= 0:
-            raise ValueError("clusters must have positive weights, and means with an SD below 1.")
+        if np.linalg.eigvalsh(covariances).min() <= 0:
+            raise ValueError("the means of clusters must have an SD below 1.")
         logs = np.log(np.append(weights * (1 - _NEWCOMERS), _NEWCOMERS))
         return cls(logs, np.vstack([means, _NEWCOMER_MEAN * unit[0]]), np.linalg.inv(covariances))
 
@@ -86,7 +88,7 @@ class FactorModel:
         except InputError as error:
             raise InputError(
                 f"[benchmark] does not suit this bank: {error} Use the bank that was calibrated "
-                "with it (`fit.design.bank`), or calibrate again."
+                "with it (`fit.design.bank`), or calibrate again from answers to every item."
             ) from None
         return table
 
@@ -134,14 +136,21 @@ def mean_curve(logit: float, variance: float, floor: float) -> tuple[float, floa
 
 @inlined
 def mean_score(mark: int, logit: float, variance: float, floor: float) -> tuple[float, float]:
-    """The mean gradient of an answer's log-likelihood in the logit, and its information.
+    """`_score` averaged over a normal logit, by three-point Gauss-Hermite.
 
-    A right answer has the chance σ(z) / σ(z − log floor), so the gradient is made of two sigmoids.
+    Flattening will not do here. Its bias near the floor drives the weakest off without end.
     """
-    flatter = _flattening(variance)
-    knows, does_not = sigmoids(logit * flatter)
-    no_guess = sigmoids((logit - math.log(floor + 1e-300)) * flatter)[0]
-    return mark * no_guess - knows, (1 - floor) * knows * does_not * flatter * no_guess
+    reach = math.sqrt(3 * max(variance, 0.0))
+    low, high = _score(mark, logit - reach, floor), _score(mark, logit + reach, floor)
+    middle = _score(mark, logit, floor)
+    return (low[0] + 4 * middle[0] + high[0]) / 6, (low[1] + 4 * middle[1] + high[1]) / 6
+
+
+@inlined
+def _score(mark: int, logit: float, floor: float) -> tuple[float, float]:
+    """The gradient of an answer's log-likelihood in the logit, and its Fisher information."""
+    right, wrong, _ = binary_scores(logit, floor, 1.0)
+    return right if mark else -wrong, right * wrong
 
 
 @kernel

@@ -149,7 +149,7 @@ def _tests_of_accuracy(factors: FactorModel, complete: Patterns, length: int) ->
 
 
 def _replayed(folds: list[_Fold]) -> Floats:
-    """(3, lengths, criteria, people): `_errors` on the whole bank, and the share that was unseen."""
+    """(3, lengths, criteria, people): `_errors` on the whole bank, and the share unseen."""
     parts = []
     for accuracy, complete, tests in folds:
         truth = accuracy.of(complete)
@@ -171,9 +171,10 @@ def _widening(folds: list[_Fold]) -> Floats:
 
 def _strong_sd(strongest: _Fold, widening: Floats) -> Floats:
     """For each length, the error on the unseen items that the widened interval leaves out."""
-    errors, claimed, unseen = _replayed([strongest])
-    excess = (errors - claimed * widening[:, None, None] ** 2).sum(axis=2) / (unseen**2).sum(axis=2)
-    return np.sqrt(excess.max(axis=1, initial=0))  # type: ignore[no-any-return]
+    # The default criterion is left out: it chooses by the bank, which has seen these people.
+    errors, claimed, unseen = _replayed([strongest])[:, :, -1]
+    excess = (errors - claimed * widening[:, None] ** 2).sum(axis=1) / (unseen**2).sum(axis=1)
+    return np.sqrt(np.maximum(excess, 0))  # type: ignore[no-any-return]
 
 
 def _errors(found: Shares, truth: Shares) -> tuple[Floats, Floats]:
