@@ -8,7 +8,8 @@ from scipy.special import entr, rel_entr
 import ogive
 from ogive.engine import step
 from ogive.rules.candidates import Eligible, Subset
-from ogive.rules.selection.picking import count_use, pick
+from ogive.rules.selection import bands
+from ogive.rules.selection.picking import pick
 from ogive.rules.selection.settings import CRITERIA
 from tests import oracle
 
@@ -108,7 +109,7 @@ def test_a_scan_picks_among_the_best_eligible_items_and_their_equals(size):
     ids=str,
 )
 @pytest.mark.parametrize(("items", "steep"), [(60, 1.0), (60, 8.0), (1100, 1.0)])
-def test_the_pruned_search_equals_the_full_scan(items, steep, select, count):
+def test_the_pruned_search_equals_the_full_scan(items, steep, select, count, monkeypatch):
     plain, rng = oracle.random_bank(6, items, steep=steep), np.random.default_rng(6)
     twins = np.r_[0 : items - 6, 0:6]  # identical items tie exactly
     parameters = {
@@ -123,12 +124,11 @@ def test_the_pruned_search_equals_the_full_scan(items, steep, select, count):
     cohort.theta[:, 0], cohort.answered[:] = rng.uniform(-4, 4, 600), rng.choice([0, 24], 600)
     eligible, draws = rng.random((600, items)) < rng.uniform(0.2, 1, (600, 1)), rng.random(600)
     full = pick(design.criterion.merit(cohort), eligible, count, draws)
-    for _ in range(3):  # Bands grow narrower with use.
+    for uses in (100, 2**12, 2**20):  # Bands grow narrower with use.
+        monkeypatch.setattr(bands, "count_use", lambda *_, uses=uses: uses)
         pruned = design.criterion.best(cohort, Eligible(eligible), count, draws)
         assert (pruned >= 0).mean() > 0.5
         assert_array_equal(pruned[pruned >= 0], full[pruned >= 0])
-        uses = bank.derived(count_use, dict)
-        uses |= {search: 32 * so_far for search, so_far in uses.items()}
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,6 @@ from ogive.rules.selection.picking import admit, count_use, draw_among_best, log
 T = TypeVar("T")
 _Lines = NDArray[np.float32]
 
-#: Narrow bands prune best, but each costs a pass over the bank. This gives their number, by the
-#: uses that pay for it.
-_BANDS_AFTER = {2**16: 512, 2**11: 128, 2**5: 32}
 _SIFTED = 16  # ranks that are tested at a time, with no branch, so that their cache misses overlap
 #: The items listed for a band. At a power of two, all bands' first items would compete for the same
 #: few places in the processor's cache.
@@ -51,7 +48,8 @@ def bands_for(
 ) -> Bands | None:
     """The narrowest bands that have been paid for. `merit_at` takes a column of abilities."""
     uses, built = count_use(cohort, key), cohort.bank.derived(Bands, dict[Hashable, Bands])
-    for needed, count in _BANDS_AFTER.items():
+    # Narrow bands prune best, but each costs a pass over the bank. These are the break-even points.
+    for count, needed in ((512, 2**16), (128, max(512, len(cohort.bank) // 2)), (32, 32)):
         if uses >= needed and count <= most:
             if key not in built or len(built[key].order) < count:
                 built[key] = _bands(cohort.bank, count, merit_at)
