@@ -233,8 +233,7 @@ class Jeffreys(Uniform):
 
 def finite_pair(bounds: Floats) -> tuple[float, float] | None:
     """The first trait's bounds, or None if it has none."""
-    low, high = bounds[:, 0].tolist()
-    return (low, high) if low > -np.inf else None
+    return (low, bounds.item(1, 0)) if (low := bounds.item(0)) > -np.inf else None
 
 
 def _uncorrelated(sd: ArrayLike, traits: int) -> Floats:

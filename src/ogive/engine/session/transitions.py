@@ -302,7 +302,8 @@ class SessionTransitions(SessionData):
                 cohort.record(items, responses)
             else:
                 step.record_responses(design, cohort, items, responses)
-            cohort.seconds[0] += answer.seconds
+            if answer.seconds:
+                cohort.seconds[0] += answer.seconds
         return cohort
 
     def _require_pending(self, item: str) -> None:
