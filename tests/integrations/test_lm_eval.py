@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
+import shutil
 from functools import partial
 
 import pytest
 
 import ogive
-from tests.support import status_of
+from tests.support import blocks_of, status_of
 
 os.environ["HF_HUB_OFFLINE"] = os.environ["HF_DATASETS_OFFLINE"] = "1"
 lm_eval = pytest.importorskip("lm_eval", reason="the lm-eval extra is not installed")
@@ -124,3 +126,21 @@ def test_the_command(folder, tmp_path, capsys):
     assert status_of(*command, "--name", "chance", "--tasks", "quiz_hard") == 0
     assert "after 3 of 12 items.\nAccuracy: 0." in capsys.readouterr().out
     assert ogive.read_responses(tmp_path).ids == ["chance"]
+
+
+def test_the_guide_runs_with_a_mock_model(folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(folder / "logs", "logs")
+    lines = "".join(code for _, code in blocks_of("docs/new-model.md")).splitlines()
+    calibrate, run, score, compare = (shlex.split(line)[1:] for line in lines)
+    assert status_of(*calibrate) == 2
+    assert status_of(*calibrate, "--metric", "acc") == 0
+    assert (tmp_path / "fit/problems.csv").exists()
+    for name in ("new", "newer"):
+        words = [{"hf": "dummy"}.get(word, word.replace("new", name)) for word in run]
+        assert status_of(*words, "--include-path", folder, "--batch", 12) == 0
+    capsys.readouterr()
+    assert status_of(*score) == 0
+    assert "accuracy_caution" in capsys.readouterr().out
+    assert status_of(*compare) == 0
+    assert "org/newer" in capsys.readouterr().out

@@ -137,7 +137,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         _read_choices=plan.read_choices,
         _tables=plan.tables,
         _flags=(
-            *flags.convergence_flags(em, answers.respondents),
+            *flags.convergence_flags(em, answers.respondents, wording_of(bank)),
             *flags.item_flags(fitted_ids, unlinked, "unlinked", _UNLINKED),
             *flags.estimate_flags(estimates, ids, wording_of(bank)),
             *held_back,

@@ -20,6 +20,7 @@ from ogive.calibration.factors.structure import general_test
 from ogive.calibration.fitted_model import FittedModel
 from ogive.engine.design import Design
 from ogive.irt.priors import Normal
+from ogive.irt.wording import wording_of
 
 __all__ = ["Calibration", "Factors", "Flag", "Group"]
 
@@ -121,8 +122,8 @@ class Calibration(Statistics):
             if found := list(_by_kind(f for f in self.problems if (f.kind in TO_ACT_ON) == urgent)):
                 lines += [title, *(f"  {line}" for line in found)]
         lines.append(
-            f"{self.people:,} people gave {self.answers:,} answers. {outcome} in {self.cycles} "
-            f"cycles: log-likelihood {self.log_likelihood:,.2f}, "
+            f"{self.people:,} {wording_of(self.bank).examinees} gave {self.answers:,} answers. "
+            f"{outcome} in {self.cycles} cycles: log-likelihood {self.log_likelihood:,.2f}, "
             f"with {self.parameters:,} parameters."
         )
         if self.estimates.answers.weights is not None:
@@ -153,7 +154,7 @@ class Calibration(Statistics):
             count = counted(len(kinds), "problem")
             return f"Deal with {count} before using this bank: {'; '.join(kinds)}."
         if any(flag.kind == "small_sample" for flag in self.problems):
-            return "The bank can be used, but it rests on few people."
+            return f"The bank can be used, but it rests on few {wording_of(self.bank).examinees}."
         return "The bank is ready to use."
 
     @lazy

@@ -87,6 +87,7 @@ def calibrate(
     from ogive.api import calibrating
     from ogive.io.calibrations import calibration_folder, write_files
     from ogive.io.designs import files_of, read_design_or_bank
+    from ogive.io.harnesses.logs import holds_logs
     from ogive.reports.findings.analysis import analysis_view
 
     if D is not None and not anchors:
@@ -116,7 +117,10 @@ def calibrate(
         write_files(fit, folder, out, analysis)
     show("\n".join([str(fit), *(analysis_view(fit).conclusions if analysis else ())]))
     if fit.converged:
-        show(f"Wrote {len(fit.bank):,} items to {out}. Next: ogive simulate {out}/design.toml")
+        following = f"ogive simulate {out}/design.toml"
+        if holds_logs(responses):
+            following = f"test a new model on {out}/design.toml, by ogive lm-eval or in Inspect."
+        show(f"Wrote {len(fit.bank):,} items to {out}. Next: {following}")
         return
     show(f"Wrote the unfinished estimates to {out}.")
     raise Exit(NOT_CONVERGED)

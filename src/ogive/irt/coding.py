@@ -29,6 +29,8 @@ _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d*)?(e[+-]\d\d?)?")
 
 #: The bank's attribute that says which of a harness's `tasks` each item is of.
 TASK = "task"
+#: The bank's attribute that holds a hash of each item's content, as a harness logged it.
+DIGEST = "digest"
 
 
 def normalized_text(code: object) -> str:

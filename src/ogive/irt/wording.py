@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from ogive.irt.bank import Bank
+from ogive.irt.coding import DIGEST, TASK
 
 
 class Wording(NamedTuple):
     """`raised` and `lowered` describe an item whose scores are higher or lower than expected.
 
-    The last two are advice on a slope.
+    `if_negative` and `if_flat` are advice on a slope.
     """
 
     level: str
@@ -18,6 +19,7 @@ class Wording(NamedTuple):
     lowered: str
     if_negative: str
     if_flat: str
+    examinees: str = "people"
 
 
 ACHIEVEMENT = Wording(
@@ -38,9 +40,14 @@ RATING = Wording(
     "Should it be reversed?",
     "Check its wording.",
 )
+BENCHMARK = ACHIEVEMENT._replace(
+    if_negative="Is it mislabelled?", if_flat="Check its label and its wording.", examinees="models"
+)
 
 
 def wording_of(bank: Bank) -> Wording:
     """Without a key, items that have options or several categories are taken for ratings."""
+    if TASK in bank.attributes and DIGEST in bank.attributes:
+        return BENCHMARK
     rated = "option1" in bank.attributes or (bank.categories[bank.scored] > 2).any()
     return RATING if rated and not any(bank.attributes.get("key", ())) else ACHIEVEMENT

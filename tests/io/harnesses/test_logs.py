@@ -1,6 +1,7 @@
 """Logs in the harnesses' layouts. tests/integrations reads those that the harnesses write."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -48,7 +49,7 @@ def read(source, bank=None, **coding):
     return dict(zip(responses.ids, responses.matrix(range(len(responses))).tolist(), strict=True))
 
 
-def test_a_folder_is_calibrated_and_scored_as_its_matrix_is(tmp_path):
+def test_a_folder_is_calibrated_and_scored_as_its_matrix_is(tmp_path, capsys):
     rng = np.random.default_rng(0)
     marks = rng.logistic(size=(30, 60)) < rng.normal(size=(30, 1)) - rng.normal(size=60)
     for model, row in enumerate(marks):
@@ -56,6 +57,9 @@ def test_a_folder_is_calibrated_and_scored_as_its_matrix_is(tmp_path):
             lm_eval_run(tmp_path / "logs" / f"org__m{model:02}", task, part, other=[0] * 30)
     fit, logs, out = tmp_path / "fit", tmp_path / "logs", tmp_path / "scores.csv"
     assert status_of("calibrate", logs, "-o", fit, "--metric", "acc", "--priors", "always") == 0
+    printed = capsys.readouterr().out
+    assert "30 models gave" in printed
+    assert not {"people", "simulate"} & set(re.findall(r"\w+", printed))
     design = ogive.read_design(fit / "design.toml")
     assert (design.bank.ids[31], design.bank["c/1"].attributes["task"]) == ("c/1", "c")
     assert design.bank.slopes == pytest.approx(ogive.calibrate(marks, priors="always").bank.slopes)
@@ -68,6 +72,7 @@ def test_a_folder_is_calibrated_and_scored_as_its_matrix_is(tmp_path):
     assert scores["id"][3] == "org/m03"
     assert scores["accuracy_c"].to_numpy() == pytest.approx(marks[:, 30:].mean(axis=1))
     assert status_of("check", fit / "design.toml", logs) == 0
+    assert "harness's logs" in capsys.readouterr().out
     assert status_of("compare-models", fit / "design.toml", logs, "-o", out) == 0
     assert pl.read_csv(out)["difference"][0] == pytest.approx(marks[0].mean() - marks[1].mean())
     with pytest.raises(ogive.InputError, match="c/0 is not the question that was calibrated"):

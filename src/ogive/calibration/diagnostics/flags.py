@@ -32,7 +32,7 @@ TO_ACT_ON = {
     "not_admitted": "still a trial item",
 }
 KINDS = TO_ACT_ON | {
-    "small_sample": "few people",
+    "small_sample": "a small sample",
     "local_dependence": "depends on another item",
     "poor_fit": "poor fit",
     "constant": "same answer from everyone",
@@ -79,7 +79,7 @@ class Flag(NamedTuple):
         return f"{self.item}: {self.message}" if self.item else self.message
 
 
-def convergence_flags(em: EM, people: int) -> Iterator[Flag]:
+def convergence_flags(em: EM, people: int, words: Wording) -> Iterator[Flag]:
     for item in np.flatnonzero(em.diverged):
         message = "Its parameters grow without limit, which ended the search. Try --priors needed."
         yield Flag(em.parameters.bank.ids[item], "not_converged", message)
@@ -96,7 +96,7 @@ def convergence_flags(em: EM, people: int) -> Iterator[Flag]:
             None, "not_converged", f"{cause}, so the estimates are less exact than their SEs say."
         )
     if people < FEW_ANSWERS:
-        cause = f"Only {people:,} people answered, so the parameters are rough"
+        cause = f"Only {people:,} {words.examinees} answered, so the parameters are rough"
         yield Flag(None, "small_sample", f"{cause}. Most models need several hundred.")
 
 
@@ -189,14 +189,14 @@ def estimate_flags(estimates: FittedModel, ids: Sequence[str], words: Wording) -
     slopes = MainSlopes.of(estimates)
     highest = (slopes.values + _SURE * slopes.errors) * slopes.sds
     if np.mean(np.abs(estimates.bank.slopes * estimates.prior.sd).max(axis=1) < _LOW_SLOPE) > 0.5:
-        cause = "Most items hardly tell people apart, as if the answers were random"
+        cause = f"Most items hardly tell {words.examinees} apart, as if the answers were random"
         yield Flag(None, "uninformative", f"{cause}. Check how they were coded and lined up.")
     for at, item in enumerate(ids):
         if highest[at] < 0:
             cause = f"it runs against the other items. {words.if_negative}"
             yield Flag(item, "negative_slope", f"{slopes.text(at)}: {cause}")
         elif slopes.values[at] * slopes.sds[at] < _LOW_SLOPE and highest[at] < _USEFUL_SLOPE:
-            cause = f"it hardly tells people apart. {words.if_flat}"
+            cause = f"it hardly tells {words.examinees} apart. {words.if_flat}"
             yield Flag(item, "low_slope", f"{slopes.text(at)}: {cause}")
     cause = "Other parameters would fit as well, so it has no standard errors"
     advice = f"{cause}. Add items, or try --priors always."

@@ -12,10 +12,11 @@ import polars as pl
 from ogive._core.errors import InputError
 from ogive._core.text import listing
 from ogive.io.harnesses import inspect_ai, journals, lm_eval
-from ogive.io.harnesses.marks import DIGEST, LoggedMark, check_unchanged, item_id
+from ogive.io.harnesses.marks import LoggedMark, check_unchanged, item_id
 from ogive.io.problems import warn, within
+from ogive.io.tables.grids import FrameGrid
 from ogive.irt import UNANSWERED, Bank
-from ogive.irt.coding import TASK, Coding
+from ogive.irt.coding import DIGEST, TASK, Coding
 
 Reader = Callable[[Path, Coding], Iterator[LoggedMark]]
 
@@ -68,7 +69,7 @@ class Logs:
         tasks, digests = [mark.task for mark in marks], [mark.digest for mark in marks]
         return {"id": list(self._positions), TASK: tasks, DIGEST: digests}
 
-    def table(self, bank: Bank | None) -> pl.DataFrame:
+    def table(self, bank: Bank | None) -> FrameGrid:
         """One row per model and item. Items that the bank lacks are left out."""
         ids, models = list(self._positions), sorted(self._responses)
         known = np.array([bank is None or item in bank for item in ids])
@@ -85,13 +86,14 @@ class Logs:
         listed[:, known.argmax()] = True
         listed[0] = known
         rows, columns = (each.astype(np.uint32) for each in np.nonzero(listed))
-        return pl.DataFrame(
+        frame = pl.DataFrame(
             {
                 "id": pl.Series(models, dtype=pl.Enum(models)).gather(rows),
                 "item": pl.Series(ids, dtype=pl.Enum(ids)).gather(columns),
                 "response": pl.Series(matrix[listed]).replace(UNANSWERED, None),
             }
         )
+        return FrameGrid(frame, self._name, "an evaluation harness's logs")
 
     def _add(self, mark: LoggedMark, file: Path) -> None:
         item = item_id(mark.task, mark.sample, self._bank)

@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 from ogive._core.errors import InputError
 from ogive._core.text import listing
 from ogive.irt import Bank
-from ogive.irt.coding import Coding
-
-#: The bank's attribute that holds a hash of each item's content.
-DIGEST = "digest"
+from ogive.irt.coding import DIGEST, Coding
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0, "YES": 1, "NO": 0, "TRUE": 1, "FALSE": 0}
 

@@ -31,14 +31,16 @@ class TotalVariance(Criterion):
     def merit(self, cohort: Cohort) -> Floats:
         if self.factors:
             return np.array([self.factors.merits(cohort, row) for row in range(len(cohort))])
-        categories = cohort.bank.intercepts.shape[1] + 1
-        return _merits(*cohort.arrays, categories, cohort.theta, cohort.covariance)
+        bank, answers = cohort.bank, cohort.arrays[2:]
+        categories = bank.intercepts.shape[1] + 1
+        return _merits(*bank.item_columns, *answers, categories, cohort.theta, cohort.covariance)
 
 
 @kernel
 def _merits(
     curves: Floats,
-    slopes: Floats,
+    columns: tables.Columns,
+    by_trait: Floats,
     items: Ints,
     responses: Ints,
     length: int,
@@ -46,8 +48,7 @@ def _merits(
     theta: Floats,
     covariances: Floats,
 ) -> Floats:
-    count, traits = slopes.shape
-    columns, by_trait = tables.logistic_columns(curves), slopes.T.copy()
+    traits, count = by_trait.shape
     merits, chances = np.zeros((len(theta), count)), np.zeros((categories, count))
     with_ability = np.empty((traits, count))
     centre, reach, z, mean = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
@@ -89,13 +90,10 @@ def _spread(
     slopes: Floats, theta: Floats, covariance: Floats, z: Floats, reach: Floats, with_theta: Floats
 ) -> None:
     """Fill in each item's z at the estimate, √3 of its SDs, and its covariance with each trait."""
-    for item in range(len(z)):
-        z[item], reach[item] = 0.0, _TINY
+    tables.fill_projections(slopes, theta, z)
+    reach.fill(_TINY)
     for p in range(len(theta)):
-        with_theta[p].fill(0.0)
-        for q in range(len(theta)):
-            add_multiple(with_theta[p], covariance[p, q], slopes[q])
-        add_multiple(z, theta[p], slopes[p])
+        tables.fill_projections(slopes, covariance[p], with_theta[p])
         _add_product(reach, 1.0, slopes[p], with_theta[p])
     for item in range(len(z)):
         reach[item] = _ROOT_3 * math.sqrt(reach[item])
