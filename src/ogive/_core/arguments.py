@@ -103,9 +103,11 @@ _PLAIN: dict[Any, Kind] = {
 def _kind(annotation: Any, inside: bool = False) -> Kind:
     """`inside` a list or a dict, a number may stand for an id or a label."""
     origin, parts = get_origin(annotation) or annotation, get_args(annotation)
+    if annotation in (ArrayLike, ArrayLike | None):
+        return _NUMBERS
+    if hasattr(origin, "__value__"):  # An alias made by `type`, as NumPy's are since 2.5.
+        return _kind(origin.__value__, inside)
     if origin in (Union, UnionType):
-        if annotation in (ArrayLike, ArrayLike | None):
-            return _NUMBERS
         members = [_kind(part) for part in parts]
         name = " or ".join(dict.fromkeys(member.name for member in members if member.name))
         return Kind(name, lambda value: any(member.fits(value) for member in members))
