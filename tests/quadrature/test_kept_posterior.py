@@ -111,6 +111,16 @@ def test_a_study_does_not_depend_on_who_shares_a_block_and_reports_batch_scores(
     assert_allclose(study.theta, ogive.score(design, patterns).theta, 0, 1e-9)
 
 
+@pytest.mark.parametrize("means", [np.zeros(3), np.linspace(-1, 1, 120).reshape(40, 3)])
+def test_people_with_the_same_answers_are_scored_as_if_each_were_alone(means):
+    bank = oracle.random_bank(7, 3, 3, kinds=["3pl"])
+    patterns = oracle.random_patterns(7, bank, np.zeros((40, 3)))
+    together = ogive.score(bank, patterns, prior=ogive.Normal(means))
+    for row, mean in enumerate(np.broadcast_to(means, (40, 3))):
+        alone = ogive.score(bank, patterns[row], prior=ogive.Normal(mean))
+        assert_array_equal([alone.theta[0], alone.se[0]], [together.theta[row], together.se[row]])
+
+
 def test_a_test_stops_only_if_the_reported_score_meets_the_rule():
     bank, checked = oracle.random_bank(6, 24, 2), 0
     pattern = oracle.random_patterns(6, bank, np.zeros((1, 2)))[0]

@@ -32,7 +32,7 @@ from ogive.rules.constraints.shadow import ShadowTest
 
 _LARGEST_BLOCK = 4096
 #: By the number of traits, how many examinees' kept posteriors fill about 16 MB.
-_KEPT_POSTERIORS = {2: 1024, 3: 512, 4: 64, 5: 48, 6: 48}
+_KEPT_POSTERIORS = {2: 1024, 3: 512, 4: 128, 5: 48, 6: 48}
 _ANSWER = int(Purpose.ANSWER)
 
 

@@ -52,9 +52,15 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     @cached_property
     def _numba_type_(self) -> Any:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        callee = CPUDispatcher(self.py_func, {}, options, partial(_Compiler, _CalleeLibrary))
+        callee = _Callee(self.py_func, {}, options, partial(_Compiler, _CalleeLibrary))
         self._callee = callee  # The type refers to it only weakly.
         return numba.types.Dispatcher(callee)
+
+
+class _Callee(CPUDispatcher):  # type: ignore[misc]
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile it again for each constant that it is given, such as a first 0."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
 
 
 class _Compiler(Compiler):  # type: ignore[misc]

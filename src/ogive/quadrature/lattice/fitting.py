@@ -40,6 +40,7 @@ _ATTEMPTS = 100
 @leaf
 def integrate(
     densities: Densities,
+    rows: Ints,
     seen: int,
     box: Floats | None,
     unit: Ints,
@@ -48,7 +49,7 @@ def integrate(
     moments: tuple[Floats, Floats, Floats],
     room: Room,
 ) -> None:
-    """Take each lattice and its moments through the answers after the first `seen`, one by one.
+    """Take these rows' lattices and moments through the answers after the first `seen`, in turn.
 
     The moments' errors are given as shares of the tolerance.
     """
@@ -56,7 +57,7 @@ def integrate(
     (centres, roots, numbers, weights), (means, covariances, errors) = lattices, moments
     (widest, most_tail, most_disagreement, steepest), (_, masses, sums) = limits, room
     (k, most), coarsest = unit.shape[1:], min(_COARSEST, _REFINEMENT * widest)
-    for row in range(len(errors)):
+    for row in rows:
         # `density_of` would count references, which takes a fifth of the time.
         items, responses, jeffreys = all_items[row], all_responses[row], entry(flags, row)
         prior = prior_means[row % len(prior_means)], precisions[row % len(precisions)]
@@ -70,7 +71,7 @@ def integrate(
             known = int(own[SIZE]) if jeffreys is None else 0
             if known and not _logits(density, count - 1, root):
                 continue  # The answer is not scored.
-            errors[row], own[SIZE], start, size, attempts = np.inf, 0, known * 0, known, 0
+            errors[row], own[SIZE], start, size, attempts = np.inf, 0, 0, known, 0
             found = known > 0
             while attempts < _ATTEMPTS:
                 frame, width = (centre, root, own[SPACING]), _width(root)
@@ -102,7 +103,7 @@ def integrate(
                     found = disagreement < _SEARCHING and rim < 0.1
                     if found:
                         spacing /= _REFINEMENT if suits or spacing > coarsest else 1.0
-                        spacing = min(spacing, steepest / 1.1 / _logits(density, known * 0, root))
+                        spacing = min(spacing, steepest / 1.1 / _logits(density, 0, root))
                     own[SPACING] = min(spacing, widest)
                 elif not known:
                     break

@@ -19,6 +19,7 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 from ogive._core.lazy import lazy
 from ogive._core.workers import stop_if_abandoned
+from ogive.cohort import Patterns
 from ogive.quadrature.algebra import total
 from ogive.quadrature.bounds import start_inside
 from ogive.quadrature.density import Densities, Integrand, density_of
@@ -115,8 +116,13 @@ class Lattice(CheckedRule):
             seen = fitted["length"] if integrand.keeps else length - 1
             lattices = fitted["centres"], fitted["roots"], fitted["numbers"], fitted["weights"]
             moments, k = (fitted["mean"], fitted["covariance"], fitted["error"]), integrand.shape[1]
-            setting = integrand.densities, seen, integrand.box, unit_lattice(k), self._limits
+            rows, twins = _distinct(integrand.patterns)
+            setting = integrand.densities, rows, seen, integrand.box, unit_lattice(k), self._limits
             integrate(*setting, lattices, moments, room_for(k))
+            if twins is not None:
+                in_use = fitted["weights"][..., : int(fitted["numbers"][rows, SIZE].max())]
+                for part in (*lattices[:3], in_use, *moments):
+                    part[:] = part[twins]
             fitted["length"] = length
         return fitted
 
@@ -152,6 +158,17 @@ class Lattice(CheckedRule):
         return lattices | Moments.blank(people, traits)._asdict() | {"length": -1}
 
 
+def _distinct(patterns: Patterns) -> tuple[Ints, Ints | None]:
+    """The rows to integrate and, while few answers leave many alike, each row's twin among them."""
+    people = len(patterns)
+    if not 0 < patterns.length < people.bit_length() or patterns.prior.people:
+        return np.arange(people), None
+    answers = np.hstack(patterns.filled)
+    as_bytes = answers.view(f"V{answers[0].nbytes}")[:, 0]
+    _, rows, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return rows, rows[kinds]
+
+
 def _batches(sizes: Ints) -> Iterator[slice]:
     """Runs of rows that have about `_BATCH` nodes in all."""
     starts = np.flatnonzero(np.diff(np.cumsum(sizes) // _BATCH, prepend=-1)).tolist()
@@ -179,7 +196,7 @@ def _fill(
         for start in range(0, size, AT_ONCE):
             count = min(AT_ONCE, size - start)
             place_nodes(unit, start, count, frame, box, work)
-            scale = weigh_nodes(density, size < 0, 2 * count, work, scale)
+            scale = weigh_nodes(density, False, 2 * count, work, scale)
             for p in range(k + 1):
                 for half in range(2):
                     source = work[p, half * count :]

@@ -59,7 +59,7 @@ def quantiles_along(
             for q in range(k):
                 line[q, cell] = centre[q] + root[q, p] * x
         confine(box, middle, first_root, line, mass)
-        weigh(density, k < 0, line, mass, work, np.nan)
+        weigh(density, False, line, mass, work, np.nan)
         _add_histogram(points, weights, centre, inverse[p], end, mass)
         for cell in range(_CELLS):
             # Far nodes weigh more in a variance, so they are visited more than their mass asks.

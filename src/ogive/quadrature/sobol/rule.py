@@ -196,7 +196,7 @@ def _summary(nodes: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
     for block in range(blocks):
         own = sums[block * _REPLICATES // blocks]
         own[k, k] += total(weights[block])
-        add_power_sums(weights[block], nodes[block], block * 0, k, own)
+        add_power_sums(weights[block], nodes[block], 0, k, own)
     worst = 0.0
     for p in range(k):
         for own in sums:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive._core.arrays import Ints
-from ogive._core.compiled import kernel
+from ogive._core.compiled import leaf
 from ogive.engine.design import Design
 
 _FEW_LEVELS, _MOST_LEVELS = 12, 100
@@ -46,7 +46,7 @@ class ContentTally:
 
     def add(self, items: Ints) -> None:
         if self._levels:
-            _add_tests(items, self._codes, self._sums)
+            _add_tests(items, self._codes, np.zeros(len(self._sums), np.int64), self._sums)
 
     def counts(self, examinees: int) -> list[ContentCount]:
         return [
@@ -55,10 +55,9 @@ class ContentTally:
         ]
 
 
-@kernel
-def _add_tests(items: Ints, codes: Ints, sums: Ints) -> None:
-    """`sums` holds each level's total, fewest and most."""
-    held = np.zeros(len(sums), np.int64)
+@leaf
+def _add_tests(items: Ints, codes: Ints, held: Ints, sums: Ints) -> None:
+    """`sums` holds each level's total, fewest and most. `held` is zeros to count in."""
     for row in range(len(items)):
         for attribute in range(len(codes)):
             for position in range(items.shape[1]):
