@@ -5,14 +5,14 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 from ogive.cohort import Patterns
-from ogive.estimation.equations import robust_weight
+from ogive.estimation.equations import JEFFREYS, robust_weight
 from ogive.irt.families import FIRST_INTERCEPT, project, weight, weight_derivatives
 from ogive.quadrature.algebra import inverses
 
 
 def jeffreys_curvature(patterns: Patterns, theta: Floats) -> Floats:
     """(n, traits, traits): minus the Hessian of ½ log det I."""
-    _, first, second, _ = _answer_terms(*patterns.arrays, theta, 0, 1.0)
+    first, second = _answer_terms(*patterns.arrays, theta, JEFFREYS, 0.0)
     a = patterns.bank.slopes[patterns.items[:, : patterns.length]]
     along = a @ inverses(patterns.information(theta))
     turning = np.einsum("nj,njp,njq,njr->npqr", first, a, along, a)  # V·∂I/∂θp
@@ -23,7 +23,7 @@ def jeffreys_curvature(patterns: Patterns, theta: Floats) -> Floats:
 
 def sandwich(patterns: Patterns, theta: Floats, equation: int, tuning: float) -> Floats:
     """The covariance of a robust estimate."""
-    w, _, _, robust = _answer_terms(*patterns.arrays, theta, equation, tuning)
+    w, robust = _answer_terms(*patterns.arrays, theta, equation, tuning)
     a = patterns.bank.slopes[patterns.items[:, : patterns.length]]
     bread = inverses(_outer_sum(robust * w, a))
     return bread @ _outer_sum(robust**2 * w, a) @ bread
@@ -44,17 +44,17 @@ def _answer_terms(
     equation: int,
     tuning: float,
 ) -> Floats:
-    """w, w', w'' and the robust weight of each answer: (4, n, length)."""
-    out = np.zeros((4, len(items), length))
+    """(2, n, length): each answer's w' and w'' under Jeffreys, else its w and robust weight."""
+    out = np.zeros((2, len(items), length))
     for row in range(len(items)):
         for position in range(length):
             if responses[row, position] >= 0:
                 item = items[row, position]
                 z = project(slopes, item, theta, row)
-                out[0, row, position] = weight(curves, item, z)
-                out[1, row, position], out[2, row, position], _ = weight_derivatives(
-                    curves, item, z
-                )
-                residual = z + curves[item, FIRST_INTERCEPT]
-                out[3, row, position] = robust_weight(equation, tuning, residual)
+                if equation == JEFFREYS:
+                    first, second, _ = weight_derivatives(curves, item, z)
+                else:
+                    first = weight(curves, item, z)
+                    second = robust_weight(equation, tuning, z + curves[item, FIRST_INTERCEPT])
+                out[0, row, position], out[1, row, position] = first, second
     return out

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import kernel, leaf
+from ogive._core.compiled import inlined, kernel, leaf
 from ogive.irt.families import TOP, floor_of, multiply, widened
 
 # The two products of a `Product` are folded into its log before they can leave this much range.
@@ -27,6 +27,18 @@ def log_likelihood_at(
     return logs
 
 
+@inlined
+def project_nodes(slopes: Floats, item: int, nodes: Floats, z: Floats) -> None:
+    """Fill `z` with the item's a·θ at the first columns of `nodes`."""
+    traits, started = slopes.shape[1], False
+    for trait in range(traits):
+        a, axis = slopes[item, trait], nodes[trait]
+        if a != 0 or (trait == traits - 1 and not started):
+            for g in range(len(z)):
+                z[g] = a * axis[g] + (z[g] if started else 0.0)
+            started = True
+
+
 @leaf
 def likelihood_parts(
     curves: Floats,
@@ -42,7 +54,7 @@ def likelihood_parts(
     That ratio is from 1e-271 to 1.
     """
     log, above, below, z = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
-    traits, product = slopes.shape[1], (log, above, below, work[4:WORK_ROWS])
+    product = log, above, below, work[4:WORK_ROWS]
     for g in range(size):
         log[g], above[g], below[g] = 0.0, 1.0, 1.0
     constant, bits = 0.0, 0
@@ -50,13 +62,7 @@ def likelihood_parts(
         item, category = widened(items[position]), widened(responses[position])
         if category < 0:
             continue
-        started = False
-        for trait in range(traits):
-            a, axis = slopes[item, trait], nodes[trait]
-            if a != 0 or (trait == traits - 1 and not started):
-                for g in range(size):
-                    z[g] = a * axis[g] + (z[g] if started else 0.0)
-                started = True
+        project_nodes(slopes, item, nodes, z)
         floor = floor_of(curves, item, category)
         needed = 2 - math.frexp(floor)[1] if floor else 2 if curves[item, TOP] == 1 else 8
         bits += needed

@@ -8,11 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import exponential, inlined, kernel, leaf
+from ogive._core.compiled import exponential, inlined, kernel, leaf, logarithm
 from ogive._core.lazy import lazy
 from ogive.cohort import Patterns
-from ogive.irt.families import weight
-from ogive.irt.likelihood import likelihood_parts, log_likelihood_at
+from ogive.irt.families import (
+    FAMILY,
+    FIRST_INTERCEPT,
+    LOGISTIC,
+    LOWER,
+    UPPER,
+    binary_scores,
+    weight,
+)
+from ogive.irt.likelihood import likelihood_parts, log_likelihood_at, project_nodes
 from ogive.irt.priors import Jeffreys, finite_pair
 from ogive.quadrature.algebra import invert, largest, total
 
@@ -174,25 +182,36 @@ def add_log_jeffreys(applies: bool | None, density: Density, nodes: Floats, valu
     for position in range(len(items)):
         if responses[position] >= 0:
             item = items[position]
-            for p in range(k):
-                for g in range(size):
-                    w[g] = slopes[item, p] * nodes[p, g] + (w[g] if p else 0.0)
-            for g in range(size):
-                w[g] = weight(curves, item, w[g])
+            project_nodes(slopes, item, nodes, w)
+            _to_weights(curves, item, w)
             for p in range(k):
                 for q in range(p + 1):
-                    product = slopes[item, p] * slopes[item, q]
-                    for g in range(size):
-                        information[p, q, g] += product * w[g]
+                    product, entries = slopes[item, p] * slopes[item, q], information[p, q]
+                    for g in range(size if product else 0):
+                        entries[g] += product * w[g]
     # Gaussian elimination at all nodes at once. The determinant is the product of the pivots.
     for s in range(k):
         for g in range(size):
             w[g] = max(information[s, s, g], 1e-300)
-            values[g] += math.log(w[g]) / 2
+            values[g] += logarithm(w[g]) / 2
         for p in range(s + 1, k):
             for q in range(s + 1, p + 1):
                 for g in range(size):
                     information[p, q, g] -= information[p, s, g] * information[q, s, g] / w[g]
+
+
+@leaf
+def _to_weights(curves: Floats, item: int, z: Floats) -> None:
+    """Write the item's w over each z. The loop for a logistic item vectorises."""
+    if curves[item, FAMILY] == LOGISTIC:
+        intercept = curves[item, FIRST_INTERCEPT]
+        lower, upper = curves[item, LOWER], curves[item, UPPER]
+        for g in range(len(z)):
+            right, wrong, _ = binary_scores(z[g] + intercept, lower, upper)
+            z[g] = right * wrong
+    else:
+        for g in range(len(z)):
+            z[g] = weight(curves, item, z[g])
 
 
 @kernel
