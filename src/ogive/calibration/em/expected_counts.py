@@ -9,6 +9,7 @@ from ogive._core.compiled import inlined, kernel, leaf, summing
 from ogive.calibration.model.derivatives import Slots, add_answer, tilt, workspace
 from ogive.irt import Bank
 from ogive.irt.families import differentiate
+from ogive.quadrature.algebra import dot
 
 _NO_MASS, _NO_JOINT_MASS, _NO_PRIOR_MASS = 1e-14, 1e-10, 1e-18
 
@@ -59,14 +60,6 @@ def multiply_rows(mass: Floats, table: Floats, rows: Ints) -> float:
     return log + rescale(mass)
 
 
-@summing
-def _dot(u: Floats, p: int, v: Floats, q: int, low: int, high: int) -> float:
-    total = 0.0
-    for g in range(np.uint64(low), np.uint64(high)):
-        total += u[p, g] * v[q, g]
-    return total
-
-
 @leaf
 def _prior_span(weights: Floats) -> tuple[int, int]:
     low, high = 0, len(weights)
@@ -101,7 +94,7 @@ def _join_traits(
     for g in range(size):
         # Correlated traits leave much of each row of the prior empty.
         likelihood, low, high = first[g], spans[g, 0], spans[g, 1]
-        first[g] *= _dot(prior, g, work, 0, low, high)
+        first[g] *= dot(prior[g, low:high], others[low:])
         total += first[g]
         if first[g] > _NO_JOINT_MASS * total:
             moment = likelihood * nodes[0, g]
@@ -137,7 +130,7 @@ def add_squared_scores(
     starts, slots, rows = scores
     first = starts[cell]
     for r in range(starts[cell + 1] - first):
-        means[r] = _dot(masses, trait, rows, first + r, span[0], span[1])
+        means[r] = dot(masses[trait, span[0] : span[1]], rows[first + r, span[0] :])
         for s in range(r + 1):
             information[item, slots[first + r], slots[first + s]] += case * means[r] * means[s]
 

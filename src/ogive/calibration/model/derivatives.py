@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Mask
-from ogive._core.compiled import kernel, leaf, summing
+from ogive._core.compiled import kernel, leaf
 from ogive.irt import Bank
 from ogive.irt.families import FIRST_INTERCEPT, WEIGHTED, differentiate
 from ogive.irt.families.base import Derivatives, add_row, pair
+from ogive.quadrature.algebra import dot, dot3
 
 
 class Slots(NamedTuple):
@@ -36,22 +37,6 @@ def workspace(curves: Floats, size: int) -> Derivatives:
     rows = 3 + curves.shape[1] - FIRST_INTERCEPT
     first, second = np.empty((rows + 1, size)), np.empty((rows * (rows + 1) // 2, size))
     return first, second, np.zeros(rows, np.int64)
-
-
-@summing
-def _dot(u: Floats, p: int, v: Floats, q: int) -> float:
-    total = 0.0
-    for g in range(u.shape[1]):
-        total += u[p, g] * v[q, g]
-    return total
-
-
-@summing
-def _dot3(u: Floats, p: int, v: Floats, q: int, w: Floats, r: int) -> float:
-    total = 0.0
-    for g in range(u.shape[1]):
-        total += u[p, g] * v[q, g] * w[r, g]
-    return total
 
 
 @leaf
@@ -101,17 +86,17 @@ def add_answer(
     # Only the lower triangle is filled.
     score.fill(0.0)
     for r in range(1, m + 1):
-        score[k + slots[r]] = _dot(tilted, k, first, r)
+        score[k + slots[r]] = dot(tilted[k], first[r])
         for s in range(1, r + 1):
-            information[k + slots[r], k + slots[s]] -= _dot(tilted, k, second, pair(r, s))
+            information[k + slots[r], k + slots[s]] -= dot(tilted[k], second[pair(r, s)])
     for p in range(k):
         if measures[item, p]:
-            score[p] = _dot(tilted, p, first, 0)
+            score[p] = dot(tilted[p], first[0])
             for r in range(1, m + 1):
-                information[k + slots[r], p] -= _dot(tilted, p, second, pair(r, 0))
+                information[k + slots[r], p] -= dot(tilted[p], second[pair(r, 0)])
             for q in range(p + 1):
                 if measures[item, q]:
-                    information[p, q] -= _dot3(tilted, p, nodes, q, second, 0)
+                    information[p, q] -= dot3(tilted[p], nodes[q], second[0])
 
 
 @leaf
@@ -120,6 +105,6 @@ def add_moments(nodes: Floats, tilted: Floats, moments: Floats) -> None:
     k = len(nodes)
     for p in range(k + 1):
         for q in range(min(p + 1, k)):
-            moments[p, q] += _dot(tilted, p, nodes, q)
+            moments[p, q] += dot(tilted[p], nodes[q])
     for g in range(nodes.shape[1]):
         moments[k, k] += tilted[k, g]
