@@ -60,6 +60,16 @@ def test_a_tiny_pilot_does_not_put_ordinary_models_beyond_the_bank():
     assert report["accuracy_caution"].tolist() == ["above_pilot", "below_pilot"]
 
 
+def test_a_pilot_of_copies_predicts_another_copy():
+    rng = np.random.default_rng(0)
+    models = (rng.logistic(size=(3, 120)) < np.array([[-1], [0], [1]])).astype(float)
+    design = ogive.calibrate(np.tile(models, (8, 1)), standard_errors=False).design
+    report = ogive.score(
+        design, np.where(np.arange(120) < 30, models, np.nan), report=REPORT
+    ).report
+    assert report["accuracy"] == pytest.approx(models.mean(axis=1), abs=0.03)
+
+
 def test_a_short_test_is_not_replayed():
     rng = np.random.default_rng(0)
     fit = ogive.calibrate(rng.logistic(size=(200, 10)) < rng.normal(size=(200, 1)))

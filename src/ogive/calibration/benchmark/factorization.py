@@ -18,6 +18,7 @@ from ogive.quadrature.algebra import inverses
 
 _FACTORS, _CYCLES, _REFITTING_CYCLES, _ITEM_STEPS = 9, 25, 6, 8
 _LONGEST_STEP = 1.5
+_RIDGE = 0.01  # Copies of a few models can be fitted perfectly, by slopes that grow without end.
 _MOST_ITEMS = 2000  # from which to learn the people and the prior
 _WEAKEST = 0.05  # the RMS slope of a factor that is kept
 _FLOORS, _TRIAL_FACTORS, _TRIAL_CYCLES, _HIDDEN = (0.0, 0.1, 0.2, 0.25, 1 / 3, 0.5), 3, 12, 0.15
@@ -131,7 +132,7 @@ class Factorization:
         precision = np.linalg.inv(covariance)
         information = (weights.T @ self.people.squares).reshape(items.covariances.shape)
         evidence = targets.T @ self.people.means + precision @ mean
-        return _step(items.means, information + precision, evidence)
+        return _step(items.means, information + precision + _RIDGE * np.eye(len(mean)), evidence)
 
     def _people_step(self, answers: Ints) -> Normals:
         weights, targets = _working(answers, *_logits(self.people, self.items), self.floor)

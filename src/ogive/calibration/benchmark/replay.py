@@ -173,8 +173,10 @@ def _strong_sd(strongest: _Fold, widening: Floats) -> Floats:
     """For each length, the error on the unseen items that the widened interval leaves out."""
     # The default criterion is left out: it chooses by the bank, which has seen these people.
     errors, claimed, unseen = _replayed([strongest])[:, :, -1]
-    excess = (errors - claimed * widening[:, None] ** 2).sum(axis=1) / (unseen**2).sum(axis=1)
-    return np.sqrt(np.maximum(excess, 0))  # type: ignore[no-any-return]
+    excess = (errors - claimed * widening[:, None] ** 2) / (unseen**2).mean(axis=1, keepdims=True)
+    # They are few, so their mean is raised by its SE.
+    safe = excess.mean(axis=1) + excess.std(axis=1) / math.sqrt(excess.shape[1])
+    return np.sqrt(np.maximum(safe, 0))  # type: ignore[no-any-return]
 
 
 def _errors(found: Shares, truth: Shares) -> tuple[Floats, Floats]:
