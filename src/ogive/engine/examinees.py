@@ -26,7 +26,17 @@ from ogive.cohort import Cohort
 from ogive.engine import step
 from ogive.engine.base import BaseDesign
 from ogive.irt import UNANSWERED, Responses
-from ogive.irt.families import TOP, probability, project
+from ogive.irt.families import (
+    FAMILY,
+    FIRST_INTERCEPT,
+    LOGISTIC,
+    LOWER,
+    TOP,
+    UPPER,
+    binary_probabilities,
+    probability,
+    project,
+)
 from ogive.irt.priors import Normal, Prior
 from ogive.rules.constraints.shadow import ShadowTest
 
@@ -205,14 +215,28 @@ def _drawn_answers(
     rows: Ints,
     keys: Keys,
 ) -> Ints:
-    answers = np.empty(len(items), np.int8)
+    """As in `tables`, a loop that vectorises treats every item as logistic, and is corrected."""
+    answers, own_keys = np.empty(len(items), np.int8), np.empty(len(items), np.uint64)
+    logits, lower, upper = np.empty(len(items)), np.empty(len(items)), np.empty(len(items))
     for at in range(len(items)):
         item = items[at]
-        z, category = project(slopes, item, theta, rows[at]), 0
-        left = uniform(keys[at], _ANSWER, item_keys[item])
-        for lower in range(int(curves[item, TOP])):  # with no branch on the draw to mispredict
-            left -= probability(curves, item, lower, z)
-            category += left >= 0
-        # A trial item has no parameters to answer by.
-        answers[at] = category if curves[item, TOP] else UNANSWERED
+        logits[at] = project(slopes, item, theta, rows[at]) + curves[item, FIRST_INTERCEPT]
+        lower[at], upper[at], own_keys[at] = (
+            curves[item, LOWER],
+            curves[item, UPPER],
+            item_keys[item],
+        )
+    for at in range(len(items)):
+        wrong, _ = binary_probabilities(logits[at], lower[at], upper[at])
+        answers[at] = uniform(keys[at], _ANSWER, own_keys[at]) >= wrong
+    for at in range(len(items)):
+        item = items[at]
+        if curves[item, FAMILY] != LOGISTIC:
+            z, category = project(slopes, item, theta, rows[at]), 0
+            left = uniform(keys[at], _ANSWER, own_keys[at])
+            for below in range(int(curves[item, TOP])):  # with no branch on the draw to mispredict
+                left -= probability(curves, item, below, z)
+                category += left >= 0
+            # A trial item has no parameters to answer by.
+            answers[at] = category if curves[item, TOP] else UNANSWERED
     return answers
