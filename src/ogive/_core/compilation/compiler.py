@@ -29,6 +29,8 @@ REFERENCE_COUNTS, NO_REFERENCE_COUNTS = {"_nrt": True}, {"_nrt": False}
 
 #: LLVM's passes after which reference counts can be pruned, so that loops vectorise.
 _TIDYING = "sroa", "simplify_cfg", "always_inliner", "sroa", "instruction_combine", "simplify_cfg"
+#: Basic blocks. LLVM would inline any private function with one caller, and optimise it again.
+_MOST_INLINED = 100
 
 
 class Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -117,7 +119,11 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         for helper in helpers.values():
             module.link_in(helper, preserve=True)
         for name in _definitions(module):
-            module.get_function(name).linkage = own_linkage if name in own else "internal"
+            function = module.get_function(name)
+            function.linkage = own_linkage if name in own else "internal"
+            is_forced = any(b"alwaysinline" in each for each in function.attributes)
+            if len(list(function.blocks)) > _MOST_INLINED and not is_forced:
+                function.add_function_attribute("noinline")
         return module
 
 

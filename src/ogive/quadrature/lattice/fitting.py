@@ -117,7 +117,7 @@ def _ball(unit: Ints, radius: float, spacing: float) -> int:
     """How many nodes of each half it takes to fill it. This may be more than there are."""
     k, most = unit.shape[1:]
     return GROUP * max(
-        int(min(BALLS[k] * (radius / spacing) ** k, float(most)) / GROUP + 1), _FEWEST_GROUPS
+        int(min(BALLS[k] * (radius / spacing) ** float(k), float(most)) / GROUP + 1), _FEWEST_GROUPS
     )
 
 

@@ -29,7 +29,9 @@ RANGE = 1e20
 #: four matrices, the first two of which hold each half's Σ w·xxᵀ, with x extended by 1.
 Room = tuple[Floats, Floats, Floats]
 
-_RIM = 0.88  # of the radius, past which the mass stands for all that lies beyond the ball
+# Past 0.88 of the radius, the mass stands for all that lies beyond the ball. By the number of
+# traits, this share of the nodes is inside that.
+_INSIDE = tuple(0.88**k for k in range(7))
 
 _rooms = threading.local()
 
@@ -99,7 +101,7 @@ def _group_total(weights: Floats) -> float:
 @leaf
 def rim_share(masses: Floats, traits: int, size: int, mass: float) -> float:
     """The share of the `mass` that lies at or beyond the rim of a ball with `size` nodes."""
-    return float(1 - masses[int(size * _RIM**traits) // GROUP] / mass)
+    return float(1 - masses[int(size * _INSIDE[traits]) // GROUP] / mass)
 
 
 @leaf
