@@ -11,6 +11,7 @@ from xlsxwriter import Workbook
 from ogive import InputError, read_bank, read_responses
 from ogive._core.stored import reopening
 from ogive.content.questions import Questions
+from ogive.io.tables.workbooks import elements
 from ogive.io.tables.workbooks.number_formats import shown
 from tests.io.support import read_table
 
@@ -170,3 +171,49 @@ def test_one_of_several_likely_sheets_must_be_named(save):
 def test_a_damaged_workbook_is_refused(change):
     with pytest.raises(InputError, match="cannot be read as a workbook"):
         read_bank(rewritten(workbook(Items=[["id", "b"], ["x", 1]]), change))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda xml: re.sub(r"<(/?)(\w)", r"<\1x:\2", xml).replace("xmlns=", "xmlns:x="),
+        lambda xml: re.sub(r'<(c|row) (r="\w+")([^>]*)>', r"<\1\3\n\2 >", xml).replace('"', "'"),
+        lambda xml: re.sub(r' r="\w+"', "", xml).replace("<row", "<row><c/></row><row", 1),
+        lambda xml: xml.replace("</row>", '<!-- <c r="Z9"><v>1</v></c> -->\r\n</row>'),
+        lambda xml: xml.replace("UTF-8", "UTF-16").encode("utf-16"),
+    ],
+)
+def test_a_sheet_reads_alike_however_its_xml_is_spelt(change):
+    book = workbook(Items=[["id", "a", "b"], ["x", 1, 1], ["y", 1, 0.5]])
+    assert read_table(rewritten(book, change)).rows() == [("x", "1", "1"), ("y", "1", "0.5")]
+
+
+def test_repeated_cells_and_rows_of_opendocument_are_written_out():
+    def row(*cells, times=1):
+        spelt = "".join(
+            f'<table:table-cell table:formula="1>0" table:number-columns-repeated="{count}">'
+            f"<text:p>{text}</text:p></table:table-cell>"
+            for text, count in cells
+        )
+        return f'<table:table-row table:number-rows-repeated="{times}">{spelt}</table:table-row>'
+
+    rows = f"<table:table-header-rows>{row(*zip('abc', (1, 1, 1), strict=True))}"
+    rows += f"</table:table-header-rows>{row(('x', 2), ('y', 1), times=2)}{row(('', 2), ('z', 1))}"
+    book = rewritten(
+        (CASES / "scripts.ods").read_bytes(),
+        lambda xml: re.sub("(?s)<table:table-row.*</table:table-row>", rows, xml),
+        "content.xml",
+    )
+    assert read_table(book).rows() == [("x", "x", "y"), ("x", "x", "y"), (None, None, "z")]
+
+
+@pytest.mark.parametrize("name", ["formatted_options.xlsx", "saved.ods", "scripts.ods"])
+def test_a_sheet_reads_alike_in_many_batches(name, monkeypatch):
+    def spaced(xml):
+        bare = re.sub(r'<row r="\d+"', "<row", xml)
+        return re.sub("(?=<(row|table:table|table:table-row) )", " " * 20_000, bare)
+
+    part = "content.xml" if name.endswith("ods") else "xl/worksheets/sheet1.xml"
+    whole = read_table(CASES / name)
+    monkeypatch.setattr(elements, "_CHARACTERS_AT_ONCE", 50)
+    assert read_table(rewritten((CASES / name).read_bytes(), spaced, part)).equals(whole)

@@ -1,10 +1,11 @@
-"""The zipped XML that holds a modern workbook, read without ever holding a whole sheet's tree."""
+"""The zipped XML that holds a modern workbook."""
 
 import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+from typing import TextIO
+from xml.etree.ElementTree import Element, ParseError, fromstring
 from zipfile import BadZipFile, ZipFile
 
 import polars as pl
@@ -13,7 +14,8 @@ from ogive._core.errors import InputError
 from ogive.io.tables.files import File
 from ogive.io.tables.limits import MAX_EXPANSION, check_expansion
 
-_BYTES_AT_ONCE = 2**13
+#: A part's declarations and its root's start tag are within so many characters of its start.
+PROLOGUE = 2**14
 
 
 class Archive:
@@ -35,36 +37,18 @@ class Archive:
         check_expansion(self.name, self._size, self._unpacked, self.max_expansion)
 
     def tree(self, part: str) -> Element:
-        *_, (root, _) = self.growing(part)
-        return root
+        with self.open(part) as stream:
+            return fromstring(stream.read())
 
-    def growing(self, part: str) -> Iterator[tuple[Element, bool]]:
-        """A part's tree as it is parsed, and whether it is whole. Delete what has been used.
-
-        This is twice as quick as `iterparse`, which comes back to Python for every element.
-        """
+    def open(self, part: str) -> TextIO:
         entry = self._parts[part.lower()]
         self.count(entry.file_size)  # Reading stops there, even if the entry understates it.
-        builder = TreeBuilder()
-        holder, parser = builder.start("holder", {}), XMLParser(target=builder)
         with self._zip.open(entry) as stream:
-            while data := stream.read(_BYTES_AT_ONCE):
-                if not len(holder) and b"<!ENTITY" in data.replace(b"\0", b""):
-                    raise ParseError("it defines XML entities")
-                parser.feed(data)
-                if len(holder):
-                    yield holder[0], False
-        builder.end("holder")
-        parser.close()
-        yield holder[0], True
-
-
-def finished_children(parent: Element, is_whole: bool) -> list[Element]:
-    """Take from a growing element all its children but the one that may still be open."""
-    done = slice(None if is_whole else -1)
-    children = parent[done]
-    del parent[done]
-    return children
+            start = stream.read(PROLOGUE)
+        if b"<!ENTITY" in start.replace(b"\0", b""):
+            raise ParseError("it defines XML entities")
+        encoding = "utf-16" if b"\0" in start else "utf-8-sig"
+        return io.TextIOWrapper(self._zip.open(entry), encoding, newline="")
 
 
 @contextmanager

@@ -1,14 +1,14 @@
 """OpenDocument, which stores what each cell shows beside its value."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections import defaultdict
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import polars as pl
 
 from ogive.io.tables.workbooks.archives import Archive
-from ogive.io.tables.workbooks.sheets import CELLS, Sheet
+from ogive.io.tables.workbooks.elements import Elements
+from ogive.io.tables.workbooks.sheets import CONTENTS, Cells, Sheet
 from ogive.io.tables.workbooks.superscripts import with_script
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (
@@ -16,16 +16,19 @@ _OFFICE, _STYLE, _TABLE, _TEXT = (
     for name in ("office", "style", "table", "text")
 )
 _LIBRE_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
-_ROW, _CELL_TAGS = f"{_TABLE}table-row", (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
+_SHEET, _ROW = f"{_TABLE}table", f"{_TABLE}table-row"
+_CELL_TAGS = (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
 _LINE, _TYPE, _VALUE = f"{_TEXT}p", f"{_OFFICE}value-type", f"{_OFFICE}value"
 _ROWS, _COLUMNS = f"{_TABLE}number-rows-repeated", f"{_TABLE}number-columns-repeated"
-_STYLES = f"{_OFFICE}automatic-styles/{_STYLE}style"
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 
 #: Its cells are wordy and do not say where they are, so ordinary files pack far tighter.
 _MAX_EXPANSION = 400
-#: What a cell is counted as, beyond its text, when a file asks for it to be repeated.
+#: What a cell is counted as, beyond its text, each time that a file has it repeated.
 _CELL_BYTES = 64
+#: What an element holds, the rows and columns that it stands for, and the sheet that it begins.
+_ELEMENTS = pl.Schema(CONTENTS | dict.fromkeys(["rows", "columns", "sheet"], pl.Int64()))
+_NOTHING = (None,) * len(CONTENTS)
 
 #: "super" or "sub", by the name of each style that moves text off the line.
 Positions = dict[str, str]
@@ -33,62 +36,66 @@ Positions = dict[str, str]
 
 def sheets(archive: Archive) -> list[Sheet]:
     archive.max_expansion = _MAX_EXPANSION
-    cells: dict[Element, list[tuple[Any, ...]]] = {}
-    rows_read: dict[Element, int] = {}
-    positions: Positions = {}
-    for root, is_whole in archive.growing("content.xml"):
-        tables = root.findall(f"{_OFFICE}body/{_OFFICE}spreadsheet/{_TABLE}table")
-        if tables and not cells:  # Styles come first, so they are whole by now.
-            positions = _positions(root)
-        for table in tables:
-            for row in _finished_rows(table, is_whole or table is not tables[-1]):
-                first = rows_read.get(table, 0) + 1
-                rows_read[table] = first + max(int(row.get(_ROWS, 1)), 1) - 1
-                numbers = range(first, rows_read[table] + 1)
-                cells.setdefault(table, []).extend(_cells(archive, row, numbers, positions))
-    hidden = {
-        style.get(f"{_STYLE}name")
-        for style in root.iterfind(_STYLES)
-        if any(part.get(f"{_TABLE}display") == "false" for part in style)
-    }
+    whole = "table-cell|covered-table-cell|style"
+    elements = Elements(archive, "content.xml", whole, parents="table-row|table")
+    book, last_row = _Book(archive), 0
+    cells: dict[int | None, list[Cells]] = defaultdict(list)
+    sheet = None
+    for texts in elements.texts(repeats_end_with="</table:table-cell>"):
+        found, order = elements.described(texts, book.describe, _ELEMENTS)
+        size = pl.col("value").str.len_bytes() + pl.col("shown").str.len_bytes()
+        spans = found.select("rows", "columns", "sheet", size=size).with_row_index("content")[order]
+        for part in spans.with_columns(pl.col("sheet").forward_fill()).partition_by("sheet"):
+            if part["sheet"][0] is not None:
+                sheet, last_row = part["sheet"][0], 0
+            cells[sheet].append(Cells(found[CONTENTS.names()], _places(archive, part, last_row)))
+            last_row += int(part["rows"].sum())
     return [
-        Sheet(
-            table.get(f"{_TABLE}name", ""),
-            table.get(f"{_TABLE}style-name") not in hidden,
-            partial(iter, [pl.DataFrame(cells.get(table, []), CELLS, orient="row")]),
-        )
-        for table in tables
+        Sheet(name, table.get(f"{_TABLE}style-name") not in book.hidden, cells[at].copy)
+        for at, table in enumerate(book.tables)
+        if (name := table.get(f"{_TABLE}name"))  # Any other is the copy of a linked file's.
     ]
 
 
-def _finished_rows(parent: Element, is_whole: bool) -> Iterator[Element]:
-    """Take the rows that have been parsed to their end, also from groups of rows."""
-    children = list(parent)
-    for child in children:
-        if child.tag != _ROW and "row" in child.tag:
-            yield from _finished_rows(child, is_whole or child is not children[-1])
-        elif child.tag == _ROW and (is_whole or child is not children[-1]):
-            yield child
-    parent[:] = [] if is_whole else children[-1:]
+class _Book:
+    """What has been met of the sheets, and of the styles, which come before them."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._positions: Positions = {}
+        self.tables: list[Element] = []
+        self.hidden: set[str | None] = set()
+
+    def describe(self, element: Element) -> tuple[Any, ...]:
+        """A row of _ELEMENTS."""
+        if (tag := element.tag) in _CELL_TAGS:
+            kind, value, shown = _content(self._archive, element, self._positions)
+            return kind, value, None, shown, 0, max(int(element.get(_COLUMNS, 1)), 1), None
+        if tag == _ROW:
+            return *_NOTHING, max(int(element.get(_ROWS, 1)), 1), 0, None
+        if tag == _SHEET:
+            self.tables.append(element)
+            return *_NOTHING, 0, 0, len(self.tables) - 1
+        self._positions |= _positions(element)
+        if any(part.get(f"{_TABLE}display") == "false" for part in element):
+            self.hidden.add(element.get(f"{_STYLE}name"))
+        return *_NOTHING, 0, 0, None
 
 
-def _cells(
-    archive: Archive, row: Element, numbers: range, styles: Positions
-) -> list[tuple[Any, ...]]:
-    found, last, first_row, is_one_row = [], 0, numbers[0], len(numbers) == 1
-    for cell in row:
-        if cell.tag not in _CELL_TAGS:
-            continue
-        repeats = cell.get(_COLUMNS)
-        first, last = last + 1, last + (max(int(repeats), 1) if repeats else 1)
-        kind, value, shown = _content(archive, cell, styles)
-        if value and is_one_row and first == last:
-            found.append((first_row, first, kind, value, None, shown))
-        elif value:
-            columns = range(first, last + 1)
-            archive.count(len(numbers) * len(columns) * (_CELL_BYTES + len(value) + len(shown)))
-            found += [(r, c, kind, value, None, shown) for r in numbers for c in columns]
-    return found
+def _places(archive: Archive, spans: pl.DataFrame, last_row: int) -> pl.DataFrame:
+    """The row and column of each filled cell, with its repeats written out."""
+    rows, columns = pl.col("rows"), pl.col("columns")
+    ends = columns.cum_sum()
+    cells = spans.with_columns(
+        row=rows.cum_sum() + last_row + 1,
+        column=ends - pl.when(rows > 0).then(ends).forward_fill() + 1,
+        rows=pl.when(rows > 0).then(rows).forward_fill(),
+    ).filter(pl.col("size") > 0)
+    repeats = rows.cast(pl.Float64) * columns - 1
+    archive.count(int(cells.select((repeats * (pl.col("size") + _CELL_BYTES)).sum()).item()))
+    for name, count in (("row", rows), ("column", columns)):
+        cells = cells.with_columns(pl.int_ranges(pl.col(name) - count, name)).explode(name)
+    return cells["row", "column", "content"]
 
 
 def _content(archive: Archive, cell: Element, styles: Positions) -> tuple[str, str, str]:
@@ -121,12 +128,11 @@ def _text(archive: Archive, element: Element, styles: Positions) -> str:
     )
 
 
-def _positions(root: Element) -> Positions:
+def _positions(style: Element) -> Positions:
     """A style gives its height as "super" or "sub", or as a percentage."""
-    found = {}
-    for style in root.iterfind(_STYLES):
-        for height in (part.get(f"{_STYLE}text-position", "0") for part in style):
-            if not height.startswith("0"):
-                is_low = height.startswith(("sub", "-"))
-                found[style.get(f"{_STYLE}name", "")] = "sub" if is_low else "super"
-    return found
+    heights = (part.get(f"{_STYLE}text-position", "0") for part in style)
+    return {
+        style.get(f"{_STYLE}name", ""): "sub" if height.startswith(("sub", "-")) else "super"
+        for height in heights
+        if not height.startswith("0")
+    }

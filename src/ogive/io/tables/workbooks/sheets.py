@@ -14,12 +14,11 @@ from ogive.io.tables.grids import ROW, FrameGrid, clean
 from ogive.io.tables.limits import check_sparseness
 from ogive.io.tables.workbooks import number_formats
 
-#: Rows and columns count from 1. A `kind` is text, number, truth, error, or formula if the cell
-#: holds one with no value. Where a file does not store what is `shown`, its `format` says.
-CELLS = pl.Schema(
-    dict.fromkeys(["row", "column"], pl.Int64())
-    | dict.fromkeys(["kind", "value", "format", "shown"], pl.String())
-)
+#: A `kind` is text, number, truth, error, or formula if the cell holds one with no value. Where
+#: a file does not store what is `shown`, its `format` says.
+CONTENTS = pl.Schema(dict.fromkeys(["kind", "value", "format", "shown"], pl.String()))
+#: Rows and columns count from 1. A `content` is a row of CONTENTS, which many cells may share.
+PLACES = pl.Schema({"row": pl.Int64(), "column": pl.Int64(), "content": pl.UInt32()})
 
 _KIND, _VALUE, _FORMAT, _SHOWN = map(pl.col, ("kind", "value", "format", "shown"))
 _DAY = 86_400_000  # milliseconds
@@ -28,27 +27,33 @@ _EPOCH, _EPOCH_1904, _LEAP_DAY = datetime(1899, 12, 30), datetime(1904, 1, 1), 6
 _LAST_DAY = 2_958_465
 
 
+class Cells(NamedTuple):
+    contents: pl.DataFrame
+    places: pl.DataFrame
+
+
 class Sheet(NamedTuple):
-    """`cells` reads the sheet, in frames with the columns of CELLS."""
+    """`cells` reads the sheet, a part at a time."""
 
     name: str
     is_visible: bool
-    cells: Callable[[], Iterable[pl.DataFrame]]
+    cells: Callable[[], Iterable[Cells]]
     from_1904: bool = False
 
 
 class SheetGrid(FrameGrid):
     def __init__(self, sheet: Sheet, name: str) -> None:
-        parts = [_plain(part.filter(_VALUE != ""), sheet.from_1904) for part in sheet.cells()]
-        cells = pl.concat([_plain(pl.DataFrame(schema=CELLS), False), *parts])
+        contents, cells = _filled(sheet.cells())
+        contents = _plain(contents, sheet.from_1904)
         self._first_column = cells.select(pl.col("column").min()).item() or 1
         # A whole number in no format keeps all its digits: it may be a long id.
-        is_plain = (pl.coalesce(_FORMAT, _SHOWN, pl.lit("General")) == "General") & (
-            pl.col("number") % 1 == 0
-        )
+        is_whole = (_FORMAT.fill_null("General") == "General") & (pl.col("number") % 1 == 0)
+        is_plain = (_KIND == "number") & (_SHOWN == _VALUE).fill_null(is_whole)
         may_differ = (_KIND != "text") & ~is_plain.fill_null(False) | (_SHOWN != _VALUE)
-        self._as_stored = cells.filter(may_differ & (not is_reopening()))
-        frame = self._spread(cells, name) if cells.height else pl.DataFrame()
+        differs = contents.select(may_differ & (not is_reopening())).to_series()
+        stored = cells.filter(differs.gather(cells["content"]))
+        self._as_stored = stored.drop("content").hstack(contents[stored["content"]])
+        frame = self._spread(contents["value"], cells, name) if cells.height else pl.DataFrame()
         super().__init__(frame, name, f"the sheet {sheet.name!r}", named=False)
 
     def batches(self, skip: int, integers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
@@ -85,7 +90,7 @@ class SheetGrid(FrameGrid):
             texts[row] = shown
         return texts
 
-    def _spread(self, cells: pl.DataFrame, name: str) -> pl.DataFrame:
+    def _spread(self, values: pl.Series, cells: pl.DataFrame, name: str) -> pl.DataFrame:
         row, column = cells.select(pl.col("row", "column").max()).row(0)
         if cells.select(pl.col("row").min()).item() < 1:
             raise ValueError("its rows do not count from 1")
@@ -94,13 +99,24 @@ class SheetGrid(FrameGrid):
         check_sparseness(name, row, width, cells.height, advice)
         places = (cells["column"] - self._first_column) * row + cells["row"] - 1
         sources = pl.repeat(None, row * width, dtype=pl.UInt32, eager=True)
-        sources.scatter(places, pl.int_range(cells.height, dtype=pl.UInt32, eager=True))
-        values = cells["value"].gather(sources)
+        values = values.gather(sources.scatter(places, cells["content"]))
         return pl.DataFrame({str(at): values.slice(at * row, row) for at in range(width)})
 
     def _place(self, row: int, column: int) -> str:
         header = self.headers.get(column - self._first_column)
         return f"{self.name}, row {row}: {header or 'a cell'} ({letters(column)}{row})"
+
+
+def _filled(parts: Iterable[Cells]) -> Cells:
+    """The parts as one, without their empty cells."""
+    contents, places, count = [CONTENTS.to_frame()], [PLACES.to_frame()], 0
+    for part in parts:
+        contents.append(part.contents)
+        places.append(part.places.with_columns(pl.col("content") + count))
+        count += part.contents.height
+    whole = pl.concat(contents, rechunk=True).with_columns(_VALUE.replace("", None))
+    is_filled = pl.lit(whole["value"].is_not_null()).gather(pl.col("content"))
+    return Cells(whole, pl.concat(places).filter(is_filled))
 
 
 def _plain(cells: pl.DataFrame, from_1904: bool) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import polars as pl
 from ogive.io.tables.files import File
 from ogive.io.tables.limits import check_expansion
 from ogive.io.tables.workbooks.number_formats import built_in
-from ogive.io.tables.workbooks.sheets import CELLS, Sheet
+from ogive.io.tables.workbooks.sheets import CONTENTS, PLACES, Cells, Sheet
 from ogive.io.tables.workbooks.superscripts import with_script
 
 #: By xlrd's type of cell. Its dates are numbers, which their format marks.
@@ -40,10 +40,11 @@ def sheets(file: File) -> list[Sheet]:
     ]
 
 
-def _cells(file: File, sheet: Any, formats: list[str]) -> Iterator[pl.DataFrame]:
+def _cells(file: File, sheet: Any, formats: list[str]) -> Iterator[Cells]:
     from xlrd import error_text_from_code
 
-    cells = []
+    contents: list[tuple[str, str, str, None]] = []
+    places = []
     for row in range(sheet.nrows):
         for column, code in enumerate(sheet.row_types(row)):
             if kind := _KINDS.get(code):
@@ -51,9 +52,12 @@ def _cells(file: File, sheet: Any, formats: list[str]) -> Iterator[pl.DataFrame]
                 value = error_text_from_code[cell.value] if kind == "error" else str(cell.value)
                 if runs := sheet.rich_text_runlist_map.get((row, column)):
                     value = _with_scripts(value, runs, sheet.book.font_list)
-                cells.append((row + 1, column + 1, kind, value, formats[cell.xf_index], None))
-    check_expansion(file.name, file.size, sum(len(cell[3]) for cell in cells))
-    yield pl.DataFrame(cells, CELLS, orient="row")
+                places.append((row + 1, column + 1, len(contents)))
+                contents.append((kind, value, formats[cell.xf_index], None))
+    check_expansion(file.name, file.size, sum(len(content[1]) for content in contents))
+    yield Cells(
+        pl.DataFrame(contents, CONTENTS, orient="row"), pl.DataFrame(places, PLACES, orient="row")
+    )
 
 
 def _with_scripts(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:

@@ -2,24 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import polars as pl
 
-from ogive.io.tables.workbooks.archives import Archive, finished_children
+from ogive.io.tables.workbooks.archives import Archive
+from ogive.io.tables.workbooks.elements import Elements
 from ogive.io.tables.workbooks.number_formats import built_in
-from ogive.io.tables.workbooks.sheets import CELLS, Sheet
+from ogive.io.tables.workbooks.sheets import CONTENTS, Cells, Sheet
 from ogive.io.tables.workbooks.superscripts import with_script
 
-_CELLS_AT_ONCE = 2**16
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
-_RAW = pl.Schema(
-    {"row": pl.Int64(), "formula": pl.Boolean()}
-    | dict.fromkeys(["place", "type", "style", "value"], pl.String())
-)
+#: The row in a place such as r="B2", where programs put that: first among the attributes.
+_ROW_IN_PLACE = r'\A(<[a-z:]+ r="[A-Z]*)[0-9]+"'
+_ROW_NUMBER = r"""\sr\s*=\s*["']([^"']*)"""
+_CELLS = pl.Schema(CONTENTS | {"place": pl.String()})
+_KINDS = {"n": "number", "b": "truth", "e": "error"}
 _TRUE = ("1", "true")
 
 
@@ -31,12 +32,12 @@ def sheets(archive: Archive) -> list[Sheet]:
     formats = _formats(archive.tree(parts["styles"])) if "styles" in parts else []
     is_stale = any(e.get("fullCalcOnLoad") in _TRUE for e in book.iterfind("{*}calcPr"))
     from_1904 = any(e.get("date1904") in _TRUE for e in book.iterfind("{*}workbookPr"))
-    lookups = pl.Series(strings, dtype=pl.String), pl.Series(formats, dtype=pl.String)
+    describe = partial(_cell, dict(enumerate(strings)), dict(enumerate(formats)), is_stale)
     found = []
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
         kind, part = links[next(value for name, value in sheet.items() if name.endswith("}id"))]
         if kind == "worksheet":
-            cells = partial(_cells, archive, part, *lookups, is_stale)
+            cells = partial(_cells, archive, part, describe)
             is_visible = sheet.get("state", "visible") == "visible"
             found.append(Sheet(sheet.attrib["name"], is_visible, cells, from_1904))
     return found
@@ -56,8 +57,11 @@ def _links(archive: Archive, part: str) -> dict[str, tuple[str, str]]:
 
 
 def _strings(archive: Archive, part: str) -> list[str]:
-    parts = archive.growing(part)
-    return [_text(each) for root, whole in parts for each in finished_children(root, whole)]
+    strings, elements = [], Elements(archive, part, "si")
+    for texts in elements.texts():
+        found, order = elements.described(texts, lambda si: (_text(si),), pl.Schema({"text": str}))
+        strings += found["text"].gather(order).to_list()
+    return strings
 
 
 def _text(string: Element) -> str:
@@ -79,71 +83,48 @@ def _formats(styles: Element) -> list[str]:
 
 
 def _cells(
-    archive: Archive, part: str, strings: pl.Series, formats: pl.Series, is_stale: bool
-) -> Iterator[pl.DataFrame]:
-    kind, value, is_formula = pl.col("type").fill_null("n"), pl.col("value"), pl.col("formula")
+    archive: Archive, part: str, describe: Callable[[Element], tuple[Any, ...]]
+) -> Iterator[Cells]:
+    elements, last_row = Elements(archive, part, "c", parents="row"), 0
+    for texts in elements.texts():
+        alike = texts.str.replace(_ROW_IN_PLACE, '${1}"')
+        contents, order = elements.described(alike, describe, _CELLS)
+        archive.count(int(contents["value"].str.len_bytes().cast(pl.Int64).gather(order).sum()))
+        is_row = contents["kind"].is_null().gather(order)
+        rows = texts.filter(is_row).str.extract(_ROW_NUMBER).cast(pl.Int64)
+        rows = _counted_on(pl.concat([pl.Series([last_row]), rows]))
+        letters = contents["place"].str.strip_chars_end("0123456789")
+        numbers = {name: _column_number(name) for name in letters.drop_nulls().unique()}
+        columns = letters.replace_strict(numbers, default=None, return_dtype=pl.Int64).gather(order)
+        columns = _counted_on(columns.scatter(is_row.arg_true(), 0))
+        places = {"row": rows.gather(is_row.cum_sum()), "column": columns, "content": order}
+        last_row = rows[-1]
+        yield Cells(contents.drop("place"), pl.DataFrame(places))
+
+
+def _counted_on(numbers: pl.Series) -> pl.Series:
+    """A row or cell that does not give its place follows the one before it."""
+    count = pl.int_range(len(numbers), eager=True)
+    return count + (numbers - count).forward_fill()
+
+
+def _cell(
+    strings: dict[int, str], formats: dict[int, str], is_stale: bool, cell: Element
+) -> tuple[str | None, ...]:
+    """A row of _CELLS, which is empty for the start of a row."""
+    if (tag := cell.tag)[-1] != "c":
+        return None, None, None, None, None
+    space, kind, style = tag[:-1], cell.get("t", "n"), cell.get("s")
+    value = cell.findtext(f"{space}v", "")
+    if not value and (inline := cell.find(f"{space}is")) is not None:
+        value = _text(inline)
     # A program that writes formulas without working them out leaves nothing, or a 0.
-    is_pending = is_formula & (kind != "str") & value.fill_null("").is_in(["", *["0"] * is_stale])
-    for raw in _raw_cells(archive, part):
-        shared = raw.select(pl.when((kind == "s") & (value != "")).then(value).cast(pl.UInt32))
-        texts = strings.gather(shared.to_series())
-        archive.count(int(texts.str.len_bytes().sum()))
-        styles = raw["style"].fill_null("0").cast(pl.UInt32)
-        cells = raw.select(
-            "row",
-            "column",
-            kind=pl.when(is_pending)
-            .then(pl.lit("formula"))
-            .otherwise(
-                kind.replace_strict({"n": "number", "b": "truth", "e": "error"}, default="text")
-            ),
-            value=pl.when(is_pending).then(pl.lit("=")).otherwise(pl.coalesce(texts, value)),
-            format=formats.gather(styles, null_on_oob=True),
-            shown=None,
-        )
-        yield cells.cast(CELLS)
-
-
-def _raw_cells(archive: Archive, part: str) -> Iterator[pl.DataFrame]:
-    """Elements are dropped as soon as they are read: keeping them doubles the time."""
-    found: dict[str, list[Any]] = {name: [] for name in _RAW}
-    number = 0
-    for root, is_whole in archive.growing(part):
-        space = root.tag.removesuffix("worksheet")
-        value, formula, inline = (f"{space}{tag}" for tag in ("v", "f", "is"))
-        if (data := root.find(f"{space}sheetData")) is None:
-            continue
-        has_formulas, has_inline = (any(True for _ in data.iter(tag)) for tag in (formula, inline))
-        cells = []
-        for row in finished_children(data, is_whole):
-            number = int(row.get("r", number + 1))
-            cells += (own := row.findall(f"{space}c"))
-            found["row"] += [number] * len(own)
-        found["place"] += [cell.get("r") for cell in cells]
-        found["type"] += [cell.get("t") for cell in cells]
-        found["style"] += [cell.get("s") for cell in cells]
-        found["formula"] += [has_formulas and cell.find(formula) is not None for cell in cells]
-        found["value"] += [
-            _text(text)
-            if has_inline and (text := cell.find(inline)) is not None
-            else cell.findtext(value)
-            for cell in cells
-        ]
-        if is_whole or len(found["row"]) > _CELLS_AT_ONCE:
-            yield _with_columns(pl.DataFrame(found, _RAW))
-            found = {name: [] for name in _RAW}
-
-
-def _with_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    letters = frame["place"].str.strip_chars_end("0123456789")
-    numbers = {name: _column_number(name) for name in letters.drop_nulls().unique()}
-    column = letters.replace_strict(numbers, default=None, return_dtype=pl.Int64)
-    if not column.has_nulls():
-        return frame.with_columns(column=column)
-    # A cell that does not give its place follows the one before it.
-    count = pl.int_range(1, pl.len() + 1)
-    gaps = (pl.col("column") - count).forward_fill().fill_null(0)
-    return frame.with_columns(column=column).with_columns(column=(count + gaps).over("row"))
+    is_missing = kind != "str" and (not value or (is_stale and value == "0"))
+    if is_missing and cell.find(f"{space}f") is not None:
+        return "formula", "=", None, None, cell.get("r")
+    if kind == "s" and value:
+        value = strings[int(value)]
+    return _KINDS.get(kind, "text"), value, formats.get(int(style or 0)), None, cell.get("r")
 
 
 def _column_number(letters: str) -> int:
