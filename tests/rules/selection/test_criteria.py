@@ -267,6 +267,7 @@ def test_strata_rise_in_slope_and_progressive_tests_grow_informative():
 def test_a_fixed_order_gives_just_its_items():
     design = ogive.Design(oracle.three_items(), select={"criterion": "fixed", "order": ["3", "1"]})
     assert [answer.item for answer in design.run(lambda _: 1).answers] == ["3", "1"]
+    assert ogive.simulate(design, seen=[[], ["3"]]).items.tolist() == [[2, 0], [0, -1]]
 
 
 def test_information_per_second_is_that_and_saves_time():

@@ -9,7 +9,7 @@ from ogive.rules.candidates import NO_ITEM
 
 @inlined
 def _first_available(items: Ints, available: Mask, row: int, at: int, end: int) -> int:
-    while at < end and not available[row, items[at]]:
+    while at < end and not available[np.uintp(row), np.uintp(items[np.uintp(at)])]:
         at += 1
     return at
 
@@ -21,9 +21,9 @@ def next_available(
     """Move each one's place in `items` on to an available item of their module, and return it."""
     found = np.empty(len(node), np.int32)
     for row in range(len(node)):
-        end = starts[module[node[row]] + 1]
+        end = starts[np.uintp(module[np.uintp(node[row])] + 1)]
         at = places[row] = _first_available(items, available, row, places[row], end)
-        found[row] = items[at] if at < end else NO_ITEM
+        found[row] = items[np.uintp(at)] if at < end else NO_ITEM
     return found
 
 
@@ -43,12 +43,16 @@ def best_possible(
     """
     chosen, diverted = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.bool_)
     for n in range(len(rows)):
-        wanted, best, best_claim = 0, 0, -1
-        for at in range(len(modules)):
-            start, end = starts[modules[at]], starts[modules[at] + 1]
-            is_open = _first_available(items, available, rows[n], start, end) < end
-            claim = 2 * shown[n, at] if shown[n, at] else int(is_open)
+        wanted = 0
+        for at in range(1, len(modules)):
             wanted = at if merit[n, at] > merit[n, wanted] else wanted
+        best, best_claim = wanted, -1
+        for turn in range(-1, len(modules)):
+            at = turn if turn >= 0 else wanted  # If that has an item, no other need be looked into.
+            claim = 2 * shown[n, at]
+            if not claim and (best_claim < 1 or merit[n, at] > merit[n, best]):
+                start, end = starts[modules[at]], starts[modules[at] + 1]
+                claim = _first_available(items, available, rows[n], start, end) < end
             if claim > best_claim or (claim == best_claim and merit[n, at] > merit[n, best]):
                 best, best_claim = at, claim
         chosen[n], diverted[n] = best, best != wanted and best_claim == 1

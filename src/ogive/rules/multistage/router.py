@@ -29,25 +29,23 @@ class Router:
             return np.zeros((len(rows), 1))
         if self.settings.method == "information":
             return self._by_information(patterns, theta, rows, following)
-        score, cuts = theta[rows], np.array(self.panel.cuts[module])
+        score, cuts = theta[rows], np.array(self.panel.cuts[module], float)
         if self.settings.method == "number-right":
             score, cuts = self._sums_and_cuts(patterns, rows, module, cuts)
-        reached = sum((score >= cuts if self.settings.ties == "up" else score > cuts).T)
-        places = np.arange(len(following), dtype=float)
-        return -np.abs(places - places[:, None]).take(reached, 0)  # type: ignore[no-any-return]
+        return _nearness_to_band(score, np.atleast_2d(cuts), self.settings.ties == "up")
 
     def _by_information(
         self, patterns: Patterns, theta: Floats, rows: Ints, following: tuple[str, ...]
     ) -> Floats:
         """With several traits, by the least error variance that the module would leave."""
         bank, modules = patterns.bank, [self.panel.positions[name] for name in following]
-        items, starts = np.concatenate(modules), np.cumsum([0, *map(len, modules[:-1])])
+        items, starts = np.concatenate(modules), np.cumsum([0, *map(len, modules)])
         slopes = bank.slopes[items]
         weights = tables.weights(bank.curves[items], tables.projections(slopes, theta[rows]))
         if len(self.aim) == 1:
-            return np.add.reduceat(weights * slopes[:, 0] ** 2, starts, axis=1)
+            return _module_totals(weights, slopes[:, 0] ** 2, starts)
         outer = slopes[:, :, None] * slopes[:, None, :]
-        added = np.add.reduceat(weights[:, :, None, None] * outer, starts, axis=1)
+        added = np.add.reduceat(weights[:, :, None, None] * outer, starts[:-1], axis=1)
         so_far = (patterns.information(theta) + patterns.prior.precisions)[rows, None]
         covariances = inverses((so_far + added).reshape(-1, *self.aim.shape)).reshape(added.shape)
         return -(covariances * self.aim).sum(axis=(2, 3))  # type: ignore[no-any-return]
@@ -64,6 +62,30 @@ class Router:
         expected = chances @ np.arange(chances.shape[-1])
         sums = _sums(*patterns.arrays[2:], rows, counted, expected)
         return sums[:, :1], cuts if are_stated else sums[:, 1:]
+
+
+@kernel
+def _nearness_to_band(scores: Floats, cuts: Floats, ties_go_up: bool) -> Floats:
+    """Minus each module's distance from the score's own. `cuts` has one row, or one per score."""
+    merits = np.empty((len(scores), cuts.shape[1] + 1))
+    for row in range(len(scores)):
+        score, own, band = scores[row, 0], min(row, len(cuts) - 1), 0
+        for at in range(cuts.shape[1]):
+            band += (score > cuts[own, at]) | (ties_go_up & (score == cuts[own, at]))
+        for module in range(merits.shape[1]):
+            merits[row, module] = -abs(module - band)
+    return merits
+
+
+@kernel
+def _module_totals(weights: Floats, factors: Floats, starts: Ints) -> Floats:
+    totals = np.empty((len(weights), len(starts) - 1))
+    for row, module in np.ndindex(totals.shape):
+        total = 0.0
+        for item in range(np.uintp(starts[module]), np.uintp(starts[module + 1])):
+            total += weights[row, item] * factors[item]
+        totals[row, module] = total
+    return totals
 
 
 @kernel

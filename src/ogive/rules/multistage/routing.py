@@ -181,7 +181,7 @@ class Routing(Constraint):
             due = np.flatnonzero((items < 0) & ~self._is_whole[node])
             ended = node[due]
             for each in np.flatnonzero(np.bincount(ended)).tolist():
-                rows = due[ended == each]
+                rows = due.compress(ended == each)
                 node[rows] = self._route(cohort, rows, each, is_behind)
             places[due] = tree.starts[tree.module[node[due]]]
             items = scan(node, places)

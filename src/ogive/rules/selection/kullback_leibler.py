@@ -127,7 +127,7 @@ def _softplus_integral(x: float) -> float:
     tail = 1 / 526901760 + v * (-4.064761645144226e-11 + v * 8.921691020456453e-13)
     series = 1 / 36 + v * (-1 / 3600 + v * (1 / 211680 + v * (-1 / 10886400 + v * tail)))
     left = u + v * (0.25 + u * series)
-    return left if x <= 0 else math.pi**2 / 6 + x * x / 2 - left
+    return left if x <= 0 else math.pi * math.pi / 6 + x * x / 2 - left
 
 
 @inlined

@@ -10,7 +10,7 @@ from ogive._core.draws import Keys, Purpose, uniform, uniforms
 from ogive.cohort import Cohort
 from ogive.irt import Bank, tables
 from ogive.rules.base import Criterion
-from ogive.rules.candidates import Subset
+from ogive.rules.candidates import Eligible, Subset, Subsets, in_subsets
 from ogive.rules.selection.optimal import Information
 
 _FAR = 1e9  # how far away an item without a slope is
@@ -129,3 +129,20 @@ class FixedOrder(Criterion):
         merit = np.zeros(len(cohort.bank))
         merit[self.order] = np.arange(len(self.order), 0, -1)
         return np.tile(merit, (len(cohort), 1))
+
+    def searches(self, bank: Bank) -> bool:
+        return True
+
+    def best(self, cohort: Cohort, eligible: Eligible, count: int, draws: Floats) -> Ints | None:
+        return _first_eligible(self.order, *eligible) if count == 1 else None
+
+
+@kernel
+def _first_eligible(order: Ints, available: Mask, subsets: Subsets) -> Ints:
+    chosen = np.full(len(available), -1, np.int32)
+    for row in range(len(available)):
+        for item in order:
+            if available[row, item] and in_subsets(subsets, row, item):
+                chosen[row] = item
+                break
+    return chosen
