@@ -18,9 +18,8 @@ import ogive
 from ogive._core.arrays import Ints, Mask
 from ogive.assembly import blueprint as model
 from ogive.assembly.objective import ONE_ITEM
-from ogive.assembly.solver.branching import Goal
 from ogive.assembly.solver.highs import Highs
-from ogive.assembly.solver.program import Program
+from ogive.assembly.solver.program import Goal, Program
 from ogive.assembly.solver.search import maximise
 
 REAL = Path(os.environ.get("OGIVE_REAL_DATA", Path(__file__).parents[2] / "shared" / "real"))

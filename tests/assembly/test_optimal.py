@@ -51,13 +51,17 @@ def meeting(rules, names):
     return np.all([rules[name][1] for name in names], axis=0)
 
 
-@pytest.mark.parametrize("route", ["branching", "a growing core", "the integer solver"])
+@pytest.mark.parametrize(
+    "route", ["enumeration", "branching", "a growing core", "the integer solver"]
+)
 @pytest.mark.parametrize("seed", range(30))
 def test_the_form_is_the_best_subset_or_there_is_none(seed, route, monkeypatch):
     if route == "a growing core":
         monkeypatch.setattr(search, "_CORE", 4)
+    if route == "branching":
+        monkeypatch.setattr(branching, "_TURNS", [(0, 300)])
     if route == "the integer solver":
-        monkeypatch.setattr(branching, "_MOST_NODES", 1)
+        monkeypatch.setattr(branching, "_TURNS", [])
     bank, rules = puzzle(seed)
     feasible = SUBSETS[meeting(rules, rules)]
     if not len(feasible):

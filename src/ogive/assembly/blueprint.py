@@ -15,9 +15,8 @@ from ogive.assembly.constraint import ContentConstraint
 from ogive.assembly.objective import GAP, ONE_ITEM, objective_of
 from ogive.assembly.ordering import Ordering, exclude_passed
 from ogive.assembly.rows import Columns, counting
-from ogive.assembly.solver.branching import Goal
 from ogive.assembly.solver.highs import OutOfTime
-from ogive.assembly.solver.program import Program
+from ogive.assembly.solver.program import Goal, Program
 from ogive.assembly.solver.search import maximise
 
 MOST_ENTRIES = 5_000_000

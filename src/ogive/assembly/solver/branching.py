@@ -2,7 +2,7 @@
 
 HiGHS's integer solver takes many times longer to start than a shadow test's relaxation takes to
 solve, and that relaxation is whole or nearly so. So a short search of our own goes first, and the
-integer solver takes over only where that does not finish.
+integer solver takes over only where neither that nor enumeration finishes.
 """
 
 import heapq
@@ -13,23 +13,14 @@ import numpy as np
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
 from ogive._core.workers import interruptibly
+from ogive.assembly.solver.enumeration import enumerated
 from ogive.assembly.solver.highs import integer_solver, linear_solver
-from ogive.assembly.solver.program import Program, tighten
+from ogive.assembly.solver.program import Goal, Program, tighten
 
-_MOST_NODES = 300
+#: Turns of so much work for enumeration, and then of branching up to so many nodes. Neither
+#: always wins: the first is the quicker with sums, and the second with passages.
+_TURNS = ((500_000, 100), (40_000_000, 300))
 _WHOLE = 1e-6
-
-
-class Goal(NamedTuple):
-    """Maximise the columns' `objective` to within `gap`, by `deadline` on the monotonic clock.
-
-    Columns from `priority_from` on decide many others, and are branched on first.
-    """
-
-    objective: Floats
-    gap: float
-    deadline: float
-    priority_from: int
 
 
 def is_solution(program: Program, x: Floats) -> bool:
@@ -53,19 +44,27 @@ class BranchAndBound:
         self.waiting: list[_Branch] = []
 
     def run(self) -> Mask | None:
-        width = len(self.goal.objective)
-        self.solver.load(self.program, self.goal.objective)
-        self.dive(np.zeros(width, bool), np.ones(width, bool))
-        while self.nodes < _MOST_NODES:
-            if not self.waiting or -self.waiting[0].minus_bound <= self.to_beat:
-                return self.best
-            self.dive(*heapq.heappop(self.waiting)[2:])
+        program, goal, width = self.program, self.goal, len(self.goal.objective)
+        self.solver.load(program, goal.objective)
+        if (x := self.solver.solve(goal.deadline)) is None:
+            return None
+        if is_solution(program, x):
+            return x > 0.5
+        prices = self.solver.prices()
+        self.waiting = [_Branch(-np.inf, 0, np.zeros(width, bool), np.ones(width, bool))]
+        for work, nodes in _TURNS:
+            if (best := enumerated(program, goal, x, prices, work)) is not None:
+                return best
+            while self.nodes < nodes:
+                self.dive(*heapq.heappop(self.waiting)[2:])
+                if not self.waiting or -self.waiting[0].minus_bound <= self.to_beat:
+                    return self.best
         return self.solve_with_highs()
 
     def dive(self, must: Mask, may: Mask) -> None:
         """Take one fractional column after another, leaving the branches without them to wait."""
         objective, priority_from = self.goal.objective, self.goal.priority_from
-        while self.nodes < _MOST_NODES and (x := self.relaxed(must, may)) is not None:
+        while (x := self.relaxed(must, may)) is not None:
             if (bound := float((x * objective).sum())) <= self.to_beat:
                 return
             chosen = x > 0.5

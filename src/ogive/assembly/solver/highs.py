@@ -87,6 +87,10 @@ class Highs:
         """The negative of the maximum, as HiGHS minimises."""
         return float(self._solver.getInfo().objective_function_value)
 
+    def prices(self) -> Floats:
+        """What the maximum would gain for each unit that each row's bound rose."""
+        return -np.array(self._solver.getSolution().row_dual)
+
     def reduced_costs(self) -> Floats:
         """The least that it costs to move each column off the bound on which it rests."""
         return np.abs(self._solver.getSolution().col_dual)  # type: ignore[no-any-return]

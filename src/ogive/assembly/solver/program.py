@@ -58,8 +58,20 @@ class Program(NamedTuple):
         return np.unique(kinds, return_inverse=True)[1]
 
 
+class Goal(NamedTuple):
+    """Maximise the columns' `objective` to within `gap`, by `deadline` on the monotonic clock.
+
+    Columns from `priority_from` on decide many others, and are branched on first.
+    """
+
+    objective: Floats
+    gap: float
+    deadline: float
+    priority_from: int
+
+
 @inlined
-def _activity(
+def activity(
     program: Program, row: int, must: Mask, may: Mask
 ) -> tuple[float, float, float, float]:
     """A row's settled part; the least and the most that it can come to; its largest open value."""
@@ -81,7 +93,7 @@ def tighten(program: Program, must: Mask, may: Mask) -> bool:
     while changed:
         changed = False
         for row in range(len(program.low)):
-            _, least, most, largest = _activity(program, row, must, may)
+            _, least, most, largest = activity(program, row, must, may)
             above, below = program.high[row] - least + SLACK, most - program.low[row] + SLACK
             if above < 0 or below < 0:
                 return False
@@ -101,7 +113,7 @@ def drop_dominated(
     """Of open columns that count alike, keep only as many of the best as could go together."""
     room = np.full(len(may), np.inf)
     for row in range(len(program.low)):
-        spare = program.high[row] - _activity(program, row, must, may)[1] + SLACK
+        spare = program.high[row] - activity(program, row, must, may)[1] + SLACK
         for at in range(program.starts[row], program.starts[row + 1]):
             if program.values[at] > 0:
                 kind = equivalents[program.columns[at]]
@@ -112,8 +124,8 @@ def drop_dominated(
 
 
 @kernel
-def remainder(program: Program, must: Mask, may: Mask) -> Program:
-    """The program in the open columns alone, without the rows that can no longer fail."""
+def remainder(program: Program, must: Mask, may: Mask) -> tuple[Program, Ints]:
+    """The program in the open columns alone, and its rows' numbers: those that can still fail."""
     place, width = np.empty(len(may), np.int32), 0
     for column in range(len(may)):
         place[column] = width if may[column] > must[column] else -1
@@ -121,14 +133,16 @@ def remainder(program: Program, must: Mask, may: Mask) -> Program:
     starts, columns = np.zeros(len(program.starts), np.int32), np.empty_like(program.columns)
     values = np.empty_like(program.values)
     low, high = np.empty_like(program.low), np.empty_like(program.high)
-    rows = size = 0
+    kept, rows, size = np.empty(len(low), np.int32), 0, 0
     for row in range(len(low)):
-        settled, least, most, _ = _activity(program, row, must, may)
+        settled, least, most, _ = activity(program, row, must, may)
         if least < program.low[row] - SLACK or most > program.high[row] + SLACK:
             for at in range(program.starts[row], program.starts[row + 1]):
                 columns[size], values[size] = place[program.columns[at]], program.values[at]
                 size += columns[size] >= 0
             low[rows], high[rows] = program.low[row] - settled, program.high[row] - settled
+            kept[rows] = row
             rows += 1
             starts[rows] = size
-    return Program(starts[: rows + 1], columns[:size], values[:size], low[:rows], high[:rows])
+    rest = Program(starts[: rows + 1], columns[:size], values[:size], low[:rows], high[:rows])
+    return rest, kept[:rows]

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ogive._core.arrays import Ints, Mask
-from ogive.assembly.solver.branching import BranchAndBound, Goal, is_solution
+from ogive.assembly.solver.branching import BranchAndBound, is_solution
 from ogive.assembly.solver.highs import linear_solver
-from ogive.assembly.solver.program import Program, drop_dominated, remainder, tighten
+from ogive.assembly.solver.program import Goal, Program, drop_dominated, remainder, tighten
 
 #: How many columns are worth branching on all at once.
 _CORE = 400
@@ -36,7 +36,7 @@ def _completed(
     solve: Callable[[Program, Goal], Mask | None],
 ) -> Mask | None:
     """The settled columns, and those of the rest that `solve` chooses."""
-    free, rest = np.flatnonzero(may > must), remainder(program, must, may)
+    free, (rest, _) = np.flatnonzero(may > must), remainder(program, must, may)
     goal = goal._replace(
         objective=goal.objective[free], priority_from=int(free.searchsorted(goal.priority_from))
     )
