@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 import polars as pl
-import tomli_w
 
 from ogive._core.arguments import shown
 from ogive._core.errors import InputError
@@ -17,7 +16,7 @@ from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.result import Calibration
 from ogive.io import toml_text
 from ogive.io.banks.writing import write_bank
-from ogive.io.designs import Tables, read_tables, write_design
+from ogive.io.designs import Tables, read_tables, tables_text, write_design
 from ogive.io.output import Destination, check_not_input, whole_folder, write_table, write_text
 from ogive.io.problems import warn
 from ogive.simulation.statistics.measures import plain_data
@@ -73,7 +72,7 @@ def write_files(fit: Calibration, folder: Path, target: Path, analysis: bool) ->
     write_bank(fit.design.bank, folder / _BANK)
     write_design(fit.design, folder / _DESIGN)
     tables = toml_text.parse((folder / _DESIGN).read_text("utf-8"))
-    write_text(tomli_w.dumps(_with_edits(tables, target)), folder / _DESIGN)
+    write_text(tables_text(_with_edits(tables, target)), folder / _DESIGN)
     schema = dict.fromkeys(Flag._fields, pl.String)
     write_table(pl.DataFrame(fit.problems, schema, orient="row"), folder / _PROBLEMS)
     summary: dict[str, Any] = {"format_version": FORMAT_VERSION}

@@ -1,6 +1,7 @@
 """Design files: TOML with a [bank] table, and then the tables that `Design` takes."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -111,9 +112,18 @@ def override(tables: Tables, name: str, value: Any) -> None:
     tables[key] = value
 
 
+def tables_text(tables: Mapping[str, Any]) -> str:
+    """TOML in which a list of plain values, such as a module or a row of a matrix, is one line."""
+
+    def joined(entries: re.Match[str]) -> str:
+        return "[" + " ".join(line.strip() for line in entries[1].split("\n")) + "]"
+
+    return re.sub(r"\[\n((?: +[^ \[\]{].*,\n)* +[^ \[\]{].*),\n *\]", joined, tomli_w.dumps(tables))
+
+
 def design_text(design: Design, bank_file: str = "bank.csv") -> str:
     """The design as TOML, for a bank that `write_bank` wrote to `bank_file`."""
-    return tomli_w.dumps({"version": VERSION, "bank": {"file": bank_file}, **design.settings()})
+    return tables_text({"version": VERSION, "bank": {"file": bank_file}, **design.settings()})
 
 
 def write_design(design: Design, path: Destination, bank_file: str = "bank.csv") -> None:

@@ -70,3 +70,11 @@ def test_other_designs_have_no_drafts():
             session.draft(session.item, 1)
     with pytest.raises(ogive.InputError, match="set review = false"):
         design(tables={"delivery": {"item_seconds": 30}})
+
+
+@pytest.mark.parametrize(("answered", "reason"), [(3, "ended"), (4, "max_items")])
+def test_a_test_ended_in_its_last_module_is_whole_only_without_blanks(answered, reason):
+    session = design().start().submit().submit()
+    for item in session.module.items[:answered]:
+        session = session.draft(item, 1)
+    assert restored(session.end()).stop_reason == reason

@@ -49,3 +49,13 @@ def test_whole_numbers_may_be_saved_with_a_decimal():
 def test_a_slip_in_letter_case_makes_no_module():
     with pytest.raises(ogive.InputError, match="item 4 is in module 2h, and item 3 in 2H"):
         panel(["1", "2E", "2H", "2h"])
+
+
+def test_parallel_panels_cross_only_when_told_to():
+    column = ["A1", "A2E", "A2H", "B1", "B2E", "B2H"]
+    for stated in ({}, {"transitions": "adjacent"}, {"transitions": {"A1": ["A2E", "A2H"]}}):
+        with pytest.raises(ogive.InputError, match="nothing says which modules follow"):
+            panel(column, stages=[2, 4], **stated)
+    assert len(panel(column, stages=[2, 4], transitions="all").routes) == 8
+    apart = {"A1": ["A2E", "A2H"], "B1": ["B2E", "B2H"]}
+    assert set(panel(column, transitions=apart).routes) == {"A1-A2E", "A1-A2H", "B1-B2E", "B1-B2H"}

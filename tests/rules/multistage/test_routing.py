@@ -235,8 +235,33 @@ def test_the_commands_write_a_design_that_runs_and_its_evaluation(tmp_path, caps
     assert status_of("evaluate", out / "design.toml", "--out", out / "exact.csv") == 0
     assert len((out / "exact.csv").read_text().splitlines()) == 82
     assert status_of("assemble", out / "design.toml", "--out", tmp_path / "again") == 2
+    assert status_of("assemble", plan, "--out", out) == 0
+    (out / "design.toml").write_text("# my own")
+    assert status_of("assemble", plan, "--out", out) == 2
+    assert (out / "design.toml").read_text() == "# my own"
 
 
 def test_a_simulee_who_is_a_stage_ahead_makes_nobody_else_skip_a_module():
     seen = [BANK.ids[:4]] * 20 + [[]] * 20
     assert_array_equal(ogive.simulate(design(), seed=1, seen=seen).length, [8] * 20 + [12] * 20)
+
+
+def test_a_summary_counts_every_route():
+    study = ogive.simulate(design(cuts=[[-0.4, 0.4], [2.5, 3]]), 200)
+    taken, routes = study.scores.report["route"].tolist(), study.summary().routes
+    assert routes == {name: taken.count(name) for name in study.design.panel.routes}
+    assert re.search(r"1-2H-3H +0 ", str(study.summary()))
+
+
+def test_a_comparison_keeps_passages_secret(tmp_path):
+    bank = {"b": CENTRES[:8], "module": ["1"] * 4 + ["2E", "2E", "2H", "2H"]}
+    bank = ogive.read_bank(bank | {"passage": ["P"] * 4 + [""] * 4})
+    content = {"passages": {"P": {"Text": "Call me Ishmael", "words": 3}}}
+    ogive.write_bank(bank, tmp_path / "bank.csv")
+    ogive.write_design(panel := design(bank, {"content": content}), tmp_path / "design.toml")
+    assert status_of("compare", tmp_path / "design.toml", "--baseline", "-o", tmp_path) == 0
+    for text in ((tmp_path / name).read_text() for name in ("report.html", "summary.json")):
+        assert "words" in text
+        assert "Ishmael" not in text
+    ogive.simulate(panel, 2).summary().to_dict()
+    assert panel.content.passages["P"]["Text"] == "Call me Ishmael"

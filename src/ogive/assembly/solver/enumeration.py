@@ -77,7 +77,7 @@ def _depth_first(
     work: int,
     best: Mask,
 ) -> tuple[bool, int]:
-    """Whether `best`, at first a guess, now holds the best solution above `floor`; the work left."""
+    """Whether `best`, at first a guess, is now the best solution above `floor`; the work left."""
     reduced, width = _reduced_costs(program, objective, prices), len(objective)
     # A stack of nodes. Each branch settles a column, which bounds its depth.
     musts, mays = np.zeros((width + 1, width), np.bool_), np.ones((width + 1, width), np.bool_)

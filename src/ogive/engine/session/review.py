@@ -45,6 +45,11 @@ class Module(NamedTuple):
     seconds: float | None
     seconds_left: float | None
 
+    @property
+    def is_full(self) -> bool:
+        """Whether every item has a response."""
+        return len(self.responses) == len(self.items)
+
 
 def module_of(session: SessionData) -> Module | None:
     if not (routing := session.design.routing) or session.item is None:

@@ -264,12 +264,15 @@ class SessionTransitions(SessionData):
         >>> design.start().end().stop_reason
         'ended'
         """
-        session = self
-        if any(draft.category is not None for draft in self.drafts.values()):
-            session = self._submitted("timed_out" if reason == "time_limit" else "skipped")
-        if session.stop_reason:
-            return session
-        return replace(session, item=None, stop_reason=reason, drafts={})
+        if self.stop_reason:
+            return self
+        if not (self.drafts and self.module and self.module.responses):
+            return self.stopped(reason)
+        session = self._submitted("timed_out" if reason == "time_limit" else "skipped")
+        return session if session.stop_reason and self.module.is_full else session.stopped(reason)
+
+    def stopped(self, reason: str) -> Self:
+        return replace(self, item=None, stop_reason=reason, drafts={})
 
     def as_answer(self, given: Any) -> Answer:
         """An `Answer` from an (item, response) pair in the design's codes."""

@@ -1,6 +1,7 @@
 """One study's summary, in words and tables."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ogive._core.text import counted
@@ -14,6 +15,7 @@ from ogive.simulation.statistics.summary import Summary
 
 _ACCURACY = ["Bias", "RMSE", "Mean SE", "95% coverage"]
 _POOR_COVERAGE = 0.93
+_MOST_ROUTES = 30
 
 GIVEN = (
     "Errors and coverage are measured from the values given as theta. If those were estimated "
@@ -24,6 +26,8 @@ GIVEN = (
 def study_view(summary: Summary) -> View:
     tables = [_accuracy_table(summary)] if summary.unscored < summary.examinees else []
     tables.append(_stops_table(summary))
+    if len(summary.routes) > 1:
+        tables.append(_routes_table(summary))
     if summary.classification:
         tables.append(_classes_table(summary.classification, summary.compared_with))
     details = [_bands_table(summary, name, trait) for name, trait in summary.traits.items()]
@@ -132,6 +136,18 @@ def _stops_table(summary: Summary) -> TextTable:
         for reason, count in summary.stop_reasons.items()
     ]
     return TextTable("Why tests stopped", ["Stop reason", "Tests", "Share"], rows)
+
+
+def _routes_table(summary: Summary) -> TextTable:
+    """In the panel's order. Past a screenful, only the commonest."""
+    shown = {route for route, _ in Counter(summary.routes).most_common(_MOST_ROUTES)}
+    rows = [
+        [route or "(none)", f"{count:,}", share(count, summary.examinees)]
+        for route, count in summary.routes.items()
+        if route in shown
+    ]
+    title = "Routes" if len(rows) == len(summary.routes) else f"The {len(rows)} commonest routes"
+    return TextTable(title, ["Route", "Tests", "Share"], rows)
 
 
 def _classes_table(found: Classification, compared_with: str | None) -> TextTable:

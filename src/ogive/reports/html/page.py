@@ -1,16 +1,15 @@
 """The HTML report: the conclusions, the plots and tables, and then how to get them again."""
 
-import re
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from typing import Any
 
 import jinja2
-import tomli_w
 
 from ogive._core.errors import InputError
 from ogive.calibration.result import Calibration
 from ogive.engine.design import Design
+from ogive.io.designs import tables_text
 from ogive.reports.findings.analysis import analysis_view
 from ogive.reports.findings.calibration import calibration_view, flagged_items
 from ogive.reports.findings.comparison import comparison_view
@@ -23,7 +22,7 @@ from ogive.reports.html.pictures import (
     study_pictures,
 )
 from ogive.simulation.comparison import Comparison
-from ogive.simulation.statistics.provenance import versions
+from ogive.simulation.statistics.provenance import shareable_settings, versions
 from ogive.simulation.statistics.summary import Summary
 from ogive.simulation.study import Study, summarize
 
@@ -101,8 +100,6 @@ def _page(
 def _described(design: Design) -> str:
     """The design's tables, with the rules that applied by default written out."""
     bank = design.bank
-    tables = {"stop": design.stop.given()} | design.settings()
+    tables = {"stop": design.stop.given()} | shareable_settings(design)
     about = f"# {repr(bank).strip('<>')}, read with D = {bank.D:g}"
-    # Lists read better on one line.
-    text = re.sub(r"(?<=\[)\n +|,\n *(?=\])", "", tomli_w.dumps(tables))
-    return f"{about}\n# Its fingerprint: {bank.fingerprint}\n\n" + re.sub(r",\n +", ", ", text)
+    return f"{about}\n# Its fingerprint: {bank.fingerprint}\n\n{tables_text(tables)}"

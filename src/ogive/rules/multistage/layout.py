@@ -123,7 +123,20 @@ def read_structure(settings: Multistage, difficulty: Mapping[str, float]) -> Str
             tuple(sorted(stage, key=lambda name: (above.get(name, np.inf), difficulty[name])))
             for stage in _inferred_stages(names, settings.stages, stated)  # type: ignore[arg-type]
         )
+    if settings.given().get("transitions") != "all":
+        _check_panels_apart(stages, stated)
     return _joined(stages, stated, settings.transitions == "adjacent")
+
+
+def _check_panels_apart(stages: Stages, stated: Transitions) -> None:
+    """Several first modules may begin separate panels, so what follows each is never assumed."""
+    for stage, following in pairwise(stages if len(stages[0]) > 1 else ()):
+        for name in (name for name in stage if name not in stated and len(following) > 1):
+            raise InputError(
+                f"there are {len(stages[0])} first modules, and nothing says which modules follow "
+                f"{name}. To keep parallel panels apart, list what follows each module in "
+                'transitions. If any module of the next stage may, set transitions = "all".'
+            )
 
 
 def _stated_transitions(settings: Multistage, names: Sequence[str]) -> Transitions:

@@ -180,6 +180,8 @@ class Transition:
         if (module := self.record.module(self.design)) and module.responses:
             self.submit_module("timed_out" if reason == "time_limit" else "skipped")
             self._set(item=None)  # The next one was never shown.
+            if self.record.stop_reason and not module.is_full:
+                self._adopt(self.session.stopped(reason))
         if self.record.stop_reason:
             return
         if self.record.saved:

@@ -10,7 +10,7 @@ from ogive._core.compiled import leaf
 from ogive.engine.design import Design
 
 _FEW_LEVELS, _MOST_LEVELS = 12, 100
-_NOT_CONTENT = re.compile(r"text|key|option\d+|se_.*")
+_NOT_CONTENT = re.compile(r"(passage_)?text|key|option\d+|se_.*")
 
 
 @dataclass(frozen=True)

@@ -24,5 +24,14 @@ def design_record(design: Design) -> dict[str, Any]:
     return {
         "fingerprint": design.fingerprint,
         "bank": {"items": len(bank), "D": bank.D, "fingerprint": bank.fingerprint},
-        "settings": design.settings(),
+        "settings": shareable_settings(design),
     }
+
+
+def shareable_settings(design: Design) -> dict[str, Any]:
+    """Without the passages' wording, which is as secret as the questions'."""
+    settings = design.settings()
+    for passage in settings.get("content", {}).get("passages", {}).values():
+        for name in [name for name in passage if name.lower() == "text"]:
+            del passage[name]
+    return settings

@@ -53,6 +53,8 @@ class Summary(Viewable):
         Test lengths, item exposure, decisions, content counts, and the error after each item.
     statuses, stop_reasons, notes : dict
         Counts of score statuses, of stop reasons, and of constraints that were relaxed.
+    routes : dict
+        In a multistage design, how many took each route, or stopped partway along one.
 
     Examples
     --------
@@ -73,6 +75,7 @@ class Summary(Viewable):
     items_needed: float
     statuses: dict[str, int]
     stop_reasons: dict[str, int]
+    routes: dict[str, int]
     notes: dict[str, Note]
     length: Length
     classification: Classification | None
@@ -131,6 +134,7 @@ class Summary(Viewable):
                 items_needed=by_length.items_needed(rmse) if rmse and by_length else math.nan,
                 statuses=_counted(STATUSES, tally.statuses),
                 stop_reasons=_counted(design.stop_reasons, tally.reasons),
+                routes=dict(tally.routes),
                 notes={
                     event: Note(tally.noted_examinees[event], times)
                     for event, times in sorted(tally.noted_times.items())

@@ -69,6 +69,7 @@ class Tally:
         self.reasons = np.zeros(len(design.stop_reasons), np.int64)
         self.confusion = np.zeros((len(design.stop.classes) + 1,) * 2, np.int64)
         self.undecided: Counter[str] = Counter()
+        self.routes = Counter(dict.fromkeys(design.panel.routes if design.panel else (), 0))
         self.content = ContentTally(design)
         self.noted_examinees: Counter[str] = Counter()
         self.noted_times: Counter[str] = Counter()
@@ -100,6 +101,8 @@ class Tally:
         self.statuses += np.bincount(study.scores.status_codes, minlength=len(self.statuses))
         self.reasons += np.bincount(study.reason_codes, minlength=len(self.reasons))
         self.content.add(items)
+        if self.design.panel:
+            self.routes.update(study.scores.report["route"].tolist())
         for event, times in study.notes.items():
             self.noted_examinees[event] += int(np.count_nonzero(times))
             self.noted_times[event] += int(times.sum())

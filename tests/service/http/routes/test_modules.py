@@ -95,3 +95,15 @@ def test_without_review_items_come_one_at_a_time(serve):
     service = serve(panel(review=False))
     assert service.taker().take(2, 2, 1, 1)["state"] == "finished"
     assert "review" in refusal(post(service, service.create(), "submit", stage=1), 422)
+
+
+@pytest.mark.parametrize("reason", ["time_limit", "ended"])
+def test_a_test_cut_short_in_its_last_module_says_so(serve, reason):
+    service = serve(panel(stop={"seconds": 60}))
+    session = service.create()
+    service.do(session, "start")
+    accepted(post(service, session, "submit", stage=1))
+    accepted(post(service, session, "changes", item="e1", response=1))
+    service.now += 100 if reason == "time_limit" else 10
+    done = service.do(session, "end")
+    assert (done["stop_reason"], pairs_of(done)[2:]) == (reason, [("e1", 1), ("e2", None)])
