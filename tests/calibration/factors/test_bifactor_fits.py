@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import ogive
+from ogive.calibration.em.bifactor import BifactorEStep
 from tests.calibration.simulated import Items, flagged, sat12
 from tests.quadrature.test_bifactor import bifactor_items, marginals, moments
 from tests.service.support import Service
@@ -61,8 +62,15 @@ def test_the_estimates_maximise_the_full_integral_and_the_errors_follow_its_curv
     np.testing.assert_allclose(errors, np.linalg.inv(information).diagonal() ** 0.5, rtol=0.03)
 
 
-def test_long_steep_testlets_are_integrated_exactly():
+def on_shared_grid(monkeypatch, shared):
+    """Overrule the choice between the shared grid and each person's own nodes."""
+    monkeypatch.setattr(BifactorEStep, "_grid_cost", lambda *_: 1000 if shared else np.inf)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_long_steep_testlets_are_integrated_exactly(monkeypatch, shared):
     """There the general trait's axis is far coarser than any one pattern of answers would need."""
+    on_shared_grid(monkeypatch, shared)
     items, answers = pilot("graded", people=200, count=41, specifics=2)
     fit = ogive.calibrate(answers, "graded", bifactor=specific_of(items), standard_errors=False)
     found, axis = Items.of(fit.bank), np.linspace(-6.5, 6.5, 105)
@@ -74,6 +82,26 @@ def test_long_steep_testlets_are_integrated_exactly():
         plane = sum(logs[item, answers[:, item].astype(int)] for item in np.flatnonzero(own))
         given_general *= np.exp(plane).reshape(-1, len(axis), len(axis)) @ weights
     assert fit.log_likelihood == pytest.approx(np.log(given_general @ weights).sum(), abs=1e-3)
+
+
+@pytest.mark.parametrize("traits", [3, 2])
+def test_own_nodes_and_the_shared_grid_agree_with_gaps_weights_and_groups(monkeypatch, traits):
+    _, answers = pilot(people=300, count=13, specifics=2, mean=np.repeat([-0.4, 0.4], 150))
+    answers[::5, 1::2] = answers[::9, :4] = answers[3] = np.nan
+    given = {"group": np.repeat([0, 1], 150), "weights": 1 + np.arange(300) % 3}
+    if traits == 3:
+        given["bifactor"] = {"x": [1, 3, 5, 7, 9], "y": [2, 4, 6, 8, 10]}
+    else:  # correlated, with items that measure both
+        given["traits"] = {"x": range(1, 10), "y": [2, 4, 8, 10, 11, 12, 13]}
+    fits = []
+    for shared in (True, False):
+        on_shared_grid(monkeypatch, shared)
+        fits.append(ogive.calibrate(answers, priors="always", **given))
+    grid, own = fits
+    assert own.log_likelihood == pytest.approx(grid.log_likelihood, abs=0.01)
+    np.testing.assert_allclose(own.bank.slopes, grid.bank.slopes, atol=0.005)
+    np.testing.assert_allclose(own.prior.covariance, grid.prior.covariance, atol=0.005)
+    np.testing.assert_allclose(own.estimates.errors, grid.estimates.errors, rtol=0.03)
 
 
 def test_ten_testlets_go_from_the_command_line_to_an_adaptive_test(tmp_path, command):

@@ -40,13 +40,12 @@ def e_steps_for(
 
     The traits are `independent` if their covariances are held at 0.
     """
-    grids: list[GridEStep | BifactorEStep] = [
-        GridEStep(answers, measures, np.abs(bank.slopes).argmax(axis=1))
-    ]
+    grid = GridEStep(answers, measures, np.abs(bank.slopes).argmax(axis=1))
+    if grid.suits(bank, prior):
+        return [grid]
     if (independent or prior.traits == 2) and (structure := BifactorStructure.of(bank)):
-        grids.append(BifactorEStep(answers, measures, structure.general, structure.specific))
-    suitable = (grid for grid in grids if grid.suits(bank, prior))
-    return [grid] if (grid := next(suitable, None)) else _adaptive(answers, measures)
+        return [BifactorEStep(answers, measures, structure.general, structure.specific)]
+    return _adaptive(answers, measures)
 
 
 def _adaptive(answers: Answers, measures: Mask) -> list[EStep]:

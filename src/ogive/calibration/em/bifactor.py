@@ -5,7 +5,7 @@ traits has this form too.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 
@@ -15,8 +15,9 @@ from ogive._core.arrays import Floats, Ints, aligned
 from ogive._core.compiled import kernel, summing
 from ogive._core.lazy import lazy
 from ogive._core.workers import in_order
+from ogive.calibration.em.adaptive_bifactor import AdaptiveBifactorEStep, frame
 from ogive.calibration.em.bundles import Bundles
-from ogive.calibration.em.expectation import AdaptiveEStep, EStep, Expectation
+from ogive.calibration.em.expectation import Expectation
 from ogive.calibration.em.expected_counts import (
     NO_SCORES,
     Scores,
@@ -31,43 +32,28 @@ from ogive.calibration.model.answers import Answers
 from ogive.irt import Bank
 from ogive.irt.families import CURVATURE, STEEPNESS
 from ogive.irt.priors import Normal
-from ogive.quadrature.fixed import FixedRule
 from ogive.quadrature.trapezoid import spacing_needed
 
 _REACH = 6.0  # population SDs
 _COARSENESS = 1.4  # the spacing, where 1 is good to 1e-7
 _NO_MASS = 1e-11
 _USES_OF_A_ROW = 128  # more than in one trait, as rows this long do not stay in the cache
-#: With two traits, adaptive nodes are cheaper than a larger grid.
-_MOST_NODES_FOR_TWO, _MOST_CELLS = 4096, 2**24
+_MOST_CELLS = 2**24
 
 
 @dataclass(frozen=True, eq=False)
-class BifactorEStep(EStep):
+class BifactorEStep(AdaptiveBifactorEStep):
     """The trapezoid rule, laid out afresh to suit the parameters at each use.
 
-    `specific` holds each item's specific trait, or the `general` one if it has none.
+    Where each person's own nodes cost less, they are used instead. The two are equally accurate.
     """
 
-    general: int
-    specific: Ints
-    noise = 1e-5
-
-    def suits(self, bank: Bank, prior: Normal) -> bool:
-        size = math.prod(self._needed(bank, prior))
-        return self._room(size) >= 1 and (prior.traits > 2 or size <= _MOST_NODES_FOR_TWO)
-
-    def suffices(self, bank: Bank, prior: Normal) -> bool:
-        return self._room(math.prod(self._needed(bank, prior))) >= 1
-
     def cost(self, bank: Bank, prior: Normal) -> int:
-        rows = len(self._bundles.rows) + 4 * len(self.answers) * prior.traits + 200 * len(bank)
-        return 1000 + rows * math.prod(self._needed(bank, prior)) // 2000
-
-    def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
-        return AdaptiveEStep(self.answers, self.measures, 1).rules(bank, prior, people)
+        return int(min(self._grid_cost(bank, prior), super().cost(bank, prior)))
 
     def expect(self, bank: Bank, prior: Normal, observed: bool = False) -> Expectation:
+        if self._grid_cost(bank, prior) > super().cost(bank, prior):
+            return super().expect(bank, prior, observed)
         answers, (offsets, rows, members), k = self.answers, self._bundles, prior.traits
         (nodes, first, second), width = self._grid(bank, prior), answers.counts.shape[1]
         size, items = nodes.shape[1], (bank.curves, bank.slopes, self.measures, bank.categories)
@@ -126,16 +112,14 @@ class BifactorEStep(EStep):
             members.append(csr_array(moved, shape=(found.shape[0], len(own) * width)))
         return Bundles(offsets, np.concatenate(rows), vstack(members, format="csr"))
 
-    def _room(self, size: int) -> float:
-        """How many tables with this many nodes would fit in the memory allowed."""
-        return float(_MOST_CELLS / (size * self._bundles.members.shape[0]))
+    def _grid_cost(self, bank: Bank, prior: Normal) -> float:
+        size, (_, rows, members) = math.prod(self._needed(bank, prior)), self._bundles
+        uses = len(rows) + len(self.answers) * prior.traits + 150 * int(bank.categories.sum())
+        return 1000 + uses * size / 2500 if size * members.shape[0] <= _MOST_CELLS else math.inf
 
     def _axes(self, prior: Normal) -> Floats:
-        """(traits, 2): how each trait moves along the grid's two standard normal axes."""
-        first = prior.covariance[self.general] / prior.sd[self.general]
-        second = np.sqrt(np.maximum(prior.covariance.diagonal() - first**2, 0))
-        second[self.general] = 0
-        return np.column_stack([first, second])
+        """(traits, 2): how each trait moves along the grid's two axes."""
+        return frame(prior.mean, prior.covariance, self.general)[1:].T
 
     def _needed(self, bank: Bank, prior: Normal) -> tuple[int, int]:
         """How many nodes each axis needs for the sharpest pattern."""
@@ -163,9 +147,7 @@ class BifactorEStep(EStep):
 
     def _grid(self, bank: Bank, prior: Normal) -> tuple[Floats, Floats, Floats]:
         """Nodes (traits, size), with the second axis running fastest; and each axis's weights."""
-        needed = self._needed(bank, prior)
-        share = min(1, self._room(math.prod(needed))) ** 0.5
-        units = [np.linspace(-_REACH, _REACH, int(size * share)) for size in needed]
+        units = [np.linspace(-_REACH, _REACH, size) for size in self._needed(bank, prior)]
         plane = np.array(np.meshgrid(*units, indexing="ij")).reshape(2, -1)
         first, second = (np.exp(-(unit**2) / 2) for unit in units)
         nodes = prior.mean[:, None] + self._axes(prior) @ plane

@@ -7,8 +7,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Mask
-from ogive._core.compiled import kernel
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive._core.compiled import kernel, leaf
 from ogive._core.workers import in_order, spans
 from ogive.calibration.model.answers import Answers
 from ogive.calibration.model.derivatives import Slots, add_answer, add_moments, tilt, workspace
@@ -16,6 +16,7 @@ from ogive.cohort import Patterns
 from ogive.estimation.modes import posterior_mode, posterior_peaks
 from ogive.irt import Bank
 from ogive.irt.families import widened
+from ogive.irt.families.base import Derivatives
 from ogive.irt.priors import Normal
 from ogive.quadrature import Integrand
 from ogive.quadrature.density import Densities
@@ -140,27 +141,38 @@ def _sum_up(
     k, size = placement[2].shape
     work, tilted = workspace(curves, size), np.empty((k + 1, size))
     score = np.empty(gradient.shape[1])
-    wanted = np.zeros(len(measures), np.bool_)
-    for item in range(len(measures)):
-        for trait in range(k):
-            wanted[item] |= measures[item, trait]
     for person in range(len(log_likelihoods)):
         nodes, weights, log_likelihoods[person] = fixed_quadrature(densities, placement, person)
         for g in range(size):
             weights[g] *= cases[person]
         tilt(weights, nodes, tilted)
         add_moments(nodes, tilted, moments)
-        for at in range(length):
-            item, category = widened(items[person, at]), widened(values[person, at])
-            if category >= 0 and wanted[item]:
-                add_answer(
-                    curves, slopes, measures, item, category, nodes, tilted,
-                    observed, work, score, information[item],
-                )  # fmt: skip
-                for slot in range(len(score)):
-                    gradient[item, slot] += score[slot]
-                    for other in range((slot + 1) * (observed and cases[person] > 0)):
-                        information[item, slot, other] += score[slot] * score[other] / cases[person]
+        add_answers(
+            curves, slopes, measures, items[person, :length], values[person, :length], nodes,
+            tilted, observed, cases[person], work, score, gradient, information,
+        )  # fmt: skip
+
+
+@leaf
+def add_answers(
+    curves: Floats, slopes: Floats, measures: Mask, items: Ints, values: Ints, nodes: Floats,
+    tilted: Floats, observed: bool, case: float, work: Derivatives, score: Floats,
+    gradient: Floats, information: Floats,
+) -> None:  # fmt: skip
+    """Add the derivatives of one person's answers. The weights in `tilted` sum to `case`."""
+    for at in range(len(items)):
+        item, category, wanted = widened(items[at]), widened(values[at]), False
+        for trait in range(len(nodes)):
+            wanted |= measures[item, trait]
+        if category >= 0 and wanted:
+            add_answer(
+                curves, slopes, measures, item, category, nodes, tilted,
+                observed, work, score, information[item],
+            )  # fmt: skip
+            for slot in range(len(score)):
+                gradient[item, slot] += score[slot]
+                for other in range((slot + 1) * (observed and case > 0)):
+                    information[item, slot, other] += score[slot] * score[other] / case
 
 
 @kernel

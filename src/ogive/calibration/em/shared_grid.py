@@ -105,18 +105,7 @@ class GridEStep(EStep):
 
     @lazy
     def _runs(self) -> Answers:
-        """The answers with an offset for each trait of each person."""
-        k, answers = self.measures.shape[1], self.answers
-        if k == 1:
-            return answers
-        runs = answers.people.astype(np.int64) * k + self.trait_of[answers.items]
-        order, lengths = np.argsort(runs, kind="stable"), np.bincount(runs, None, len(answers) * k)
-        return Answers(
-            item_ids=answers.item_ids,
-            offsets=np.append(0, lengths.cumsum()),
-            items=answers.items[order],
-            values=answers.values[order],
-        )
+        return self.answers.by_trait(self.trait_of, self.measures.shape[1])
 
     @lazy
     def _bundles(self) -> Bundles:

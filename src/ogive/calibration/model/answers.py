@@ -92,6 +92,19 @@ class Answers(SparseResponses):
             weights=self.case_weights[chosen],
         )
 
+    def by_trait(self, trait_of: Ints, traits: int) -> "Answers":
+        """With an offset for each trait of each person, given each item's trait."""
+        if traits == 1:
+            return self
+        runs = self.people.astype(np.int64) * traits + trait_of[self.items]
+        order = np.argsort(runs, kind="stable")
+        return Answers(
+            item_ids=self.item_ids,
+            offsets=np.append(0, np.bincount(runs, None, len(self) * traits).cumsum()),
+            items=self.items[order],
+            values=self.values[order],
+        )
+
     def weighted(self, weights: Floats) -> "Answers":
         """With sampling weights, scaled to sum to Kish's effective sample size.
 
