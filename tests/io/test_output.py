@@ -78,6 +78,8 @@ def test_a_folders_files_appear_together_or_not_at_all(tmp_path):
 
 
 def test_a_bad_destination_is_refused(save):
+    with pytest.raises(InputError, match=r"only as \.csv, \.tsv, \.txt, \.xlsx, \.parquet\.$"):
+        write_table({"x": [1]}, save("", "t.sav"))
     with pytest.raises(InputError, match=r"Did you mean '\.xlsx'"):
         write_table({"x": [1]}, save("", "t.xls"))
     with pytest.raises(InputError, match="cannot be written"):

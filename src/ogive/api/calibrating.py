@@ -109,6 +109,7 @@ def calibrate(
     from ogive.calibration import banks, fit
     from ogive.calibration.dropping import without_items
     from ogive.calibration.model.specification import AUTO, common_slope, models_of
+    from ogive.io.calibrations import input_files
     from ogive.io.pilots.items import read_item_list, specific_traits
     from ogive.io.pilots.people import groups_in, weights_in
     from ogive.io.pilots.responses import (
@@ -125,6 +126,7 @@ def calibrate(
     if keep:  # What the anchors' own calibration left out may be wanted now.
         coding = {"extras": ()} | Coding.of(coding, "responses").given()
     known, declared, tables = _bank_and_tables(anchors, coding)
+    inputs = input_files(responses, items, Coding.of(coding, "responses").key, anchors)
     measured = {name: list(map(str, members)) for name, members in (traits or {}).items()}
     models = {} if isinstance(model, str) else {str(item): name for item, name in model.items()}
     if refit:
@@ -168,13 +170,14 @@ def calibrate(
         fixed=fixed,
         known=known,
         admitted=answers.item_ids if admit == ["all"] else refit + admit,
-        groups=groups_in(answers, group) if isinstance(group, str) else group,
+        groups=groups_in(answers, group, declared) if isinstance(group, str) else group,
         coding=declared,
         tables=tables,
         bifactor=None if bifactor is None else specific_traits(bifactor, known),
         exploratory=exploratory,
         weights=None if weights is None else weights_in(answers, weights),
         read_choices=choice_reader(responses, answers, known, declared, columns),
+        inputs=inputs,
     )
     return fit.calibrate(*without_items(answers, plan, drop), method)
 
@@ -189,7 +192,8 @@ def write_calibration(
     fit : Calibration
         What `calibrate` returned.
     folder : path
-        A new folder, or an earlier calibration's. A bank or design of your own is never replaced.
+        A new folder, or an earlier calibration's. A bank or design of your own is never replaced,
+        nor is a file that `fit` was made from, such as its anchors.
     analysis : bool, default True
         Whether to compute the item and model statistics, and write items.csv and the rest too.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, compress
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -79,6 +80,7 @@ class Plan:
     weights: Floats | None = None
     #: Reads the responses again, unmarked, if distractors are asked for.
     read_choices: Callable[[], Choices] | None = None
+    inputs: tuple[Path, ...] = ()
 
 
 def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
@@ -134,6 +136,7 @@ def calibrate(responses: Responses, plan: Plan, method: Method) -> Calibration:
         answers=len(answers.values),
         estimates=estimates,
         analysis=analysis,
+        inputs=plan.inputs,
         _read_choices=plan.read_choices,
         _tables=plan.tables,
         _flags=(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, groupby
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,6 +91,8 @@ class Calibration(Statistics):
         At the maximum, before a learned prior shrinks the estimates. Compare models by these.
     parameters, people, answers : int
         How many were estimated, how many answered, and how many answers they gave.
+    inputs : tuple of Path
+        The files that it was made from, which `write_calibration` will not replace.
 
     Examples
     --------
@@ -111,6 +114,7 @@ class Calibration(Statistics):
     people: int
     answers: int
     estimates: FittedModel = field(repr=False)
+    inputs: tuple[Path, ...] = field(repr=False)
     _tables: Mapping[str, Any] = field(repr=False)
     _flags: tuple[Flag, ...] = field(repr=False)
     _checks: tuple[Callable[[], Iterable[Flag]], ...] = field(repr=False)

@@ -85,8 +85,8 @@ def calibrate(
 
     from ogive._core.errors import InputError
     from ogive.api import calibrating
-    from ogive.io.calibrations import calibration_folder, write_files
-    from ogive.io.designs import files_of, read_design_or_bank
+    from ogive.io.calibrations import calibration_folder, input_files, write_files
+    from ogive.io.designs import read_design_or_bank
     from ogive.io.harnesses.logs import holds_logs
     from ogive.reports.findings.analysis import analysis_view
 
@@ -95,8 +95,7 @@ def calibrate(
     tables = ((*name.split("."), value) for name, value in options.overrides(context).items())
     coding = {setting: value for table, setting, value in tables if table == "responses"}
     report = studies.wants_report(report, out)
-    inputs = [file for file in (responses, items, key) if file]
-    inputs += files_of(anchors) if anchors else []
+    inputs = input_files(responses, items, key, anchors)
     with calibration_folder(out, inputs) as folder, Console(stderr=True).status("Calibrating"):
         fit = calibrating.calibrate(
             responses,

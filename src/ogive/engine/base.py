@@ -273,7 +273,10 @@ class BaseDesign(Frozen):
             raise InputError(f"the responses have no column {by!r} for [prior] by.")
         # The design may name its groups by an SPSS file's codes, or by their labels.
         by_label = any(label in groups for label in responses.labels.get(column, {}).values())
-        return responses.labelled(column) if by_label else responses.extras[column]
+        codes = responses.extras[column]
+        absent = self.responses.no_answers(codes)
+        pairs = zip(codes, responses.labelled(column) if by_label else codes, strict=True)
+        return [None if c in absent and str(name) not in groups else name for c, name in pairs]
 
 
 def _constraints(bank: Bank, tables: Mapping[str, Any]) -> Constraints:

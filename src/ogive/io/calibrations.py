@@ -14,11 +14,13 @@ from ogive._core.errors import InputError
 from ogive.calibration.analysis.likelihood_ratio import Likelihood, model_and_data
 from ogive.calibration.diagnostics.flags import Flag
 from ogive.calibration.result import Calibration
+from ogive.engine.design import Design
 from ogive.io import toml_text
 from ogive.io.banks.writing import write_bank
-from ogive.io.designs import Tables, read_tables, tables_text, write_design
+from ogive.io.designs import Tables, files_of, read_tables, tables_text, write_design
 from ogive.io.output import Destination, check_not_input, whole_folder, write_table, write_text
 from ogive.io.problems import warn
+from ogive.irt import Bank
 from ogive.simulation.statistics.measures import plain_data
 
 _FIGURES = (
@@ -45,13 +47,22 @@ _OURS = ("version", "bank", "benchmark")
 
 
 def write_calibration(fit: Calibration, folder: Destination, analysis: bool) -> None:
-    with calibration_folder(folder) as draft:
+    with calibration_folder(folder, fit.inputs) as draft:
         write_files(fit, draft, Path(folder), analysis)
 
 
-def calibration_folder(
-    folder: Destination, inputs: Iterable[Path] = ()
-) -> AbstractContextManager[Path]:
+def input_files(*sources: object) -> tuple[Path, ...]:
+    """The files behind those of a calibration's inputs that are paths, banks or designs."""
+    files: list[Path] = []
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            files += files_of(Path(source).expanduser().absolute())
+        elif isinstance(source, Design | Bank):
+            files += (source.bank if isinstance(source, Design) else source).files
+    return tuple(files)
+
+
+def calibration_folder(folder: Destination, inputs: Iterable[Path]) -> AbstractContextManager[Path]:
     """A draft whose files all appear at once, in place of an earlier calibration's.
 
     It replaces none of the `inputs`, and no bank or design of the user's own.

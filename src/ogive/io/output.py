@@ -13,6 +13,7 @@ from typing import IO, Any
 import polars as pl
 
 from ogive._core.errors import InputError, suggestion
+from ogive._core.text import listing
 from ogive.io import drafts
 from ogive.io.tables import cells
 
@@ -35,8 +36,8 @@ def write_batches(batches: Iterable[Columns], path: Destination | None) -> None:
     frames = map(_frame, batches)
     suffix = ".csv" if path is None else Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
-        hint = suggestion(suffix, _SUFFIXES)
-        raise InputError(f"{path}: the extension must say which kind of table to write.{hint}")
+        hint = suggestion(suffix, [known for known in _SUFFIXES if known[:3] == suffix[:3]])
+        raise InputError(f"{path}: Ogive writes tables only as {listing(_SUFFIXES)}.{hint}")
     with _whole_output() if path is None else whole_file(path) as stream:
         if suffix == ".xlsx":
             _write_workbook(pl.concat(frames), stream)

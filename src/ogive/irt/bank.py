@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -163,6 +164,7 @@ class Bank(ItemFunctions, Viewable):
         )
         self.curves = pack(np.array([CODES[model] for model in self.models]), *shapes)
         self._derived: dict[Hashable, Any] = {}
+        self._files: tuple[Path, ...] = ()
         self._freeze()
 
     def __repr__(self) -> str:
@@ -302,6 +304,15 @@ class Bank(ItemFunctions, Viewable):
         """This bank with further pictures and sounds, by their paths from its folder."""
         return self._taken(np.arange(len(self)), self.attributes, media) if media else self
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Those that it was read from, which a calibration anchored to it must not replace."""
+        return self._files
+
+    def came_from(self, files: Iterable[Path]) -> "Bank":
+        self._files = tuple(files)
+        return self
+
     def _taken(
         self,
         at: Ints,
@@ -321,7 +332,7 @@ class Bank(ItemFunctions, Viewable):
             D=self.D,
             population=self.population,
             media={**self.media, **(media or {})},
-        )
+        ).came_from(self._files)
 
     def derived(self, key: Hashable, build: Callable[[], T]) -> T:
         """A table that follows from the bank, built once. Only the latest few are kept."""

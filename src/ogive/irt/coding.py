@@ -149,6 +149,10 @@ class Coding(Settings):
         """The spellings that mean no answer."""
         return frozenset(self.absences)
 
+    def no_answers(self, values: Iterable[Any]) -> set[Any]:
+        """Those of a column's values that mean no answer."""
+        return {value for value in set(values) if normalized_code(value) in self.unanswered}
+
     @cached_property
     def absences(self) -> dict[str, int]:
         """Each of those with its kind: UNANSWERED or SKIPPED."""

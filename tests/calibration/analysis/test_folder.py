@@ -99,6 +99,44 @@ def test_the_anchors_are_never_written_over(calibrate, anchors):
     assert Path("fit/bank.csv").read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "anchors",
+    [
+        lambda: "fit/design.toml",
+        lambda: ogive.read_design("fit/design.toml"),
+        lambda: ogive.read_bank("fit/bank.csv").select(IDS[:4]),
+    ],
+)
+def test_nor_does_python_write_over_them(calibrate, ratings, anchors, tmp_path, monkeypatch):
+    calibrate("--model graded --out fit --no-analysis")
+    before = Path("fit/bank.csv").read_bytes()
+    fit = ogive.calibrate(ratings, anchors=anchors(), coding={"lowest": 1}, priors="never")
+    monkeypatch.chdir("fit")
+    with pytest.raises(ogive.InputError, match="is also an input"):
+        ogive.write_calibration(fit, ".", analysis=False)
+    assert Path("bank.csv").read_bytes() == before
+    for _ in range(2):
+        ogive.write_calibration(fit, tmp_path / "linked", analysis=False)
+
+
+def test_a_code_for_no_answer_is_no_group(ratings):
+    ratings.with_columns(site=np.tile(["n", "s", "NA", "-99"], 100)).write_csv("sites.csv")
+    coding = {"lowest": 1, "missing": -99}
+    with pytest.warns(match="site is -99 have no group"):
+        fit = ogive.calibrate("sites.csv", "graded", group="site", coding=coding, priors="never")
+    sizes = {name: group.people for name, group in fit.groups.items()}
+    assert sizes == {"n": 100, "s": 100, "(others)": 200}
+
+    def scores(**groups):
+        prior = {"by": "site", "groups": {"n": {"mean": 1}, "s": {"mean": -1}} | groups}
+        return ogive.score(ogive.Design(fit.bank, prior=prior, responses=coding), "sites.csv").theta
+
+    plain = ogive.score(ogive.Design(fit.bank, responses=coding), ratings).theta
+    assert np.allclose(scores()[2::4], plain[2::4], atol=1e-4)
+    assert np.allclose(scores()[3::4], plain[3::4], atol=1e-4)
+    assert (scores(NA={"mean": 1})[2::4] > plain[2::4] + 0.01).all()
+
+
 def test_a_bank_of_the_users_own_is_never_written_over(calibrate, command):
     Path("bank.csv").write_text("id,b\nmine,0")
     Path("live.toml").write_text('[bank]\nfile = "bank.csv"')

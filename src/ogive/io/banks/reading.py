@@ -135,7 +135,7 @@ def inspect_bank(
             parameters, with_numbered_keys(parameters, attributes), model, float(D), population
         )
     if isinstance(source, str | os.PathLike) and not is_reopening():
-        bank = with_media(bank, Path(source).parent)
+        bank = with_media(bank.came_from([Path(source).absolute()]), Path(source).parent)
     assumed = _assumptions(bank, found, unstated, parameters)
     return BankReading(bank, found, table.description, assumed)
 

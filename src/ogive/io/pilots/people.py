@@ -8,9 +8,9 @@ import polars as pl
 
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError, suggestion
-from ogive.io.responses.columns import (
-    person_columns,
-)
+from ogive._core.text import listing
+from ogive.io.problems import warn
+from ogive.io.responses.columns import person_columns
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source
 from ogive.io.tables.table import open_table
@@ -18,8 +18,17 @@ from ogive.irt import Responses
 from ogive.irt.coding import Coding
 
 
-def groups_in(responses: Responses, column: str) -> Sequence[Any]:
-    return responses.labelled(_extra(responses, column))
+def groups_in(responses: Responses, column: str, coding: Coding) -> Sequence[Any]:
+    """Each person's group, which is None where the column holds a code for no answer."""
+    codes = responses.extras[column := _extra(responses, column)]
+    absent = coding.no_answers(codes)
+    # An item's code for no answer, such as 9, might be a real group's.
+    if declared := sorted(map(str, absent - Coding().no_answers(absent))):
+        warn(
+            f"people whose {column} is {listing(declared)} have no group, as that means no answer."
+        )
+    pairs = zip(codes, responses.labelled(column), strict=True)
+    return [None if code in absent else label for code, label in pairs]
 
 
 def _extra(responses: Responses, column: str) -> str:
