@@ -25,6 +25,7 @@ from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
 _VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+_COMPILER = hashlib.sha256(Path(__file__).with_name("compiler.py").read_bytes()).hexdigest()
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _UNUSABLE = OSError, RuntimeError  # The second is raised for a user with no home folder.
 
@@ -70,8 +71,8 @@ class KernelCache:
             )
 
     def _file(self, signature: Any, context: Any) -> Path:
-        processor = context.codegen().magic_tuple()
-        key = _digest((_VERSIONS, processor, self._kernel, self._kernel.unroll, signature))
+        tools = _VERSIONS, _COMPILER, context.codegen().magic_tuple()
+        key = _digest((tools, self._kernel, self._kernel.unroll, signature))
         return self.cache_path / f"{self._kernel.__name__}-{key[:32]}.bin"
 
 
