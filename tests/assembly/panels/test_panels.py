@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import ogive
+from ogive.assembly.panels.content import RouteContent
+from ogive.rules.constraints.content import Content
 from tests import oracle
 from tests.assembly import made_up
 from tests.support import ROOT
@@ -111,3 +113,22 @@ def test_what_cannot_be_assembled_is_named(multistage, constraints, message):
     multistage = {"stages": [1, 2], "items": 6} | multistage
     with pytest.raises(ogive.InputError, match=re.escape(message)):
         ogive.Design(made_up.bank(), multistage=multistage, content={"constraints": constraints})
+
+
+@pytest.mark.parametrize(
+    ("bounds", "expected"),
+    [({"exactly": 3}, [{1}, {2}, {3}]), ({"min": 2, "max": 4}, [{1, 2}, {1, 2, 3}, {2, 3}])],
+)
+def test_an_order_keeps_from_a_stage_only_the_levels_that_cannot_be_there(bounds, expected):
+    levels = np.tile([1, 2, 3], 10)
+    bank = ogive.read_bank({"b": np.linspace(-2, 2, 30), "model": "rasch", "level": levels})
+    constraints = [{"per": "level", **bounds}, {"type": "order", "attribute": "level"}]
+    blueprint = Content(constraints=constraints).blueprint(bank)
+    allowed = RouteContent(blueprint).by_stage([3, 3, 3], bank.scored, np.inf)
+    assert [set(levels[stage].tolist()) for stage in allowed] == expected
+
+
+def test_parallel_panels_come_within_their_gap_of_the_best():
+    multistage = {"stages": [1, 3], "items": 8, "panels": 3}
+    bank = ogive.read_bank(ROOT / "benchmarks" / "workloads" / "one_trait_3pl.csv")
+    assert ogive.Design(bank, multistage=multistage).panel.gap < 0.02

@@ -1,14 +1,17 @@
 """What every route through a panel must cover."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
-from ogive.assembly.blueprint import Blueprint
+from ogive._core.arrays import Floats, Ints, Mask
+from ogive.assembly.blueprint import Blueprint, Progress
 from ogive.assembly.conflicts import Requirement
+from ogive.assembly.objective import ONE_ITEM
 from ogive.assembly.rows import counting
 from ogive.assembly.solver.program import SLACK, Row
 
@@ -29,6 +32,28 @@ class RouteContent(NamedTuple):
             for number, due in enumerate([*shares * length, 0])
         ]
         return [Requirement("[content] proportions", rows)]
+
+    def by_stage(self, lengths: Sequence[int], usable: Mask, deadline: float) -> Mask:
+        """(stages, items): the usable items, less those that the order keeps out of each stage."""
+        allowed, ends = np.tile(usable, (len(lengths), 1)), np.cumsum(lengths)
+        if not (blueprint := self.blueprint):
+            return allowed
+        scored, total = blueprint.columns.scored, int(ends[-1])
+        anything, whole = Progress(np.zeros_like(scored), scored), range(total, total + 1)
+
+        def fewest_before(ranks: Floats, rank: float) -> int:
+            before = ranks < rank
+            test = blueprint.best(anything, -before.astype(float), ONE_ITEM, whole, deadline)
+            return int(before[test].sum())
+
+        # The second pass counts from the end of the test.
+        for sign, places in ((1, ends), (-1, total - ends + lengths)):
+            ranks = sign * blueprint.ordering.rank
+            levels = np.unique(ranks[~np.isnan(ranks)])
+            for stage, room in enumerate(places):
+                first_out = bisect_left(levels, room, key=partial(fewest_before, ranks))
+                allowed[stage] &= ~np.isin(ranks, levels[first_out:])
+        return allowed
 
     def fault(self, modules: Sequence[Ints]) -> str | None:
         """What is wrong with the route through these modules, if anything."""

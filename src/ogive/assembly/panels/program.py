@@ -30,11 +30,10 @@ class PanelProgram:
     ) -> None:
         self.plan, self.content, self.items = plan, content, candidates.shape[-1]
         blueprint = content.blueprint
-        passages = len(blueprint.columns.passages) if blueprint else 0
-        wanted = np.broadcast_to(
-            candidates, (1 if averaged else plan.panels, len(plan.sizes), self.items)
-        )
-        wanted = np.pad(wanted, ((0, 0), (0, 0), (0, passages)), constant_values=True)
+        wanted = np.broadcast_to(candidates, (len(plan.sizes), self.items))
+        members = blueprint.columns.members.values() if blueprint else ()
+        wanted = np.column_stack([wanted, *(wanted[:, items].any(axis=1) for items in members)])
+        wanted = np.tile(wanted, (1 if averaged else plan.panels, 1, 1))
         self.x = np.where(wanted, wanted.cumsum().reshape(wanted.shape) - 1, -1)
         self.whole = self.width = int(wanted.sum())
         links = list(blueprint.columns.links()) if blueprint else []
@@ -144,6 +143,12 @@ class PanelProgram:
         dense = np.zeros(self.width)
         dense[list(costs)] = list(costs.values())
         return rows, dense
+
+    def sizes(self, target: Target) -> Floats:
+        """For each 0-1 column, the most information that it can give. Passages outweigh items."""
+        peaks = target.information.max(axis=(0, 1))
+        peaks = np.pad(peaks, (0, self.x.shape[2] - self.items), constant_values=peaks.sum())
+        return np.broadcast_to(peaks, self.x.shape)[self.x >= 0]
 
     def chosen(self, values: Floats) -> Floats:
         """(panels, modules, items): the columns' values, 0 for any left out."""

@@ -1,4 +1,4 @@
-"""Finding the best panels: a relaxation over the whole bank, then a search among its best items."""
+"""Finding the best panels: a relaxation over the whole bank, then rounding and search."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -15,8 +15,9 @@ from ogive.assembly.panels.plan import PanelPlan
 from ogive.assembly.panels.program import PanelProgram
 from ogive.assembly.panels.target import Target
 from ogive.assembly.rows import counting
+from ogive.assembly.solver.diving import dive
 from ogive.assembly.solver.highs import Highs, OutOfTime
-from ogive.assembly.solver.program import SLACK, Program, Row
+from ogive.assembly.solver.program import SLACK, WHOLE, Program, Row, remainder
 from ogive.irt import Bank
 from ogive.irt.priors import Prior
 
@@ -25,6 +26,8 @@ from ogive.irt.priors import Prior
 _GAP, _PARALLEL_GAP, _MOST_NODES = 0.005, 0.015, 200
 _MOST_COLUMNS = 2_000_000
 _RIVALS = 1000
+#: For each place in a module, the candidates to try besides those that the relaxation uses.
+_SPARE = 1.5
 
 Panels = list[list[Ints]]
 
@@ -43,7 +46,9 @@ def assemble_panels(
             "Assemble fewer panels at a time, or allow fewer transitions."
         )
     try:
-        found = _search(PanelProgram(plan, content, usable, averaged=True), target, deadline)
+        by_stage = content.by_stage(plan.lengths, usable, deadline)
+        by_module = by_stage.repeat(list(map(len, plan.stages)), axis=0)
+        found = _search(PanelProgram(plan, content, by_module, averaged=True), target, deadline)
     except OutOfTime:
         raise InputError(
             f"no panel was found or ruled out in {seconds:g} s. Raise time_limit, or widen the "
@@ -83,44 +88,73 @@ def _undominated(bank: Bank, target: Target, plan: PanelPlan, content: RouteCont
 def _search(whole: PanelProgram, target: Target, deadline: float) -> tuple[Mask, float] | None:
     """(panels, modules, items), and a bound on the objective. None if there is no panel."""
     plan, relaxation = whole.plan, Highs().interruptible()
-    _load(relaxation, whole, whole.requirements(), target, whole_numbers=False)
+    rows, costs = _stated(whole, whole.requirements(), target)
+    relaxation.load(rows, -costs)
     if (x := interruptibly(partial(relaxation.solve, deadline))) is None:
         return None
     bound = relaxation.objective()
-    costs = np.where(x > 1e-6, -1, relaxation.reduced_costs())
-    costs = np.where(whole.x[:, :, : whole.items] >= 0, whole.chosen(costs), np.inf).min(axis=0)
-    ranks = costs.argsort(axis=1, kind="stable").argsort(axis=1)
-    few = (costs < 0) | (ranks < 3 * plan.panels * np.array(plan.sizes)[:, None])
-    for candidates in (few & (costs < np.inf), costs < np.inf):
+    for candidates in _widening(whole, x, relaxation.reduced_costs()):
         program = PanelProgram(plan, whole.content, candidates)
-        solver = _integer_solver(_GAP if plan.panels == 1 else _PARALLEL_GAP)
-        _load(solver, program, program.requirements(), target, whole_numbers=True)
-        if (x := interruptibly(partial(solver.best_found, deadline, _MOST_NODES))) is not None:
-            return program.chosen(x) > 0.5, bound
+        if (found := _best_among(program, target, bound, deadline)) is not None:
+            return program.chosen(found) > 0.5, bound
     return None
+
+
+def _widening(whole: PanelProgram, x: Floats, costs: Floats) -> tuple[Mask, Mask]:
+    """(modules, items): those that the relaxation uses or nearly does; and then all."""
+    every, used = whole.x[0, :, : whole.items] >= 0, whole.chosen(x)[0] >= WHOLE
+    costs = np.where(used, -1, np.where(every, whole.chosen(costs)[0], np.inf))
+    if blueprint := whole.content.blueprint:
+        # An item's own cost leaves out its passage's, and is no guide.
+        for items in blueprint.columns.members.values():
+            costs[:, items] = np.where(used[:, items].any(axis=1, keepdims=True), -1, np.inf)
+    ranks = costs.argsort(axis=1, kind="stable").argsort(axis=1)
+    wanted = (costs < 0).sum(axis=1) + _SPARE * np.array(whole.plan.sizes)
+    return every & (costs < np.inf) & (ranks < wanted[:, None]), every
+
+
+def _best_among(
+    program: PanelProgram, target: Target, bound: float, deadline: float
+) -> Floats | None:
+    """By rounding, if that comes near enough to the bound; or else by a search from there."""
+    gap, requirements = _GAP if program.plan.panels == 1 else _PARALLEL_GAP, program.requirements()
+    rows, costs = _stated(program, requirements, target)
+    relaxation = Highs()
+    relaxation.load(rows, -costs)
+    halfway = (monotonic() + deadline) / 2
+    x = interruptibly(partial(dive, relaxation, program.sizes(target), halfway))
+    if x is not None and relaxation.objective() * (1 - gap) <= bound:
+        return x
+    solver = _integer_solver(gap)
+    solver.load(rows, -costs, np.arange(program.width) < program.whole)
+    if x is not None:
+        solver.start_from(x)
+    try:
+        return interruptibly(partial(solver.best_found, deadline, _MOST_NODES))
+    except OutOfTime:
+        if x is None:
+            raise
+        return x
 
 
 def _integer_solver(gap: float = 0.0) -> Highs:
     return Highs(mip_rel_gap=gap, mip_feasibility_tolerance=SLACK / 10).interruptible()
 
 
-def _load(
-    solver: Highs,
-    program: PanelProgram,
-    requirements: Sequence[Requirement],
-    target: Target | None,
-    whole_numbers: bool,
-) -> None:
+def _stated(
+    program: PanelProgram, requirements: Sequence[Requirement], target: Target | None
+) -> tuple[Program, Floats]:
+    """The rows that can fail, and the columns' costs."""
     rows, costs = program.objective(target) if target else ([], np.zeros(program.width))
     rows += [*program.fixed, *(row for each in requirements for row in each.rows)]
-    is_whole = (np.arange(program.width) < program.whole) & whole_numbers
-    solver.load(Program.of(rows or [counting(np.arange(0), 0, 0)]), -costs, is_whole)
+    every, is_open = Program.of(rows or [counting(np.arange(0), 0, 0)]), np.ones(len(costs), bool)
+    return remainder(every, ~is_open, is_open)[0], costs
 
 
 def _conflict(program: PanelProgram, deadline: float) -> InputError:
     def impossible(some: list[Requirement]) -> bool:
         solver = _integer_solver()
-        _load(solver, program, some, None, whole_numbers=True)
+        solver.load(*_stated(program, some, None), np.arange(program.width) < program.whole)
         try:
             return interruptibly(partial(solver.solve, deadline)) is None
         except OutOfTime:

@@ -15,16 +15,15 @@ from ogive._core.errors import InputError
 from ogive._core.workers import interruptibly
 from ogive.assembly.solver.enumeration import enumerated
 from ogive.assembly.solver.highs import integer_solver, linear_solver
-from ogive.assembly.solver.program import Goal, Program, tighten
+from ogive.assembly.solver.program import WHOLE, Goal, Program, tighten
 
 #: Turns of so much work for enumeration, and then of branching up to so many nodes. Neither
 #: always wins: the first is the quicker with sums, and the second with passages.
 _TURNS = ((500_000, 100), (40_000_000, 300))
-_WHOLE = 1e-6
 
 
 def is_solution(program: Program, x: Floats) -> bool:
-    return bool(np.abs(x - (x > 0.5)).max() < _WHOLE) and program.holds(x > 0.5)
+    return bool(np.abs(x - (x > 0.5)).max() < WHOLE) and program.holds(x > 0.5)
 
 
 class _Branch(NamedTuple):
@@ -75,7 +74,7 @@ class BranchAndBound:
                 too_costly = (self.solver.reduced_costs() > bound - self.to_beat) & (may > must)
                 must[too_costly] = may[too_costly] = chosen[too_costly]
             fraction = np.where(may > must, np.abs(x - chosen), -1)
-            first = priority_from if fraction[priority_from:].max(initial=0) >= _WHOLE else 0
+            first = priority_from if fraction[priority_from:].max(initial=0) >= WHOLE else 0
             if fraction[column := first + fraction[first:].argmax()] < 0:
                 return
             without = _Branch(-bound, -self.nodes, must.copy(), may.copy())

@@ -45,6 +45,13 @@ class Highs:
         columns = np.arange(len(may), dtype=np.int32)
         self._solver.changeColsBounds(len(may), columns, must.astype(float), may.astype(float))
 
+    def fix(self, column: int, value: float) -> None:
+        self._solver.changeColBounds(column, value, value)
+
+    def start_from(self, x: Floats) -> None:
+        """Give an integer solve a solution to improve on."""
+        self._solver.setSolution(len(x), np.arange(len(x), dtype=np.int32), x)
+
     def solve(self, deadline: float, beat: float = -np.inf) -> Floats | None:
         """The best point; None if there is none, or once it is plain that none passes `beat`."""
         solver = self._solver

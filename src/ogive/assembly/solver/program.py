@@ -13,6 +13,8 @@ from ogive._core.compiled import inlined, kernel
 
 #: By how much a row may miss its bounds, through rounding alone.
 SLACK = 1e-8
+#: How near to 0 or 1 a relaxed column must be to count as that.
+WHOLE = 1e-6
 
 
 class Row(NamedTuple):
