@@ -70,8 +70,9 @@ def render(source: str, files: Mapping[str, MediaFile]) -> Rendered:
             media[files[name].digest] = media_type(name)
         if not use.label and not use.is_sound:
             warnings.append(f"the picture {use.address[:60]} has no alternative text.")
-    text = HtmlSummary(_cleaned(html, lambda address: address)).text
-    return Rendered(text, _cleaned(html, addresses.get), media, tuple(warnings))
+    shown = _cleaned(html, addresses.get)
+    text = HtmlSummary(_cleaned(html, lambda address: address) if given.media else shown).text
+    return Rendered(text, shown, media, tuple(warnings))
 
 
 def media_names(source: str) -> Iterator[str]:

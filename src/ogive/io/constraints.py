@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from ogive._core.errors import InputError
 from ogive._core.stored import is_reopening, refuse_new
@@ -13,7 +16,7 @@ from ogive.assembly.passages import BOUNDS, USUAL_NAMES
 from ogive.io.problems import within
 from ogive.io.tables import cells
 from ogive.io.tables.grids import ROW
-from ogive.io.tables.table import ROW_NAMES, open_grid, open_table
+from ogive.io.tables.table import ROW_NAMES, counts_up, open_grid, open_table
 from ogive.irt import Bank
 
 Record = dict[str, Any]
@@ -67,22 +70,32 @@ def load_matrices(multistage: Record, folder: Path) -> Record:
 
 
 def _read_matrix(path: Path) -> list[list[float]]:
-    """As R writes one, with or without the names of its rows and columns."""
+    """As R writes one, with or without the names of its rows and columns, or a title."""
     grid = open_grid(path, lambda name: False, path.name)
-    rows = [row for batch in grid.batches(0) for row in batch.iter_rows(named=True)]
-    numbers, lines = [row.pop(ROW) for row in rows], [list(row.values()) for row in rows]
-    header = grid.names or (lines[0] if lines else [])
-    is_header = not all(cells.is_number(cell or "") for cell in header)
-    first_row = int(is_header and not grid.names)
-    first_column = int(is_header and (header[0] or "").lower() in ROW_NAMES)
+    frame = pl.concat(grid.batches(0), how="diagonal")
+    filled = [column for column in frame.drop(ROW) if column.count()]
+    rows = zip(frame[ROW], *(column.fill_null("") for column in filled), strict=True)
+    lines = [(number, line) for number, *line in rows if any(line)]
+    above = [grid.names] if grid.names else []
+    while lines and _is_heading(lines[0][1]):
+        above.append(lines.pop(0)[1])
+    is_counted = counts_up([line[0] for _, line in lines])
+    # R's write.table gives row names no header cell.
+    has_row_names = any(
+        (line[0].lower() in ROW_NAMES and all(line[1:]))
+        or (is_counted and all(line[:-1]) and not line[-1])
+        for line in above
+    )
     matrix = []
-    for number, line in list(zip(numbers, lines, strict=True))[first_row:]:
-        for cell in line[first_column:] if any(line) else ():
-            if not cells.is_number(cell or ""):
-                raise InputError(f"{path.name}, row {number}: {cell or ''!r} is not a number.")
-        if any(line):
-            matrix.append([float(cell.replace(",", ".")) for cell in line[first_column:]])
+    for number, line in lines:
+        for cell in filterfalse(cells.is_number, line := line[has_row_names:]):
+            raise InputError(f"{path.name}, row {number}: {cell!r} is not a number.")
+        matrix.append([float(cell.replace(",", ".").replace("−", "-")) for cell in line])
     return [[int(value) if value.is_integer() else value for value in row] for row in matrix]
+
+
+def _is_heading(line: list[str]) -> bool:
+    return line[0].lower() in ROW_NAMES or not any(map(cells.is_number, line))
 
 
 def with_attributes(bank: Bank, path: Path) -> Bank:

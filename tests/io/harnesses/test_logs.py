@@ -137,3 +137,12 @@ def test_a_bank_may_know_the_samples_by_their_own_ids(tmp_path):
     inspect_run(tmp_path / "1.json", "a", ["C", "I", "C"])
     with pytest.warns(match="left out 1 that the bank lacks"):
         assert read(tmp_path, ogive.Bank([1, 1], [0, 0], ids=["2", "1"])) == {"a": [0, 1]}
+
+
+def test_samples_are_found_under_a_downloads_name_and_another_encoding_is_named(tmp_path):
+    path = lm_eval_run(tmp_path / "m", "arc", [1, 0])
+    path = path.rename(path.with_name(f"{path.stem} (1).JSONL"))
+    assert read(tmp_path) == {"m": [1, 0]}
+    path.write_text(path.read_text(), "utf-16")
+    with pytest.raises(ogive.InputError, match="row 1 is not UTF-8"):
+        read(tmp_path)

@@ -39,6 +39,30 @@ def test_xml_is_read_in_its_own_encoding(convert, encoding):
     )
 
 
+@pytest.mark.parametrize("start", ['<?xml version="1.0" encoding="utf-16"?>', "\ufeff\r\n<?xml?>"])
+def test_utf8_is_read_after_a_false_start(convert, start):
+    start = start.replace("<?xml?>", '<?xml version="1.0"?>')
+    assert convert(start + SINGLE.replace("A!", "é")).question().options[0] == "é"
+
+
+def test_a_folder_finds_its_files_as_windows_would(convert, tmp_path):
+    (folder := tmp_path / "export" / "Media").mkdir(parents=True)
+    (folder / "CAFE\u0301.PNG").write_bytes(PNG)
+    (folder.parent / "item.xml").write_text(showing("media\\café.png"), "utf-8")
+    assert len(convert(folder.parent).design.bank.media) == 1
+    (bank := folder.parent / "bank.csv").write_text(
+        "id,format,text\nq,markdown,![x](media\\café.png)", "utf-8"
+    )
+    assert read_bank(bank).media["media/café.png"].read() == PNG
+
+
+def test_an_archive_need_not_say_that_its_names_are_utf8(convert, tmp_path):
+    convert({"a.xml": showing("é.png"), "XX.png": PNG})
+    path = tmp_path / "export.zip"
+    path.write_bytes(path.read_bytes().replace(b"XX.png", "é.png".encode()))
+    assert len(convert(path).design.bank.media) == 1
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [

@@ -90,7 +90,7 @@ def _slope_columns(table: ParameterTable) -> tuple[list[str], list[str] | None]:
     if named:
         # Capitals in a trait's name are meant only if the rest of the header has none.
         headers = [table.origins[column] for column in named]
-        return named, [h[2:] if h.startswith("a_") else h[2:].lower() for h in headers]
+        return named, list(map(trait_of, headers))
     if any(re.fullmatch(r"a\d+", column) for column in table.numbers):
         return [f"a{trait + 1}" for trait in range(table.series("a").shape[1])], None
     return ["a"], None
@@ -219,3 +219,8 @@ def _translate(
             if column == f"{prefix}1" and column not in table.numbers:
                 column = prefix
         table.fault(at, slopes.get(column, column), cause)
+
+
+def trait_of(header: str) -> str:
+    """Of `a_<trait>`. Where a spreadsheet has put the header in capitals, they mean nothing."""
+    return header[2:] if header.startswith("a_") else header[2:].lower()

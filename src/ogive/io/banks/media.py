@@ -7,6 +7,7 @@ from pathlib import Path
 from ogive._core.errors import InputError
 from ogive.content.questions import Questions
 from ogive.io.output import whole_file
+from ogive.io.tables.folders import Folder
 from ogive.irt import Bank
 from ogive.irt.media import MediaFile, media_type
 
@@ -21,7 +22,7 @@ def with_media(bank: Bank, folder: Path, markdown: Iterable[str] | None = None) 
     A file that is absent is a fault of its question alone: the bank can still be simulated.
     """
     sources = Questions(bank).markdown_sources() if markdown is None else markdown
-    return bank.with_media(dict(_files(filter(_MAY_USE_MEDIA.search, sources), folder.resolve())))
+    return bank.with_media(dict(_files(filter(_MAY_USE_MEDIA.search, sources), Folder(folder))))
 
 
 def write_media(bank: Bank, folder: Path) -> None:
@@ -37,15 +38,14 @@ def write_media(bank: Bank, folder: Path) -> None:
             stream.write(file.read())
 
 
-def _files(sources: Iterable[str], folder: Path) -> Iterator[tuple[str, MediaFile]]:
+def _files(sources: Iterable[str], folder: Folder) -> Iterator[tuple[str, MediaFile]]:
     names: set[str] = set()
     for source in sources:
         from ogive.content.markup import media_names
 
         names.update(filter(media_type, media_names(source)))
     for name in sorted(names):
-        path = (folder / name).resolve()
-        if path.is_relative_to(folder) and path.is_file():
+        if path := folder.file(name):
             if (size := path.stat().st_size) > MAX_MEDIA_BYTES:
                 limit = f"the limit is {MAX_MEDIA_BYTES // 2**20} MB"
                 raise InputError(f"{path} has {size / 2**20:.1f} MB, but {limit}.")

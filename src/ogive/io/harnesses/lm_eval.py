@@ -11,7 +11,10 @@ from ogive.io.harnesses.marks import LoggedMark, chosen, json_lines, right_or_wr
 from ogive.io.problems import within
 from ogive.irt.coding import Coding
 
-_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+#: A second download has " (1)" before its extension.
+_NAME = re.compile(
+    r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)( .*)?\.jsonl", re.IGNORECASE
+)
 #: A row's other keys are metrics. Older versions do not list them.
 _FIELDS = re.compile(r"doc|doc_id|target|arguments|(filtered_)?resps|filter|\w+_hash")
 

@@ -88,5 +88,8 @@ def json_lines(path: Path) -> Iterator[dict[str, Any]]:
             if line.strip():
                 try:
                     yield json.loads(line)
+                except UnicodeError:
+                    cause = "Was the file cut short, or saved in another encoding?"
+                    raise InputError(f"row {number} is not UTF-8 text. {cause}") from None
                 except (ValueError, RecursionError):
                     raise InputError(f"row {number} is not whole JSON. Was it cut short?") from None

@@ -11,6 +11,7 @@ import polars as pl
 from ogive._core.errors import InputError, suggestion
 from ogive._core.text import listing
 from ogive.calibration.model.fixing import FIXABLE
+from ogive.io.banks.building import trait_of
 from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
@@ -81,7 +82,7 @@ def read_item_list(source: Source, coding: Coding) -> ItemList:
     if isinstance(source, str | os.PathLike):
         bank = with_media(bank, Path(source).parent)
     models = frame[headers["model"]] if "model" in headers else [None] * len(ids)
-    traits = {headers[name][2:]: _marked(table, frame, headers[name], ids) for name in marks}
+    traits = {trait_of(h): _marked(table, frame, h, ids) for h in map(headers.__getitem__, marks)}
     if "trait" in headers:
         for item, names in zip(ids, frame[headers["trait"]], strict=True):
             for name in filter(None, map(str.strip, re.split("[,;+]", names or ""))):

@@ -3,21 +3,22 @@
 import posixpath
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
-from unicodedata import normalize
 from urllib.parse import unquote
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from ogive._core.errors import InputError
 from ogive.io.banks.media import MAX_MEDIA_BYTES
 from ogive.io.questions.trees import Element, parse_xml
 from ogive.io.tables.files import File
+from ogive.io.tables.folders import Folder, folded
 from ogive.io.tables.limits import check_expansion
 
 MAX_FILES, MAX_XML_BYTES, MAX_TAGS = 100_000, 256 * 2**20, 5_000_000
 MANIFEST = "imsmanifest.xml"
+_UTF8_FLAG = 0x800
 
 
 class LimitError(InputError):
@@ -36,19 +37,15 @@ class Package:
     """A folder. Names are relative to it, with / between their parts."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._tags = folder.resolve(), 0
+        self._folder, self._tags = Folder(folder), 0
 
     def names(self) -> Iterator[str]:
-        for count, path in enumerate(self._folder.rglob("*")):
+        for count, path in enumerate(self._folder.path.rglob("*")):
             self._check_count(count)
-            yield path.relative_to(self._folder).as_posix()
+            yield path.relative_to(self._folder.path).as_posix()
 
     def __contains__(self, name: str) -> bool:
-        try:
-            path = (self._folder / name).resolve()
-            return path.is_relative_to(self._folder) and path.is_file()
-        except (OSError, ValueError, RuntimeError):
-            return False
+        return self._folder.file(name) is not None
 
     def find(self, address: str, *folders: str) -> str | None:
         """The file that an address names, from the first of these folders that has it."""
@@ -77,8 +74,9 @@ class Package:
         return Document(name, *parse_xml(content))
 
     def _open(self, name: str, limit: int) -> IO[bytes]:
-        self._check_size(name, (self._folder / name).stat().st_size, limit)
-        return (self._folder / name).open("rb")
+        path = self._folder.file(name) or self._folder.path / name
+        self._check_size(name, path.stat().st_size, limit)
+        return path.open("rb")
 
     @staticmethod
     def _check_count(count: int) -> None:
@@ -100,20 +98,20 @@ class ZipPackage(Package):
         super().__init__(path)
         self._check_count(len(archive.filelist))
         self._archive = archive
-        self._entries = {_folded(entry.filename): entry for entry in archive.filelist}
+        self._entries = {folded(_name(entry)): entry for entry in archive.filelist}
         unpacked = sum(entry.file_size for entry in archive.filelist)
         check_expansion(
             "it", path.stat().st_size, unpacked, advice="Unzip it, and give the folder."
         )
 
     def names(self) -> Iterator[str]:
-        return (entry.filename.replace("\\", "/") for entry in self._entries.values())
+        return map(_name, self._entries.values())
 
     def __contains__(self, name: str) -> bool:
-        return not name.startswith(("/", "../")) and _folded(name) in self._entries
+        return not name.startswith(("/", "../")) and folded(name) in self._entries
 
     def _open(self, name: str, limit: int) -> IO[bytes]:
-        entry = self._entries[_folded(name)]
+        entry = self._entries[folded(name)]
         self._check_size(name, entry.file_size, limit)
         # The other methods cannot be stopped at the size that the entry declares.
         if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
@@ -144,6 +142,9 @@ def _xml_files(package: Package) -> list[str]:
     return [name for name in visible if posixpath.basename(name).lower() == MANIFEST] or visible
 
 
-def _folded(name: str) -> str:
-    """Exports from Windows and macOS differ from their own links in case and in accents."""
-    return normalize("NFC", posixpath.normpath(name.replace("\\", "/"))).casefold()
+def _name(entry: ZipInfo) -> str:
+    """Windows may write backslashes, and macOS writes UTF-8 without saying so."""
+    name = entry.filename.replace("\\", "/")
+    with suppress(UnicodeError):
+        return name if entry.flag_bits & _UTF8_FLAG else name.encode("cp437").decode()
+    return name

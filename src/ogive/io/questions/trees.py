@@ -19,6 +19,8 @@ Element = Any
 
 _MAX_DIGITS = 60
 _HYPHEN = re.compile(r"-([a-z])")
+#: Blank lines, and the claim of UTF-16 that .NET leaves in text which it then saves as UTF-8.
+_FALSE_START = re.compile(rb"\A(\xef\xbb\xbf|)\s*(<\?xml[^>]*utf-16[^>]*>)?", re.IGNORECASE)
 _TOO_DEEP = etree.XPath(f"boolean({'/'.join('*' * MAX_DEPTH)})")
 
 
@@ -33,7 +35,7 @@ def parse_xml(content: bytes) -> tuple[Element, str]:
         remove_pis=True,
     )
     try:
-        root = etree.fromstring(content.lstrip(), parser)
+        root = etree.fromstring(_FALSE_START.sub(rb"\1", content, 1), parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"it is not well-formed XML: {error.msg}.") from None
     declared = root.getroottree().docinfo.internalDTD

@@ -36,7 +36,8 @@ class Table:
         self._places: dict[str, int] = {}
         for at, name in enumerate(header):
             if name in self._places and name:
-                raise InputError(f"{self.name} has two columns called {name!r}. Rename one.")
+                advice = "Rename one." + " If it has no header, set layout." * cells.is_number(name)
+                raise InputError(f"{self.name} has two columns called {name!r}. {advice}")
             if name == "*" or (name.startswith("^") and name.endswith("$")):
                 # Polars would take it for a pattern that selects other columns.
                 raise InputError(f"{self.name}: a column cannot be called {name!r}. Rename it.")

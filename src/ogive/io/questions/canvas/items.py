@@ -4,7 +4,7 @@ import html
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from textwrap import shorten
 
 from ogive._core.errors import InputError
@@ -27,6 +27,7 @@ _TYPES = re.compile(
 )
 _FILE_BASE = re.compile(r"(\$|%24)IMS[-_]CC[-_]FILE_?BASE(\$|%24)/?")
 _PASSAGE = "parent_stimulus_item_ident"
+_SHARED_MATERIALS = "presentation_material//material"
 _LONGEST_TITLE = 60
 _FULL_QUIZZES = "non_cc_assessments"
 #: New Quizzes labels the two ends of an order.
@@ -71,6 +72,9 @@ class _QuizReader:
         self._shuffled = shuffled
         self._items = {item: _metadata(item) for item in document.root.iter("item")}
         self._texts = {item.get("ident"): item for item in filter(self._is_text, self._items)}
+        # Each of these searches all the items that an element holds.
+        self._shared_materials = cache(lambda group: group.findall(_SHARED_MATERIALS))
+        self._category = cache(_category)
 
     def read(self) -> None:
         name, passages = self._document.name, set(map(self._passage_of, self._items))
@@ -111,7 +115,7 @@ class _QuizReader:
         if about.get("points_possible"):
             draft.points = number(about["points_possible"])
         for holder in item.iterancestors("assessment", "objectbank"):
-            draft.category = holder.get("title") or _metadata(holder).get("bank_title", "")
+            draft.category = self._category(holder)
             is_shuffled = holder.get("ident") in self._shuffled and "true_false" not in kind
             if is_shuffled and draft.options and "shuffle" not in draft.cells:
                 draft.shuffle()
@@ -128,7 +132,7 @@ class _QuizReader:
         if id:
             draft.converter.notes.append(f"its group names a passage, {id}, that the export lacks.")
         for section in item.iterancestors("section"):
-            if materials := section.findall("presentation_material//material"):
+            if materials := self._shared_materials(section):
                 return section.get("ident", ""), content(materials)
         return None
 
@@ -167,6 +171,10 @@ def _metadata(element: Element) -> dict[str, str]:
     block = element.find("itemmetadata" if element.tag == "item" else "qtimetadata")
     fields = [] if block is None else list(block.iter("qtimetadatafield"))
     return {text_of(each, "fieldlabel"): text_of(each, "fieldentry") for each in reversed(fields)}
+
+
+def _category(holder: Element) -> str:
+    return holder.get("title") or _metadata(holder).get("bank_title", "")
 
 
 def _is_stem(element: Element, taken: set[Element]) -> bool:
