@@ -164,8 +164,9 @@ def _form(design: Design, items: str | Iterable[str] | None) -> Bank:
     form = design.bank if ids == design.bank.ids else design.bank.select(map(str, ids))
     if trials := list(compress(form.ids, ~form.scored)):
         raise InputError(f"trial items have no parameters to score by: {listing(trials)}.")
-    steps = np.diff(form.weights, prepend=0)
-    turns = np.count_nonzero(steps < 0, axis=1) * np.count_nonzero(steps > 0, axis=1)
+    steps = form.weights.copy()
+    steps[:, 1:] -= form.weights[:, :-1]
+    turns = (steps < 0).sum(axis=1) * (steps > 0).sum(axis=1)
     if unordered := list(compress(form.ids, turns)):
         warn(
             f"The categories of {listing(unordered)} are not in order, so a higher sum need not "

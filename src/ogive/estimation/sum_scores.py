@@ -45,7 +45,7 @@ def sum_score_moments(bank: Bank, prior: Prior, bounds: Floats) -> SumScoreMomen
     totals = np.zeros((1, 1))
     for nodes, weights, distribution in parts:
         centred = nodes - prior.mean[traits]
-        powers = np.hstack([np.ones((len(nodes), 1)), centred, centred**2])
+        powers = np.concatenate([np.ones((len(nodes), 1)), centred, centred**2], axis=1)
         totals = totals + distribution.T @ (weights[:, None] * powers)
     probability = totals[:, 0]
     with np.errstate(invalid="ignore"):  # A sum can be too unlikely to represent.

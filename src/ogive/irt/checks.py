@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError, suggestion
-from ogive.irt.families import CODES, WEIGHTED, names_where
+from ogive.irt.families import CODES, WEIGHTED, is_among, names_where
 
 MAX_ITEMS = 200_000
 MAX_TRAITS = 50
@@ -70,7 +70,7 @@ def check_items(
 
 
 def _each(faulty: Mask, column: str, cause: str, *values: NDArray[Any]) -> Iterator[ItemFault]:
-    for position in np.flatnonzero(faulty):
+    for position in faulty.nonzero()[0]:
         yield ItemFault(int(position), column, cause.format(*(v[position] for v in values)))
 
 
@@ -97,9 +97,9 @@ def _slope_faults(slopes: Mapping[str, Floats]) -> Iterator[ItemFault]:
 def _category_faults(
     models: NDArray[np.str_], intercepts: Floats, weights: Floats
 ) -> Iterator[ItemFault]:
-    binary = np.isin(models, names_where(lambda family: family.binary))
-    ordered = np.isin(models, names_where(lambda family: family.ordered))
-    weighted, given = np.isin(models, WEIGHTED["own"]), ~np.isnan(intercepts)
+    binary = is_among(models, names_where(lambda family: family.binary))
+    ordered = is_among(models, names_where(lambda family: family.ordered))
+    weighted, given = is_among(models, WEIGHTED["own"]), ~np.isnan(intercepts)
     yield from _each(~given[:, 0] & (models != "trial"), "intercept1", "is blank.")
     yield from _each(given.any(axis=1) & (models == "trial"), "model", "trial takes no parameters.")
     for c in range(given.shape[1]):
@@ -120,7 +120,7 @@ def _category_faults(
 def _asymptote_faults(
     models: NDArray[np.str_], lower: Floats, upper: Floats
 ) -> Iterator[ItemFault]:
-    allowed = np.isin(models, names_where(lambda family: family.asymptotes))
+    allowed = is_among(models, names_where(lambda family: family.asymptotes))
     hint = " Is this column on the logit scale?"
     bad_lower, bad_upper = ~((lower >= 0) & (lower < 1)), ~((upper > 0) & (upper <= 1))
     yield from _each(bad_lower, "lower", "is {:g}, but must be in [0, 1)." + hint, lower)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import inlined, kernel, leaf
+from ogive._core.compiled import exponential, inlined, kernel, leaf
 from ogive.irt.families import TOP, floor_of, multiply, widened
 
 # The two products of a `Product` are folded into its log before they can leave this much range.
@@ -37,6 +37,16 @@ def project_nodes(slopes: Floats, item: int, nodes: Floats, z: Floats) -> None:
             for g in range(len(z)):
                 z[g] = a * axis[g] + (z[g] if started else 0.0)
             started = True
+
+
+@kernel
+def chances_at(curves: Floats, item: int, category: int, z: Floats) -> Floats:
+    """One answer's probability at each z."""
+    log, above, below = np.zeros(len(z)), np.ones(len(z)), np.ones(len(z))
+    constant = multiply(curves, item, category, z, (log, above, below, np.empty((2, len(z)))))
+    for g in range(len(z)):
+        above[g] *= exponential(constant + log[g]) / below[g]
+    return above
 
 
 @leaf

@@ -7,6 +7,8 @@ import numpy as np
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
 
+_LANES = 32  # points at once: enough to vectorise, and few enough to stay in the cache
+
 
 def lord_wingersky(probabilities: Floats, categories: Ints, start: Floats | None = None) -> Floats:
     """(points, sums): the probability of each sum of categories, counted from 0.
@@ -15,7 +17,8 @@ def lord_wingersky(probabilities: Floats, categories: Ints, start: Floats | None
     `categories` has each item's number of them. `start` is the result for earlier items.
     """
     start = np.ones((len(probabilities), 1)) if start is None else np.ascontiguousarray(start)
-    return _add_items(start, np.ascontiguousarray(probabilities), categories.astype(np.int64))
+    by_category = np.ascontiguousarray(probabilities.mT)  # which is how a bank lays them out
+    return _add_items(start, by_category, categories.astype(np.int64))
 
 
 def rest_scores(
@@ -35,18 +38,24 @@ def rest_scores(
 @kernel
 def _add_items(start: Floats, probabilities: Floats, categories: Ints) -> Floats:
     out = np.empty((len(start), start.shape[1] + categories.sum() - len(categories)))
-    old, new = np.empty(out.shape[1]), np.empty(out.shape[1])
-    for point in range(len(start)):
-        size = start.shape[1]
-        for total in range(size):
-            old[total] = start[point, total]
+    old, new = np.zeros((out.shape[1], _LANES)), np.zeros((out.shape[1], _LANES))
+    chances = np.zeros(_LANES)
+    for first in range(0, len(start), _LANES):
+        size, lanes = start.shape[1], min(_LANES, len(start) - first)
+        for lane in range(lanes):
+            for total in range(size):
+                old[total, lane] = start[first + lane, total]
         for item in range(len(categories)):
-            new[: size + categories[item] - 1] = 0.0
+            new[: size + categories[item] - 1].fill(0.0)
             for category in range(categories[item]):
-                p, shifted = probabilities[point, item, category], new[category:]
+                for lane in range(lanes):
+                    chances[lane] = probabilities[first + lane, category, item]
+                shifted = new[category:]
                 for total in range(size):
-                    shifted[total] += p * old[total]
+                    for lane in range(len(chances)):
+                        shifted[total, lane] += chances[lane] * old[total, lane]
             old, new, size = new, old, size + categories[item] - 1
-        for total in range(size):
-            out[point, total] = old[total]
+        for lane in range(lanes):
+            for total in range(size):
+                out[first + lane, total] = old[total, lane]
     return out

@@ -117,7 +117,7 @@ def gauss_hermite(points: int) -> tuple[Floats, Floats]:
 
 def trapezoid(points: int, low: float, high: float) -> tuple[Floats, Floats]:
     weights = np.full(points, (high - low) / (points - 1))
-    weights[[0, -1]] /= 2
+    weights[0] = weights[-1] = weights[0] / 2
     return np.linspace(low, high, points), weights
 
 

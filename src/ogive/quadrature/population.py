@@ -13,9 +13,7 @@ from ogive.quadrature.trapezoid import eased, spacing_needed
 
 def axis_sizes(bank: Bank, prior: Prior, box: Floats, items: int | None = None) -> list[int]:
     """The points per trait that integrate a product of this many items' curves, by default all."""
-    units = (
-        np.abs(bank.slopes) / np.where(bank.discrimination, abs(bank.discrimination), 1)[:, None]
-    )
+    units = np.abs(bank.slopes / np.where(bank.discrimination, bank.discrimination, 1)[:, None])
     curvatures = np.sort(bank.sharpness[:, :1] * units**2, axis=0)[::-1][:items].sum(axis=0)
     curvatures += np.linalg.inv(prior.covariance).diagonal()
     steepest = (bank.sharpness[:, 1:] * units).max(axis=0)
@@ -36,17 +34,18 @@ def population_grid(
     Nodes over `reach` SDs out are dropped. If the box `cut`s the density off, they crowd its edges.
     """
     axes = [_axis(size, low, high, cut) for size, low, high in zip(sizes, *box, strict=True)]
-    nodes, widths = (
-        np.stack(np.meshgrid(*parts, indexing="ij"), axis=-1).reshape(-1, len(axes))
-        for parts in zip(*axes, strict=True)
-    )
+    shape = [len(points) for points, _ in axes]
+    nodes, widths = np.empty((*shape, len(axes))), np.ones(shape)
+    for trait, (points, weights) in enumerate(axes):
+        along = -1, *[1] * (len(axes) - 1 - trait)
+        nodes[..., trait] = points.reshape(along)
+        widths *= weights.reshape(along)
+    nodes = nodes.reshape(-1, len(axes))
     centred = nodes - prior.mean
     squares = ((centred @ prior.precisions[0]) * centred).sum(axis=1)
-    near = squares - squares.min() <= reach**2
-    nodes, weights = (
-        nodes[near],
-        (widths.prod(axis=1) * np.exp((squares.min() - squares) / 2))[near],
-    )
+    squares -= squares.min()
+    near = squares <= reach**2
+    nodes, weights = nodes[near], widths.ravel()[near] * np.exp(-squares[near] / 2)
     if isinstance(prior, Jeffreys):
         weights *= np.sqrt(np.abs(np.linalg.det(bank.test_information(nodes))))
     return nodes, weights / weights.sum()

@@ -122,11 +122,18 @@ def _rest_means(offsets: Ints, items: Ints, values: Ints, means: Floats, scales:
     for person in range(len(offsets) - 1):
         totals.fill(0.0)
         counts.fill(0.0)
-        for at in range(offsets[person], offsets[person + 1]):
-            rest[at] = values[at] - means[items[at]]
-            totals[scales[items[at]]] += rest[at]
-            counts[scales[items[at]]] += 1
-        for at in range(offsets[person], offsets[person + 1]):
-            scale = scales[items[at]]
-            rest[at] = (totals[scale] - rest[at]) / (counts[scale] - 1)
+        answers = range(np.uint64(offsets[person]), np.uint64(offsets[person + 1]))
+        # Neighbours mostly share a scale, and a sum is quicker in a variable than in an array.
+        scale, total, count = 0, 0.0, 0.0
+        for at in answers:
+            item = np.uint32(items[at])
+            if scales[item] != scale:
+                totals[scale], counts[scale], scale = total, count, scales[item]
+                total, count = totals[scale], counts[scale]
+            rest[at] = own = values[at] - means[item]
+            total, count = total + own, count + 1
+        totals[scale], counts[scale] = total, count
+        for at in answers:
+            own_scale = np.uint32(scales[np.uint32(items[at])])
+            rest[at] = (totals[own_scale] - rest[at]) / (counts[own_scale] - 1)
     return rest

@@ -5,8 +5,10 @@ categories they are the same statistic.
 """
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from ogive._core.lazy import lazy
 from ogive._core.workers import spans
 
 _PEOPLE_AT_ONCE = 2**13
+_MANY_MARGINS = 2000
 
 
 class Direction(NamedTuple):
@@ -154,6 +157,20 @@ def m2(
         "cfi": float(1 - excess / max(null - null_df, excess, 1e-300)),
         "tli": float((null_ratio - statistic / df) / (null_ratio - 1)),
     }
+
+
+def blas_threads(margins: int) -> AbstractContextManager[Any]:
+    """NumPy and SciPy each have threads for BLAS, which spin between calls. Where calls are short,
+    one library's then hold up the other's for many times as long as the work takes."""
+    return _thread_pools().limit(limits=1 if margins < _MANY_MARGINS else None, user_api="blas")  # type: ignore[no-any-return]
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  Only the libraries that are loaded are found.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def rmsea(statistic: Floats | float, df: Floats | int, people: Floats | float) -> Floats:

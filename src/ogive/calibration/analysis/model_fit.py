@@ -11,7 +11,7 @@ import numpy as np
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
 from ogive.calibration.analysis.classical import alpha, check_ordered
-from ogive.calibration.analysis.m2 import Margins, m2
+from ogive.calibration.analysis.m2 import Margins, blas_threads, m2
 from ogive.calibration.analysis.pairs import parallel_analysis
 from ogive.calibration.analysis.sample import Sample
 
@@ -148,7 +148,8 @@ def _limited_information(sample: Sample) -> list[Any]:
     if len(nodes) * margins**2 > _MOST_WORK:
         raise InputError(f"{count:,} items are too many, with this many traits or groups.")
     model = Margins(bank.categories, bank.probabilities(nodes), mass)
-    found = m2(model, sample.directions(nodes), matrix, weights) | {"people": len(matrix)}
+    with blas_threads(margins):
+        found = m2(model, sample.directions(nodes), matrix, weights) | {"people": len(matrix)}
     return [found[key] for key in _M2]
 
 

@@ -19,7 +19,7 @@ from ogive.calibration.model.answers import Answers
 from ogive.cohort import Patterns
 from ogive.estimation import Estimator
 from ogive.irt import Bank
-from ogive.irt.families import project, score_moments, widened
+from ogive.irt.families import project, score_moments
 from ogive.irt.priors import Normal
 from ogive.quadrature.population import (
     axis_sizes,
@@ -30,7 +30,7 @@ from ogive.quadrature.population import (
 
 _REACH = 6.0  # SDs
 _MOST_NODES = 20_000
-_ANSWERS_AT_ONCE = 2**18
+_ANSWERS_AT_ONCE, _RUN = 2**18, 512
 _NUDGE = 1e-4
 _LEAST_FILLED, _FEWEST_COMPLETE = 0.9, 100
 
@@ -183,8 +183,8 @@ def spread_out(offsets: Ints, columns: Ints, values: NDArray[Any], width: int) -
     """(people, width): each answer's value in its column, and 0 elsewhere."""
     matrix = np.zeros((len(offsets) - 1, width), values.dtype)
     for person in range(len(matrix)):
-        for at in range(offsets[person], offsets[person + 1]):
-            matrix[person, columns[at]] = values[at]
+        for at in range(np.uint64(offsets[person]), np.uint64(offsets[person + 1])):
+            matrix[person, np.uint32(columns[at])] = values[at]
     return matrix
 
 
@@ -195,7 +195,7 @@ def _sums(
     sums = np.zeros((count, 6))
     for person in range(len(weights)):
         weight = weights[person]
-        for at in range(offsets[person], offsets[person + 1]):
+        for at in range(np.uint64(offsets[person]), np.uint64(offsets[person + 1])):
             label, u, v = np.uint32(labels[at]), float(x[at]), y[at]
             if labels[at] >= 0 and not np.isnan(v):
                 sums[label, 0] += weight
@@ -212,9 +212,14 @@ def _residuals(
     curves: Floats, slopes: Floats, offsets: Ints, items: Ints, values: Ints, theta: Floats
 ) -> tuple[Floats, Floats]:
     residuals, variances = np.empty(len(items)), np.empty(len(items))
+    # Each variance takes the place of its z.
     for person in range(len(theta)):
-        for at in range(offsets[person], offsets[person + 1]):
-            item = widened(items[at])
-            mean, variance = score_moments(curves, item, project(slopes, item, theta, person))
-            residuals[at], variances[at] = values[at] - mean, max(variance, 1e-12)
+        for at in range(np.uint64(offsets[person]), np.uint64(offsets[person + 1])):
+            variances[at] = project(slopes, items[at], theta, person)
+    for first in range(0, len(items), _RUN):
+        run = slice(first, first + _RUN)
+        given, gaps, own = values[run], residuals[run], variances[run]
+        means, spreads = score_moments(curves, items[run], own)
+        for at in range(len(means)):
+            gaps[at], own[at] = given[at] - means[at], max(spreads[at], 1e-12)
     return residuals, variances

@@ -15,16 +15,19 @@ from ogive._core.compiled import inlined, kernel
 from ogive._core.lazy import lazy
 from ogive._core.workers import in_order, spans
 from ogive.calibration.model.answers import Answers
+from ogive.calibration.model.derivatives import workspace
 from ogive.cohort import Patterns
 from ogive.estimation.modes import posterior_mode, posterior_peaks
 from ogive.irt import UNANSWERED, Bank
-from ogive.irt.families import probability, terms, widened
+from ogive.irt.families import FIRST_INTERCEPT, differentiate, widened
+from ogive.irt.likelihood import chances_at
 from ogive.irt.priors import Normal
 from ogive.quadrature import Integrand
+from ogive.quadrature.algebra import dot3
 from ogive.quadrature.density import Densities
 from ogive.quadrature.fixed import FixedRule, Placement, fixed_quadrature
 
-_BLOCK = 1024
+_BLOCK, _NODES_AT_ONCE = 1024, 512
 _FARTHEST = 3.0  # SDs; so that the higher powers are not ruled by the few people far out
 _BINS, _BIN_WIDTH = 15, 0.5
 
@@ -121,43 +124,93 @@ def _add_terms(
     tested: Mask,
     sums: Floats,
 ) -> None:
+    """Those who gave the same answer to an item are taken together, so that the loops are long."""
     curves, slopes, items, seen, length = densities[:5]
-    count = shifts.shape[1]
-    basis, first, second = np.ones(4), np.empty(count), np.empty((count, count))
+    k, size = placement[2].shape
+    nodes, weights = np.empty((len(values), k, size)), np.empty((len(values), size))
     for person in range(len(values)):
-        nodes, weights, _ = fixed_quadrature(densities, placement, person)
-        for at in range(length):
-            item, category = widened(items[person, at]), widened(values[person, at])
-            if category < 0 or not tested[item]:
-                continue
-            total = 1e-300
-            first.fill(0.0)
-            second.fill(0.0)
-            for g in range(len(weights)):
-                z, shift = _logit(slopes, item, nodes, g), 0.0
-                basis[1] = (z - standard[item, 0]) / standard[item, 1]
-                u = min(max(basis[1], -_FARTHEST), _FARTHEST)
-                basis[2], basis[3] = u * u, u * u * u
-                for p in range(count):
-                    shift += shifts[item, p] * basis[p]
-                mass = weights[g]
-                # The posterior holds an anchor's answer already, but on its unshifted curve.
-                if shift or seen[person, at] < 0:
-                    mass *= probability(curves, item, category, z + shift)
-                    if seen[person, at] >= 0:
-                        mass /= probability(curves, item, category, z) + 1e-300
-                _, _, d1, d2, _ = terms(curves, item, category, z + shift)
-                total += mass
-                for p in range(count):
-                    first[p] += mass * d1 * basis[p]
-                    for q in range(p + 1):
-                        second[p, q] += mass * (d2 + d1 * d1) * basis[p] * basis[q]
-            share = case_weights[person] / total
-            for p in range(count):
-                sums[item, p, 0] += share * first[p]
-                for q in range(count):
-                    sums[item, p, 1 + q] += share * first[p] * first[q] / total
-                    sums[item, p, 1 + count + q] += share * second[max(p, q), min(p, q)]
+        own, masses, _ = fixed_quadrature(densities, placement, person)
+        for g in range(size):
+            weights[person, g] = masses[g]
+            for trait in range(k):
+                nodes[person, trait, g] = own[trait, g]
+    # Each answer's cell heads a chain of the places that hold it.
+    width = 1 + (curves.shape[1] - FIRST_INTERCEPT) // 2
+    heads, links = np.full(len(curves) * width, -1), np.empty(len(values) * length, np.int64)
+    for place in range(len(links)):
+        person, at = divmod(place, length)
+        if values[person, at] >= 0 and tested[items[person, at]]:
+            cell = items[person, at] * width + values[person, at]
+            links[place], heads[cell] = heads[cell], place
+    people = np.empty(1 + _NODES_AT_ONCE // size, np.int64)
+    for cell in range(len(heads)):
+        (item, category), place = divmod(cell, width), heads[cell]
+        is_anchor = place >= 0 and seen[place // length, place % length] >= 0
+        while place >= 0:
+            count = 0
+            while place >= 0 and count < len(people):
+                people[count], place, count = place // length, links[place], count + 1
+            z, mass = np.zeros(size * count), np.empty(size * count)
+            for at in range(count):
+                row = np.uint64(people[at])
+                for g in range(size):
+                    mass[g * count + at] = weights[row, g]
+                    for trait in range(k):
+                        z[g * count + at] += slopes[item, trait] * nodes[row, trait, g]
+            answer, cases = (curves, item, category), case_weights[people[:count]]
+            _add_cell(*answer, is_anchor, z, mass, cases, standard[item], shifts[item], sums[item])
+
+
+@kernel
+def _add_cell(
+    curves: Floats, item: int, category: int, is_anchor: bool, z: Floats, mass: Floats,
+    cases: Floats, standard: Floats, shift: Floats, sums: Floats,
+) -> None:  # fmt: skip
+    """`z` and the posteriors' `mass` have a run of all these people for each node."""
+    count, people = len(shift), len(cases)
+    basis, shifted, moved = np.ones((4, len(z))), z.copy(), False
+    for at in range(len(z)):
+        basis[1, at] = (z[at] - standard[0]) / standard[1]
+    for at in range(len(z) * (count > 2)):
+        u = min(max(basis[1, at], -_FARTHEST), _FARTHEST)
+        basis[2, at], basis[3, at] = u * u, u * u * u
+    for p in range(count):
+        moved |= shift[p] != 0
+        for at in range(len(z)):
+            shifted[at] += shift[p] * basis[p, at]
+    if moved or not is_anchor:
+        chances = chances_at(curves, item, category, shifted)
+        for at in range(len(z)):
+            mass[at] *= chances[at]
+    if moved and is_anchor:  # The posterior holds its answer already, but on the unshifted curve.
+        chances = chances_at(curves, item, category, z)
+        for at in range(len(z)):
+            mass[at] /= chances[at] + 1e-300
+    work = workspace(curves, len(z))
+    differentiate(
+        curves, item, category, shifted, work, (curves.shape[1] - FIRST_INTERCEPT) // 2 + 2
+    )
+    d1, d2 = work[0][0], work[1][0]
+    totals, scores = np.full(people, 1e-300), np.zeros((count, people))
+    for first in range(0, len(z), people):
+        run = mass[first:]
+        for at in range(people):
+            totals[at] += run[at]
+    for first in range(0, len(z), people):
+        run, slope, bend = mass[first:], d1[first:], d2[first:]
+        for at in range(people):
+            run[at] /= totals[at]
+        for at in range(people):
+            bend[at] = cases[at] * run[at] * (bend[at] + slope[at] ** 2)
+        for p in range(count):
+            term = basis[p, first:]
+            for at in range(people):
+                scores[p, at] += run[at] * slope[at] * term[at]
+    for p in range(count):
+        sums[p, 0] += dot3(cases, scores[p], basis[0])
+        for q in range(count):
+            sums[p, 1 + q] += dot3(cases, scores[p], scores[q])
+            sums[p, 1 + count + q] += dot3(d2, basis[p], basis[q])
 
 
 @kernel

@@ -87,7 +87,7 @@ class Statistics:
         first, second = first[given], second[given]
         q3, counts = correlations[first, second], np.rint(together[first, second]).astype(int)
         known = q3[np.isfinite(q3)]
-        columns = {"id": ids.gather(first), "other": ids.gather(second), "n": counts, "q3": q3}
+        columns = {"id": ids[first], "other": ids[second], "n": counts, "q3": q3}
         return _frame(columns | {"adjusted": q3 - known.sum() / max(len(known), 1)})
 
     @lazy

@@ -28,7 +28,7 @@ from ogive.quadrature.fixed import FixedRule, gauss_hermite
 #: Nodes per axis. A person gets the first rule whose log-likelihood `_AGREES` with the one before.
 _POINTS = 4, 8, 12, 16, 24, 36, 56, 80
 _AGREES = 3e-4
-_SAME_PLACE = 0.1  # the change in any parameter up to which the nodes stay where they were
+_SAME_PLACE = 0.1  # the nodes stay until some parameter, free of units, has changed by this much
 
 #: The general trait, and each rule's number of points with rows of its nodes and log weights.
 _Rules = tuple[int, Ints, Floats, Floats]
@@ -74,7 +74,9 @@ class AdaptiveBifactorEStep(EStep):
     def _frames(self, bank: Bank, prior: Normal) -> Floats:
         """(people, 3, traits). Finding the modes costs as much as the rest, and most E-steps, such
         as those for the standard errors, hardly move them."""
-        point = np.concatenate([bank.curves, bank.slopes, prior.mean, prior.covariance], axis=None)
+        items = bank.curves, bank.slopes * prior.sd, bank.slopes @ prior.mean
+        spreads = np.log([prior.sd, prior.roots[0].diagonal()])
+        point = np.concatenate([*items, prior.mean / prior.sd, spreads], axis=None)
         if self._placed and np.abs(point - self._placed[0]).max() < _SAME_PLACE:
             return self._placed[1]
 

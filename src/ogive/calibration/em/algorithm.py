@@ -82,7 +82,7 @@ class EM:
     integrated: bool = True
 
     def __post_init__(self) -> None:
-        self._steps: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+        self._steps: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
 
     @classmethod
     def run(
@@ -186,12 +186,12 @@ class EM:
 
     def _direction(self) -> Floats:
         direction, shares = self.point.gradient, []
-        for step, change in reversed(self._steps):
-            shares.append(inner(step, direction) / inner(step, change))
+        for step, change, curvature in reversed(self._steps):
+            shares.append(inner(step, direction) / curvature)
             direction = direction - shares[-1] * change
         direction = self.point.root.T @ (self.point.root @ direction)
-        for (step, change), share in zip(self._steps, reversed(shares), strict=True):
-            direction += (share - inner(change, direction) / inner(step, change)) * step
+        for (step, change, curvature), share in zip(self._steps, reversed(shares), strict=True):
+            direction += (share - inner(change, direction) / curvature) * step
         return direction
 
     def _line_search(self, step: Floats) -> bool:
@@ -212,7 +212,7 @@ class EM:
             gain, slope = there.value - here.value, inner(step, there.gradient)
             if gain > noise or (gain > -noise and slope > -0.9 * promised):
                 if promised - slope > 1e-6 * promised:
-                    self._steps.append((step, here.gradient - there.gradient))
+                    self._steps.append((step, here.gradient - there.gradient, promised - slope))
                 self.point = there
                 return True
             step = step * np.clip(promised / (promised + abs(slope)), 0.1, 0.5)

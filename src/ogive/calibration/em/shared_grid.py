@@ -7,7 +7,8 @@ measures one of them: a person's likelihood is a product of one curve per trait.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,8 +62,7 @@ class GridEStep(EStep):
         return self._needed(bank, prior) <= _GRIDS[prior.traits].most
 
     def cost(self, bank: Bank, prior: Normal) -> int:
-        size, rows = self._size(bank, prior), len(self._bundles.rows) + 200 * len(bank)
-        return 1000 + (rows * size + len(self.answers) * size**prior.traits) // 2000  # type: ignore[no-any-return]
+        return self._cost(self._size(bank, prior))
 
     def rules(self, bank: Bank, prior: Normal, people: range) -> Iterator[tuple[range, FixedRule]]:
         if prior.traits > 1:
@@ -92,15 +92,16 @@ class GridEStep(EStep):
             persons = self.answers.case_weights[own], found.log_likelihoods[own]
             return count(*given, table, nodes, weights, scores, *persons, *sums), *sums
 
-        work = 1 + 1000 * self.cost(bank, prior) // len(self.answers.values) + 20 * observed
+        work = 1 + 1000 * self._cost(size) // len(self.answers.values) + 20 * observed
         counts = np.zeros((len(table) + k, size))
         for sums in in_order(share, self.answers.shares(work)):
             for whole, part in zip((counts, *found[2:]), sums, strict=True):
                 whole += part
-        by_answer = (members.T @ counts[:-k]).reshape(len(bank), width, -1)
+        by_answer = (self._holders @ counts[:-k]).reshape(len(bank), width, -1)
         add_counts(*items, nodes, by_answer, observed, found.gradient, found.information)
-        found.moments[range(k), range(k)] = (counts[-k:] * nodes**2).sum(axis=1)
-        found.moments[k] = *(counts[-k:] * nodes).sum(axis=1), counts[-1].sum()
+        weighted = counts[-k:] * nodes
+        np.fill_diagonal(found.moments[:k], (weighted * nodes).sum(axis=1))
+        found.moments[k] = *weighted.sum(axis=1), counts[-1].sum()
         return found
 
     @lazy
@@ -111,6 +112,16 @@ class GridEStep(EStep):
     def _bundles(self) -> Bundles:
         return Bundles.of(self._runs)
 
+    @lazy
+    def _holders(self) -> Any:
+        """For each answer, the rows of the table that it is a part of."""
+        return self._bundles.members.T
+
+    def _cost(self, size: int) -> int:
+        items, traits = self.measures.shape
+        rows = len(self._bundles.rows) + 200 * items
+        return 1000 + int(rows * size + len(self.answers) * size**traits) // 2000
+
     def _needed(self, bank: Bank, prior: Normal) -> int:
         """How many nodes per axis it takes to integrate the sharpest pattern."""
         runs, sds, limits = self._runs, prior.sd[self.trait_of], _GRIDS[prior.traits]
@@ -119,8 +130,7 @@ class GridEStep(EStep):
         likelihood = (
             curvatures.sum() if complete else largest_sum(runs.offsets, runs.items, curvatures)
         )
-        correlations = prior.covariance / np.outer(prior.sd, prior.sd)
-        curvature = likelihood + np.linalg.inv(correlations).max()
+        curvature = likelihood + (prior.precisions[0].diagonal() * prior.sd**2).max()
         spacing = limits.spacing * spacing_needed(curvature, steepness.max())
         multiple = 8 if prior.traits == 3 else 16
         return multiple * math.ceil(2 * limits.half_width / spacing / multiple)
@@ -131,9 +141,10 @@ class GridEStep(EStep):
     def _grid(self, bank: Bank, prior: Normal) -> tuple[Floats, Floats]:
         """Each trait's nodes, and the prior's weights with the traits after the first flattened."""
         k, size = prior.traits, self._size(bank, prior)
-        offsets = prior.sd[:, None] * np.linspace(-1, 1, size) * _GRIDS[k].half_width
-        axes, precision = np.ix_(*offsets), prior.precisions[0]
-        exponent = sum(precision[p, q] * axes[p] * axes[q] for p, q in np.ndindex(k, k))
+        offsets = prior.sd[:, None] * (np.arange(size) * 2 / (size - 1) - 1) * _GRIDS[k].half_width
+        axes = [axis.reshape(-1, *[1] * (k - 1 - trait)) for trait, axis in enumerate(offsets)]
+        precision, pairs = prior.precisions[0], product(range(k), repeat=2)
+        exponent = sum(precision[p, q] * axes[p] * axes[q] for p, q in pairs)
         # The floor keeps the products clear of subnormal numbers, which are slow.
         weights = np.exp(-np.minimum(exponent / 2, 200))
         return prior.mean[:, None] + offsets, weights.reshape(

@@ -1,5 +1,6 @@
 """Block-diagonal matrices: a block for each item, and one for the parameters that items share."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,12 @@ def inner(u: Floats, v: Floats) -> float:
 
 def symmetric(triangles: Floats) -> Floats:
     """The matrices whose lower triangles these are."""
-    return triangles + np.tril(triangles, -1).mT
+    return triangles + triangles.mT * _above_diagonal(triangles.shape[-1])
+
+
+@cache
+def _above_diagonal(size: int) -> Floats:
+    return np.tri(size, k=-1).T
 
 
 def inverse_root(information: Floats, free: Mask) -> Floats:

@@ -154,7 +154,8 @@ class Parameters:
     ) -> tuple[Floats, Blocks]:
         """The vector's gradient, and the inverse square root of its information's blocks."""
         (gradient, information), count = self.in_entries(*items), self.shared_count
-        rest = np.pad(populations[1], (count, 0))
+        rest = np.zeros((count + len(populations[0]),) * 2)
+        rest[count:, count:] = populations[1]
         item, p, q = self._shared_pairs
         np.add.at(rest, (self.shared[item, p], self.shared[item, q]), information[item, p, q])
         whole = np.concatenate([gradient.ravel(), self._summed(gradient), populations[0]])

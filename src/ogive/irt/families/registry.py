@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import decay, inlined, leaf
+from ogive._core.compiled import decay, inlined, kernel, leaf
 from ogive.irt.families import graded, logistic, softmax
 from ogive.irt.families.base import (
     CURVATURE,
@@ -57,11 +57,16 @@ def names_where(test: Callable[[Family], bool]) -> list[str]:
     return [name for family in FAMILIES if test(family) for name in family.names]
 
 
+def is_among(models: NDArray[np.str_], names: list[str]) -> Mask:
+    """As `np.isin`, whose fixed cost tells in calibration, which makes a bank at every cycle."""
+    return (models == np.array(names)[:, None]).any(axis=0)  # type: ignore[no-any-return]
+
+
 def category_weights(models: NDArray[np.str_], intercepts: Floats, own: Floats | float) -> Floats:
     """Each item's weights, in the shape of `intercepts`: `own` where its model has its own."""
     steps = np.where(np.isnan(intercepts), np.nan, np.arange(intercepts.shape[1]) + 1.0)
-    kinds = [np.isin(models, WEIGHTED[kind])[:, None] for kind in ("own", "steps")]
-    return np.select(kinds, [own, steps], np.nan)
+    has_own, has_steps = (is_among(models, WEIGHTED[kind])[:, None] for kind in ("own", "steps"))
+    return np.where(has_own, own, np.where(has_steps, steps, np.nan))
 
 
 def pack(codes: Ints, intercepts: Floats, weights: Floats, lower: Floats, upper: Floats) -> Floats:
@@ -69,8 +74,8 @@ def pack(codes: Ints, intercepts: Floats, weights: Floats, lower: Floats, upper:
     curves = np.zeros((len(codes), FIRST_INTERCEPT + 2 * intercepts.shape[1]))
     curves[:, FAMILY], curves[:, LOWER], curves[:, UPPER] = codes, lower, upper
     curves[:, TOP] = np.isfinite(intercepts).sum(axis=1)
-    curves[:, FIRST_INTERCEPT::2] = np.nan_to_num(intercepts)
-    curves[:, FIRST_INTERCEPT + 1 :: 2] = np.nan_to_num(weights)
+    curves[:, FIRST_INTERCEPT::2] = np.where(np.isnan(intercepts), 0, intercepts)
+    curves[:, FIRST_INTERCEPT + 1 :: 2] = np.where(np.isnan(weights), 0, weights)
     for family, members in by_family(codes):
         bounds = family.smoothness(curves[members, WEIGHT::2])
         curves[members, CURVATURE], curves[members, STEEPNESS] = bounds
@@ -139,22 +144,34 @@ def _probability_from_terms(curves: Floats, item: int, category: int, z: float) 
     return factor * decay(shift)
 
 
-@inlined
-def score_moments(curves: Floats, item: int, z: float) -> tuple[float, float]:
-    """The mean and variance of the item's category."""
-    if curves[item, FAMILY] == LOGISTIC:
-        right = probability(curves, item, 1, z)
-        return right, right * (1 - right)
-    mean = square = 0.0
-    for category in range(1, int(curves[item, TOP]) + 1):
-        if curves[item, FAMILY] == GRADED:
-            # Summing by parts needs only the chance of this category or above.
-            above = sigmoids(z + curves[item, 2 * category + INTERCEPT])[0]
-            mean, square = mean + above, square + (2 * category - 1) * above
-        else:
-            share = category * probability(curves, item, category, z)
-            mean, square = mean + share, square + category * share
-    return mean, square - mean**2
+@kernel
+def score_moments(curves: Floats, items: Ints, z: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of the category of each of these items, at its own z."""
+    means, squares, above = np.zeros(len(z)), np.zeros(len(z)), np.empty(len(z))
+    # Summing by parts needs only the chance of each category or above. For logistic and graded
+    # items that comes from a sigmoid, and a loop over those alone vectorises.
+    for category in range(1, (curves.shape[1] - INTERCEPT) // 2):
+        column = np.uint64(2 * category + INTERCEPT)
+        for at in range(len(z)):
+            above[at] = z[at] + curves[np.uint32(items[at]), column]
+        for at in range(len(z)):
+            above[at] = sigmoids(above[at])[0]
+        for at in range(len(z)):
+            item = widened(items[at])
+            if category > curves[item, TOP]:
+                continue
+            if curves[item, FAMILY] == LOGISTIC or curves[item, FAMILY] == GRADED:
+                lower = curves[item, LOWER]
+                share = lower + (curves[item, UPPER] - lower) * above[at]
+                means[at] += share
+                squares[at] += (2 * category - 1) * share
+            else:
+                share = category * _probability_from_terms(curves, item, category, z[at])
+                means[at] += share
+                squares[at] += category * share
+    for at in range(len(z)):
+        squares[at] -= means[at] ** 2
+    return means, squares
 
 
 @inlined

@@ -1,6 +1,5 @@
 """Each pattern's likelihood and information on the shared grid, kept from answer to answer."""
 
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,22 +109,31 @@ def _bundles(bank: Bank, grid: GridTable) -> _BundledTable | None:
 
 
 def _bundled(bank: Bank, grid: GridTable) -> _BundledTable:
-    ones, by_item = np.ones((1, len(grid.nodes))), np.split(grid.table, grid.first_rows[1:-1])
     digits = 1 + np.diff(grid.first_rows) * (bank.sharpness[:, 1] > 0)
     of_item, strides, sizes = bundle_items(digits.tolist(), _BUNDLE_ROWS)
-    strides = (strides * (digits > 1)).astype(np.int8)
     starts = np.searchsorted(of_item, np.arange(len(sizes)))
-
-    def joined(rows: Floats, item: int) -> Floats:
-        own = np.vstack([ones, by_item[item]])[: digits[item]]
-        return np.reshape(own[:, None] * rows, (-1, ones.size))
-
-    parts = [reduce(joined, run, ones) for run in np.split(np.arange(len(bank)), starts[1:])]
     first_rows = np.cumsum([0, *sizes])
-    table = np.concatenate(parts, out=aligned(first_rows[-1], ones.size))
+    table = aligned(first_rows[-1], len(grid.nodes))
+    _join(grid.table, grid.first_rows, digits, first_rows[of_item], strides, table)
     curvature, steepness = bank.sharpness.T
     sharpness = np.add.reduceat(curvature, starts), np.maximum.reduceat(steepness, starts)
+    strides = (strides * (digits > 1)).astype(np.int8)
     return _BundledTable(of_item, strides, frozen(np.column_stack(sharpness)), table, first_rows)
+
+
+@leaf
+def _join(
+    table: Floats, first_rows: Ints, digits: Ints, starts: Ints, strides: Ints, joined: Floats
+) -> None:
+    """Each item's answers times the rows so far of its bundle, which `starts` at a row of ones."""
+    for item in range(len(digits)):
+        start, stride = starts[item], strides[item]
+        joined[start].fill(1.0)
+        for row in range(stride, stride * digits[item]):
+            own, earlier = table[first_rows[item] + row // stride - 1], joined[start + row % stride]
+            into = joined[start + row]
+            for g in range(len(into)):
+                into[g] = own[g] * earlier[g]
 
 
 @kernel
