@@ -181,7 +181,7 @@ def _in_address(address: str) -> tuple[str, bytes] | None:
 
 
 def _file_name(address: str) -> str:
-    return unquote(address.partition("?")[0].partition("#")[0]).rpartition("/")[2].strip()
+    return re.split(r"[/\\]", unquote(address.partition("?")[0].partition("#")[0]))[-1].strip()
 
 
 def _type_of(address: str) -> str:

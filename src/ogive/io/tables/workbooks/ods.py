@@ -4,11 +4,13 @@ from collections import defaultdict
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import numpy as np
 import polars as pl
 
+from ogive._core.arrays import Ints
 from ogive.io.tables.workbooks.archives import Archive
 from ogive.io.tables.workbooks.elements import Elements
-from ogive.io.tables.workbooks.sheets import CONTENTS, Cells, Sheet
+from ogive.io.tables.workbooks.sheets import CONTENTS, PLACES, Cells, Sheet
 from ogive.io.tables.workbooks.superscripts import with_script
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (
@@ -42,14 +44,18 @@ def sheets(archive: Archive) -> list[Sheet]:
     cells: dict[int | None, list[Cells]] = defaultdict(list)
     sheet = None
     for texts in elements.texts(repeats_end_with="</table:table-cell>"):
-        found, order = elements.described(texts, book.describe, _ELEMENTS)
+        found, which = elements.described(texts, book.describe, _ELEMENTS)
+        contents, order = found[CONTENTS.names()], which.to_numpy()
         size = pl.col("value").str.len_bytes() + pl.col("shown").str.len_bytes()
-        spans = found.select("rows", "columns", "sheet", size=size).with_row_index("content")[order]
-        for part in spans.with_columns(pl.col("sheet").forward_fill()).partition_by("sheet"):
-            if part["sheet"][0] is not None:
-                sheet, last_row = part["sheet"][0], 0
-            cells[sheet].append(Cells(found[CONTENTS.names()], _places(archive, part, last_row)))
-            last_row += int(part["rows"].sum())
+        spans = found.select("rows", "columns", size.fill_null(0)).to_numpy()
+        starts = np.flatnonzero(found["sheet"].is_not_null().to_numpy()[order])
+        for at, part in enumerate(np.split(order, starts)):
+            if at:
+                sheet, last_row = found["sheet"][int(part[0])], 0
+            rows, columns, sizes = (each[part] for each in spans.T)
+            places = _places(archive, part, rows, columns, sizes, last_row)
+            cells[sheet].append(Cells(contents, places))
+            last_row += int(rows.sum())
     return [
         Sheet(name, table.get(f"{_TABLE}style-name") not in book.hidden, cells[at].copy)
         for at, table in enumerate(book.tables)
@@ -70,9 +76,9 @@ class _Book:
         """A row of _ELEMENTS."""
         if (tag := element.tag) in _CELL_TAGS:
             kind, value, shown = _content(self._archive, element, self._positions)
-            return kind, value, None, shown, 0, max(int(element.get(_COLUMNS, 1)), 1), None
+            return kind, value, None, shown, 0, _repeats(element.get(_COLUMNS)), None
         if tag == _ROW:
-            return *_NOTHING, max(int(element.get(_ROWS, 1)), 1), 0, None
+            return *_NOTHING, _repeats(element.get(_ROWS)), 0, None
         if tag == _SHEET:
             self.tables.append(element)
             return *_NOTHING, 0, 0, len(self.tables) - 1
@@ -82,20 +88,23 @@ class _Book:
         return *_NOTHING, 0, 0, None
 
 
-def _places(archive: Archive, spans: pl.DataFrame, last_row: int) -> pl.DataFrame:
-    """The row and column of each filled cell, with its repeats written out."""
-    rows, columns = pl.col("rows"), pl.col("columns")
-    ends = columns.cum_sum()
-    cells = spans.with_columns(
-        row=rows.cum_sum() + last_row + 1,
-        column=ends - pl.when(rows > 0).then(ends).forward_fill() + 1,
-        rows=pl.when(rows > 0).then(rows).forward_fill(),
-    ).filter(pl.col("size") > 0)
-    repeats = rows.cast(pl.Float64) * columns - 1
-    archive.count(int(cells.select((repeats * (pl.col("size") + _CELL_BYTES)).sum()).item()))
-    for name, count in (("row", rows), ("column", columns)):
-        cells = cells.with_columns(pl.int_ranges(pl.col(name) - count, name)).explode(name)
-    return cells["row", "column", "content"]
+def _repeats(count: str | None) -> int:
+    """Held far above any limit, and far below where sums overflow."""
+    return min(max(int(count), 1), 2**30) if count else 1
+
+
+def _places(
+    archive: Archive, contents: Ints, rows: Ints, columns: Ints, sizes: Ints, last_row: int
+) -> pl.DataFrame:
+    """The row and column of each filled cell among these elements, with its repeats written out."""
+    own_row = np.maximum.accumulate(np.arange(len(rows)) * (rows > 0))
+    heights, ends = rows[own_row] * (sizes > 0), columns.cumsum()
+    counts = heights * columns
+    archive.count(int(((counts - 1.0).clip(0) * (sizes + _CELL_BYTES)).sum()))
+    cells = np.repeat(np.arange(len(rows)), counts)
+    up, left = np.divmod(counts.cumsum()[cells] - 1 - np.arange(len(cells)), columns[cells])
+    row, column = (last_row + rows.cumsum())[cells] - up, (ends - ends[own_row])[cells] - left
+    return pl.DataFrame([row, column, contents[cells]], PLACES, orient="col")
 
 
 def _content(archive: Archive, cell: Element, styles: Positions) -> tuple[str, str, str]:
