@@ -81,7 +81,7 @@ def interrupted(process, stop=signal.SIGINT):
 def test_an_earlier_run_is_left_as_it_was(tmp_path, command, stop):
     ogive.write_bank(ogive.Bank(np.ones(50), np.linspace(-2, 2, 50)), tmp_path / "bank.csv")
     (out := tmp_path / "out").mkdir()
-    (out / "summary.json").write_text("earlier")
+    (out / "summary.json").write_text(earlier := '{"run": {"files": ["summary.json"]}}')
     arguments = [*command, tmp_path / "bank.csv", "-n", 10**8, "--out", out, "--no-report"]
     with running("-m", "ogive", *arguments) as process:
         deadline = time.monotonic() + 120  # It may have to compile first.
@@ -90,7 +90,7 @@ def test_an_earlier_run_is_left_as_it_was(tmp_path, command, stop):
             assert time.monotonic() < deadline, "no rows were written"
             time.sleep(0.02)
         assert interrupted(process, stop) == (128 + stop, "Interrupted.")
-    assert {file.name: file.read_text() for file in out.iterdir()} == {"summary.json": "earlier"}
+    assert {file.name: file.read_text() for file in out.iterdir()} == {"summary.json": earlier}
 
 
 def test_a_command_does_not_wait_for_the_compiler(tmp_path):

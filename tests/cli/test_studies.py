@@ -62,6 +62,17 @@ def test_large_runs_write_parquet_and_replace_an_earlier_runs_files(project, com
     assert names_in("study") == ["notes.txt", "summary.json"]
 
 
+@pytest.mark.parametrize("name", ["simulate", "compare --baseline"])
+def test_a_calibrations_folder_is_not_written_over(project, command, name):
+    rng = np.random.default_rng(1)
+    answers = rng.logistic(size=(200, 4)) < rng.normal(size=(200, 1))
+    ogive.write_calibration(ogive.calibrate(answers.astype(int)), "fit", analysis=False)
+    before = {path: path.read_bytes() for path in Path("fit").iterdir()}
+    _, err = command(f"{name} fit/design.toml -n 20 --out fit", status=2)
+    assert "summary.json is not from a study, and would be lost" in err
+    assert {path: path.read_bytes() for path in Path("fit").iterdir()} == before
+
+
 def test_a_run_that_fails_leaves_nothing_new(project, command, monkeypatch):
     command("simulate design.toml -n 20 --out old --no-report")
     before = {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}

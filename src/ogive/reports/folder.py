@@ -34,6 +34,7 @@ class Outputs:
         if path and path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file, but --out must name a folder.")
         self.path, self._rows, self._report = path, rows, report
+        self._outdated = _files_of_run(path) if path else set()
         self.wants_rows = path is not None and rows != "none"
         self._draft: Path | None = None
         self.written: list[str] = []
@@ -44,7 +45,7 @@ class Outputs:
         if self.path is None:
             yield
             return
-        with whole_folder(self.path, outdated=_files_of_run(self.path)) as self._draft:
+        with whole_folder(self.path, outdated=self._outdated) as self._draft:
             yield
 
     def write_rows(self, batches: Iterable[Batch], tests: int) -> None:
@@ -80,11 +81,16 @@ class Outputs:
 
 def _files_of_run(folder: Path) -> set[str]:
     """The files that an earlier run says it wrote here. No others are ours to remove."""
-    try:
-        listed = json.loads((folder / _SUMMARY).read_bytes())["run"]["files"]
-        return {name for name in _OPTIONAL_FILES if name in listed}
-    except (OSError, ValueError, KeyError, TypeError):
+    path = folder / _SUMMARY
+    if not path.is_file():
         return set()
+    try:
+        listed = json.loads(path.read_bytes())["run"]["files"]
+        return {name for name in _OPTIONAL_FILES if name in listed}
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{path} is not from a study, and would be lost. Choose another folder."
+        ) from None
 
 
 def _rows_of(batch: Batch) -> pl.DataFrame:
