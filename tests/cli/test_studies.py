@@ -1,4 +1,5 @@
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -71,6 +72,19 @@ def test_a_calibrations_folder_is_not_written_over(project, command, name):
     _, err = command(f"{name} fit/design.toml -n 20 --out fit", status=2)
     assert "summary.json is not from a study, and would be lost" in err
     assert {path: path.read_bytes() for path in Path("fit").iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("first", "names"),
+    [("design.toml", ["design", "demo"]), ("demo.toml", ["demo.toml", "demo/design.toml"])],
+)
+def test_a_written_design_is_named_by_its_folder(project, command, first, names):
+    Path("demo").mkdir()
+    for name in ("bank.csv", "design.toml"):
+        shutil.copy(name, "demo")
+    shutil.copy("design.toml", "demo.toml")
+    command(f"compare {first} demo/design.toml -n 20 --out both --no-report")
+    assert pl.read_csv("both/comparison.csv")["design"].to_list() == names
 
 
 def test_a_run_that_fails_leaves_nothing_new(project, command, monkeypatch):

@@ -58,11 +58,17 @@ def compare(
 
 
 def _named(paths: list[Path]) -> dict[str, Path]:
-    """By their files' names, or by their whole paths where those are alike."""
-    for names in ([path.stem for path in paths], [str(path) for path in paths]):
+    """By their short names, or by their whole paths where those are alike."""
+    for names in (list(map(_short_name, paths)), list(map(str, paths))):
         if len(set(names)) == len(paths):
             return dict(zip(names, paths, strict=True))
     raise InputError(f"{max(paths, key=paths.count)} is given twice.")
+
+
+def _short_name(path: Path) -> str:
+    """Ogive writes every design as design.toml, so only its folder says which one that is."""
+    in_folder = path.name == "design.toml" and path.parent.name not in ("", "..")
+    return path.parent.name if in_folder else path.stem
 
 
 def _values_to_try(texts: list[str]) -> dict[str, list[Any]]:
