@@ -176,4 +176,12 @@ def test_an_item_whose_passage_has_no_text_cannot_be_shown(save, content):
     design = read_design(save(f'[bank]\nfile = "file.csv"\n[content]\n{content}', "design.toml"))
     faults = list(question_faults(design))
     assert len(faults) == (1 if content else 2)
-    assert "item y belongs to the passage 'P2', which has no text" in faults[-1]
+    assert "the passage 'P2' has no text" in faults[-1]
+
+
+def test_check_names_a_passage_with_no_text_once(ogive, save):
+    rows = (f"0,P{item // 5},?,a,b,1\n" for item in range(10))
+    status, _, errors = ogive("check", save("b,passage,text,option1,option2,key\n" + "".join(rows)))
+    assert status == 2
+    assert (errors.count("'P0' has no text"), errors.count("'P1' has no text")) == (1, 1)
+    assert "2 problems found" in errors

@@ -86,8 +86,8 @@ class Presentation:
                     raise InputError(f"item {item}: {column}{number} {cause}.")
         if item in self._passage_names and shown.question.text and not shown.passage:
             raise InputError(
-                f"item {item} belongs to the passage {self._passage_names[item]!r}, which has no "
-                "text. Give it one in the column passage_text, or in [content] passages."
+                f"the passage {self._passage_names[item]!r} has no text. Give it one in the "
+                "column passage_text, or in [content] passages."
             )
 
     def check_complete(self, item: str) -> None:
