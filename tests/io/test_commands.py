@@ -71,6 +71,14 @@ def test_check_shows_where_the_target_is_out_of_reach(ogive, save):
     assert f" {21**-0.5:.2f} " in out
 
 
+def test_check_bounds_a_panel_by_its_best_route(ogive, save):
+    # At θ = 0 an item adds a²/4. The routes have 1 + 4 + 0.25 and 1 + 2.25 + 2.25, and the prior 1.
+    save("a,b,module\n2,0,1\n4,0,2E\n1,0,2E\n3,0,2H\n3,0,2H", "bank.csv")
+    design = save('[bank]\nfile = "bank.csv"\n[multistage]\ncuts = [[0]]', "d.toml")
+    [line] = (line for line in ogive("check", design)[1].splitlines() if line.startswith("  SE"))
+    assert line.split()[5] == f"{6.5**-0.5:.2f}"
+
+
 def test_check_bounds_each_trait_by_its_own_items(ogive, save):
     # At θ = 0 each item adds 1 to its trait's precision, and the prior adds 1.
     _, out, _ = ogive("check", save("a_x,a_y,intercept\n" + "2,0,0\n" * 24 + "0,2,0\n" * 3))

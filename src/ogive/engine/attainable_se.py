@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats
+from ogive._core.arrays import Floats, Ints
 from ogive.engine.design import Design
 
 _STANDARD_POINTS = np.arange(-40, 41) / 10
@@ -28,19 +28,23 @@ class AttainableSE(NamedTuple):
 def attainable_se(design: Design, trait: int) -> AttainableSE:
     """Within four prior SDs, with the other traits at their prior means.
 
-    No test beats the whole bank, nor the items that tell most about this trait with the others
-    known. With one trait the latter is attained; with several it is a bound.
+    No test beats the whole pool that it draws on, nor the items there that tell most about this
+    trait with the others known. With one trait the latter is attained; with several it is a
+    bound. Each route through a panel is a pool of its own.
     """
-    bank, prior = design.bank, design.prior
-    slopes = bank.slopes[design.pool]
+    bank, prior, panel = design.bank, design.prior, design.panel
     is_bayesian = design.estimate.method_for(prior.traits) in ("eap", "map")
     precision = prior.precisions[0] * is_bayesian + _RIDGE * np.eye(prior.traits)
     points = np.tile(prior.means[0], (len(_STANDARD_POINTS), 1))
     points[:, trait] += _STANDARD_POINTS * np.sqrt(prior.covariances[0, trait, trait])
-    variances = []
-    for point in points:
-        weights = bank.information_weights(point[None])[0, design.pool]
-        whole_bank = np.linalg.pinv(precision + (slopes.T * weights) @ slopes, 0, hermitian=True)
-        best = np.sort(weights * slopes[:, trait] ** 2)[-design.longest :].sum()
-        variances.append(max(whole_bank[trait, trait], 1 / (precision[trait, trait] + best)))
-    return AttainableSE(points[:, trait], np.sqrt(variances))
+    weights = bank.information_weights(points)
+
+    def least_variances(pool: Ints) -> Floats:
+        slopes, own = bank.slopes[pool], weights[:, pool]
+        whole = precision + np.array([(slopes.T * at_point) @ slopes for at_point in own])
+        best = np.sort(own * slopes[:, trait] ** 2)[:, -design.longest :].sum(axis=1)
+        of_whole = np.linalg.pinv(whole, 0, hermitian=True)[:, trait, trait]
+        return np.maximum(of_whole, 1 / (precision[trait, trait] + best))  # type: ignore[no-any-return]
+
+    pools = map(panel.items_on, panel.routes) if panel else [np.flatnonzero(design.pool)]
+    return AttainableSE(points[:, trait], np.sqrt(np.min(list(map(least_variances, pools)), 0)))
