@@ -95,6 +95,15 @@ def test_exposure_overlap_and_content(design):
         )
 
 
+def test_content_goes_by_number_and_leaves_out_enemy_groups():
+    items = np.arange(60)
+    bank = ogive.read_bank({"b": items / 30 - 1, "grade": items % 15, "enemy": items // 2})
+    rules = [{"exactly": 4}, {"per": "grade", "max": 1}, {"type": "enemies", "per": "enemy"}]
+    study = ogive.simulate(ogive.Design(bank, content={"constraints": rules}), 10)
+    found = [(held.attribute, held.level, held.mean) for held in study.summary().content]
+    assert found == [("grade", str(n), np.sum(study.items % 15 == n) / 10) for n in range(15)]
+
+
 def test_classification_counts_the_undecided_as_wrong(design):
     labels = ["low", "middle", "high"]
     stop = {"max_items": 5, "cuts": [-0.5, 1], "labels": labels}

@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive._core.arrays import Ints
 from ogive._core.compiled import leaf
+from ogive.assembly.attributes import Column
 from ogive.engine.design import Design
 
 _FEW_LEVELS, _MOST_LEVELS = 12, 100
@@ -25,11 +26,12 @@ class ContentCount:
 
 
 class ContentTally:
-    """Counts by each attribute with few levels, and allows more to those that [content] names."""
+    """Counts by each attribute with few levels, and allows more to those that [content] counts."""
 
     def __init__(self, design: Design) -> None:
         bank, content = design.bank, design.content
-        rules = " ".join(f"{rule.where or ''} {rule.per or ''}" for rule in content.constraints)
+        counts = (rule for rule in content.constraints if rule.type == "count")
+        rules = " ".join(f"{rule.where or ''} {rule.per or ''}" for rule in counts)
         named = {(content.attribute or "").lower(), *re.findall(r"\w+", rules.lower())}
         self._levels: list[tuple[str, str]] = []
         codes = []
@@ -38,9 +40,10 @@ class ContentTally:
             levels, code = np.unique(labels[bank.scored], return_inverse=True)
             most = min(_MOST_LEVELS if name in named else _FEW_LEVELS, len(code) // 2)
             if 1 < len(levels) <= most and not _NOT_CONTENT.fullmatch(name):
+                order = np.argsort(Column(name, levels.tolist()).sortable, kind="stable")
                 codes.append(np.full(len(bank), -1))
-                codes[-1][bank.scored] = len(self._levels) + code
-                self._levels += [(name, level) for level in levels.tolist()]
+                codes[-1][bank.scored] = len(self._levels) + order.argsort()[code]
+                self._levels += [(name, level) for level in levels[order].tolist()]
         self._codes = np.array(codes)
         self._sums = np.tile([0, len(bank), 0], (len(self._levels), 1))
 
