@@ -168,6 +168,19 @@ def test_figures_that_cannot_be_known_are_null(design):
     assert "no score for 9 examinees (100.0%)" in repr(nobody.summary())
 
 
+def test_one_examinee_gives_no_monte_carlo_error(design):
+    for seed in range(5):
+        comparison = ogive.compare(design, 1, seed=seed, vary={"stop.max_items": [2, 3]})
+        assert "±" not in repr(comparison)
+
+
+def test_a_replay_says_who_ran_out_of_answers():
+    design = ogive.Design(ogive.read_bank({"b": [-1, 0, 1]}), stop={"max_items": 2})
+    answers = np.array([[1, 0, 1], [1, 0, np.nan], [np.nan, 1, np.nan], [0, 0, 0]])
+    summary = ogive.simulate(design, responses=answers).summary()
+    assert "ran out of recorded answers for 1 examinee (25.0%)" in repr(summary)
+
+
 def test_bands_follow_the_scale_of_ability(bank):
     scaled = ogive.Bank(bank.slopes / 10, bank.intercepts - 5 * bank.slopes)
     design = ogive.Design(scaled, prior=ogive.Normal([50], [[100]]), stop={"max_items": 3})

@@ -80,6 +80,8 @@ def cautions(summary: Summary) -> Iterator[str]:
             yield f"no decision for {some(count)}: {NO_DECISION[reason]}."
     if stuck := summary.stop_reasons.get("blueprint_infeasible"):
         yield f"the blueprint could not be met for {some(stuck)}."
+    if summary.replayed and (short := summary.stop_reasons.get("bank_exhausted")):
+        yield f"the test ran out of recorded answers for {some(short)}."
     for event, note in summary.notes.items():
         what = event.replace("_", " ")
         yield f"{what} for {some(note.examinees)}, {counted(note.times, 'time')} in all."

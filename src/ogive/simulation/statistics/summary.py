@@ -157,8 +157,8 @@ def check_target(rmse: float | None, replayed: bool) -> None:
 
 
 def mcse(mean: Any, mean_square: Any, count: Any) -> Any:
-    """The standard error of a mean."""
-    return np.sqrt(np.maximum(mean_square - mean**2, 0) / (count - 1.0))
+    """The standard error of a mean, which one value does not have."""
+    return np.sqrt(np.maximum(mean_square - mean**2, 0) / np.where(count > 1, count - 1, np.nan))
 
 
 def _accuracy(sums: Floats) -> Accuracy:
