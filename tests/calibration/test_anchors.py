@@ -111,7 +111,8 @@ def test_a_prior_by_marginal_likelihood_is_the_maximum_that_scipy_finds():
 def test_a_prior_on_five_traits():
     rng = np.random.default_rng(0)
     truth, mean = Items.draw("graded", 20, rng, 5), np.linspace(-0.5, 0.5, 5)
-    theta = rng.multivariate_normal(mean, correlated(5, 0.6), 600)
+    # Equal correlations have no unique SVD, so the default method's draws depend on LAPACK.
+    theta = rng.multivariate_normal(mean, correlated(5, 0.6), 1500, method="cholesky")
     prior = ogive.estimate_prior(truth.bank(), truth.answers(theta, rng))
     np.testing.assert_allclose(prior.mean, theta.mean(axis=0), atol=0.07)
     np.testing.assert_allclose(prior.covariance, np.cov(theta.T), atol=0.17)

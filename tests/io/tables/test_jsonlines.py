@@ -37,7 +37,7 @@ def test_a_later_line_keeps_its_fields_and_its_number(line, row):
         ('{"id": "q", "x": 1, "x": 0}', "'x' is given twice"),
         ('{"id": "q", "x": 1', "Expecting"),
         ('{"id": "\\ud800"}', "surrogate"),
-        ("[" * 100_000, "recursion"),
+        ("[" * 100_000, "nested too deeply"),
     ],
     ids=["repeated", "cut short", "surrogate", "deep"],
 )

@@ -113,7 +113,9 @@ def _parse(line: str, place: str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         cause = f"{error.msg} at character {error.pos + 1}"
         raise InputError(f"{place}: {cause}. Each line must hold one JSON object.") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{place}: lists or objects are nested too deeply.") from None
+    except ValueError as error:
         raise InputError(f"{place}: {error}.") from None
     if not isinstance(record, dict) or not isinstance(record.get(_NESTED) or {}, dict):
         example = '{"id": "p1", "responses": {"item1": 1}}'
