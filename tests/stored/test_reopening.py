@@ -15,6 +15,7 @@ import sqlalchemy as sa
 import ogive
 from ogive import InputError, Session
 from ogive.service.storage.database import Database
+from ogive.service.storage.schema import sessions
 from tests.service.conftest import address, serve  # noqa: F401
 from tests.service.support import Taker, accepted, on_both_databases, score_of
 from tests.stored.sitting import CODES, sit, sit_by_platform, sit_on_page
@@ -118,3 +119,16 @@ def test_a_stored_result_stays_as_it_is_until_it_is_rescored(service):
     corrected = rows_of(service.export("results"))[link["id"]]
     assert (corrected["decision"], corrected["original_decision"]) == ("", "pass")
     assert rows_of(service.export("rescores"))[link["id"]]["version"] != result["version"]
+
+
+@on_both_databases
+def test_results_export_together_whichever_version_of_ogive_scored_them(service):
+    links = DATABASE["links"]["skips"]
+    earlier, later = links["walked_away"]["id"], links["platform"]["id"]
+    with service.manager.database.transaction() as connection:
+        # As on most servers, the oldest session is one that was over before the upgrade.
+        connection.execute(sessions.update().where(sessions.c.id == earlier).values(number=0))
+    service.do(links["platform"], "end")
+    results = rows_of(service.export("results"))
+    assert (results[earlier]["decision"], results[earlier]["no_decision"]) == ("pass", "")
+    assert (results[later]["decision"], results[later]["no_decision"]) == ("", "too_few_answers")

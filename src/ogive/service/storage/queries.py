@@ -65,6 +65,8 @@ class SessionCount(NamedTuple):
 
 
 _KINDS = [sessions.c[name] for name in SessionCount._fields[:-1]]
+#: Twice the number of keys in an estimate's JSON, which are all its report's.
+_REPORT_SIZE = sa.text("""length(estimate) - length(replace(estimate, '":', ''))""")
 
 
 class _StoredLog(Sequence[LogEntry]):
@@ -135,9 +137,12 @@ class SessionQueries:
         return [SessionCount(*row) for row in self.database.rows(query)]
 
     def first_of_each_kind(self, selection: Selection) -> list[int]:
-        """The number of one session for each of the `counts`."""
+        """The number of one session for each of the `counts`, and each size of report in it.
+
+        Under one version, a result that Ogive 0.1 stored reports less than a later one, or nothing.
+        """
         query = sa.select(sa.func.min(sessions.c.number)).where(*selection.conditions())
-        return [number for (number,) in self.database.rows(query.group_by(*_KINDS))]
+        return [number for (number,) in self.database.rows(query.group_by(*_KINDS, _REPORT_SIZE))]
 
     def states_of(self, design: str, examinees: Sequence[str]) -> dict[str, set[State]]:
         """The states of these people's sessions."""
