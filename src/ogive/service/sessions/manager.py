@@ -5,9 +5,11 @@ import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
-from ogive.service.errors import NotFound, Unauthorized, UnusableDesign
+from ogive._core.errors import InputError
+from ogive.service.errors import NotFound, RequestError, Unauthorized, UnusableDesign
 from ogive.service.sessions import taker_view
 from ogive.service.sessions.transitions import Transition
 from ogive.service.storage.catalog import Catalog
@@ -81,9 +83,12 @@ class SessionManager:
     def changing(self, key: Lookup, act: Act, also: Also | None = None) -> SessionJob:
         """`change`, as part of a larger job."""
         cached = self._cache.pop(key, None)
-        after = cached and (yield from self._attempt(cached, act, also))
+        after = None
+        # Only a write shows that the cached record is not stale. A refusal does not.
+        with suppress(InputError, RequestError):
+            after = cached and (yield from self._attempt(cached, act, also))
         if after is cached:
-            after = None  # Nothing was written, so the cached record may be stale.
+            after = None
         while after is None:
             after = yield from self._attempt(self.stored(key, cached), act, also)
         if after.live and not after.stop_reason:

@@ -82,6 +82,17 @@ def test_an_unreadable_change_withdraws_the_answer_before_it(serve):
     assert (first["answer"], first["answered"], first["marked"]) == (None, False, True)
 
 
+def test_a_module_can_be_submitted_though_another_worker_took_its_last_answer(serve):
+    one, other = serve(panel()), serve(panel())
+    taker = one.taker()
+    taker.start()
+    for number, taker.service in ((1, one), (2, other)):
+        accepted(page(taker, "changes", number=number, option=1))
+    taker.service = one
+    accepted(page(taker, "submit", number=1))
+    assert pairs_of(one.read(taker.link)) == [("r1", 1), ("r2", 1)]
+
+
 @on_both_databases
 def test_what_was_typed_is_kept_whatever_characters_it_has(serve):
     taker = serve(panel()).taker()
