@@ -2,12 +2,16 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from threading import Barrier, Event
 
 import pytest
+import sqlalchemy as sa
 
 from ogive.service.sessions.transitions import Transition
+from ogive.service.storage.database import Database
 from ogive.service.storage.group_commit import GroupCommit
+from ogive.service.storage.schema import sessions as stored
 from ogive.service.storage.store import Change
 from tests.service.support import on_both_databases, three_items
 
@@ -50,6 +54,27 @@ def test_each_writer_gets_its_own_outcome_and_only_after_the_commit(error, expec
     ]
     assert outcomes == expected
     assert first.result() is group.run(writing(6)) is True
+
+
+def test_an_outage_fails_all_who_waited_for_it_without_another_wait():
+    batches, begun, release = [], Event(), Event()
+
+    def commit(writes):
+        batches.append(writes)
+        begun.set()
+        assert release.wait(60)
+        if writes != ["later"]:
+            raise OSError
+        return [True]
+
+    group = GroupCommit(commit, (OSError,))
+    first = group.submit(writing("first"))
+    assert begun.wait(60)
+    waiting = [group.submit(writing(write)) for write in range(100)]
+    release.set()
+    assert {type(job.exception(60)) for job in (first, *waiting)} == {OSError}
+    assert group.run(writing("later"))
+    assert batches == [["first"], ["later"]]
 
 
 def test_slow_jobs_get_a_thread_each_and_the_rest_are_committed_meanwhile():
@@ -102,5 +127,30 @@ def test_a_stale_change_does_not_take_its_batch_with_it(serve):
         ending.end("ended")
         changes.append(Change(before, ending.record.replace(revision=before.revision + 1)))
     service.answer(sessions[1], 1)
+    commits = []
+    sa.event.listen(manager.database.engine, "commit", commits.append)
     assert manager.store.save_each([*changes, changes[0]]) == [True, False, True, False]
+    assert len(commits) == 1
     assert service.exposure() == (2, {"q1": 2, "q2": 2})
+
+
+@pytest.mark.parametrize("address", ["postgresql"], indirect=True)
+def test_changes_of_several_kinds_lock_their_sessions_in_order_of_id(serve, address):
+    service = serve(three_items())
+    store, ids = service.manager.store, sorted(service.create()["id"] for _ in range(3))
+    kinds = [{"draft": "1"}, {"extra_time_percent": 25}, {"draft": "1"}]
+    records = map(service.manager.read, ids)
+    changes = [Change(old, old.replace(**new)) for old, new in zip(records, kinds, strict=True)]
+    lock = sa.select(stored).where(stored.c.id == sa.bindparam("id")).with_for_update(nowait=True)
+    waits = sa.text(
+        "SELECT 1 FROM pg_stat_activity"
+        " WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    )
+    with ThreadPoolExecutor(1) as thread, closing(Database(address)) as other:
+        with other.transaction() as connection:
+            connection.execute(lock, {"id": ids[1]})
+            saving = thread.submit(store.save_each, changes)
+            while not (saving.done() or other.rows(waits)):
+                time.sleep(0.001)
+            connection.execute(lock, {"id": ids[2]})  # Were it held, this would be a deadlock.
+        assert saving.result() == [True] * 3

@@ -50,7 +50,8 @@ class GroupCommit(Generic[Write]):
     """`commit` takes several writes, and says of each whether it was stored.
 
     Nobody waits for a batch to fill: it is whatever arrived while the last was being committed.
-    One of `outages` fails a whole batch. Any other error fails only the job that caused it.
+    One of `outages` fails a whole batch, and every job that waited for it, as each later batch
+    could take as long again. Any other error fails only the job that caused it.
     """
 
     def __init__(
@@ -100,7 +101,7 @@ class GroupCommit(Generic[Write]):
     def _work_out_jobs(self) -> None:
         """A job that is slow holds up the others for a moment only, and joins a later commit."""
         if wait([self._workers.submit(self._advance_in_turn)], _PATIENCE).not_done:
-            for task in _taken(self._jobs, len(self._jobs)):
+            for task in _taken(self._jobs):
                 self._workers.submit(self._advance, task)
 
     def _advance_in_turn(self) -> None:
@@ -108,8 +109,13 @@ class GroupCommit(Generic[Write]):
             self._advance(task)
 
     def _commit_writes(self) -> None:
-        batch = list(_taken(self._writes, len(self._writes)))
-        for task, outcome in zip(batch, self._outcomes([t.write for t in batch]), strict=True):
+        batch = list(_taken(self._writes))
+        try:
+            outcomes = self._outcomes([task.write for task in batch])
+        except self._outages as error:
+            batch += [*_taken(self._writes), *_taken(self._jobs)]
+            outcomes = [error] * len(batch)
+        for task, outcome in zip(batch, outcomes, strict=True):
             task.outcome = outcome
             if isinstance(outcome, BaseException):
                 task.future.set_exception(outcome)
@@ -121,14 +127,16 @@ class GroupCommit(Generic[Write]):
     def _outcomes(self, writes: Sequence[Write]) -> Sequence[bool | BaseException]:
         try:
             return self._commit(writes)
+        except self._outages:
+            raise
         except BaseException as error:
-            if len(writes) == 1 or isinstance(error, self._outages):
-                return [error] * len(writes)
+            if len(writes) == 1:
+                return [error]
         return [self._outcomes([write])[0] for write in writes]
 
 
-def _taken(queue: deque[_Task[Write]], most: int) -> Iterator[_Task[Write]]:
-    """Other threads may add to the queue, or take from it, meanwhile."""
+def _taken(queue: deque[_Task[Write]], most: int | None = None) -> Iterator[_Task[Write]]:
+    """By default as many as it has now. Other threads may add to it, or take from it, meanwhile."""
     with suppress(IndexError):
-        for _ in range(most):
+        for _ in range(most or len(queue)):
             yield queue.popleft()

@@ -25,6 +25,11 @@ _SAVE = (
     .where(sessions.c.revision == sa.bindparam("old_revision"))
     .values(log=sessions.c.log + sa.bindparam("new_lines"))
 )
+_WANTED = sessions.c.id.in_(sa.bindparam("ids", expanding=True))
+_REVISIONS = sa.select(sessions.c.id, sessions.c.revision).where(_WANTED)
+# Sessions are always locked in order of id, so that nothing deadlocks.
+_LOCK = sa.select(sessions).where(_WANTED).order_by(sessions.c.id).with_for_update()
+_LOCK_ONLY = _LOCK.with_only_columns(sessions.c.id)
 
 
 class Change(NamedTuple):
@@ -66,7 +71,10 @@ class SessionStore(SessionQueries):
         try:
             return self._save_together(changes, also)
         except _Overtaken:
-            return [len(changes) > 1 and self.save(change, also) for change in changes]
+            current = self._still_current(changes) if len(changes) > 1 else []
+        saved = self.save_each([changes[at] for at in current], also) if current else []
+        outcomes = dict(zip(current, saved, strict=True))
+        return [outcomes.get(at, False) for at in range(len(changes))]
 
     def delete(
         self,
@@ -76,21 +84,26 @@ class SessionStore(SessionQueries):
         """Remove sessions with their rescores, and take them out of the exposure counts."""
         for name in {record.design for record in records}:
             self.exposure.read_columns(name)
-        own = sessions.c.id.in_([record.id for record in records])
+        wanted = {"ids": [record.id for record in records]}
         with self.database.transaction() as connection:
             tables = self.exposure.lock(connection, (record.design for record in records))
             # They may have moved on since they were read.
-            locking = sa.select(sessions).where(own).order_by(sessions.c.id).with_for_update()
-            found = list(map(record_of, connection.execute(locking)))
+            found = list(map(record_of, connection.execute(_LOCK, wanted)))
             for record in found:
                 tables[record.design].add(record, -1)
                 also(connection, record)
             history = rescore_history.c.session.in_([record.id for record in found])
             connection.execute(sa.delete(rescore_history).where(history))
-            connection.execute(sa.delete(sessions).where(own))
+            connection.execute(sa.delete(sessions).where(_WANTED), wanted)
             self.exposure.write(connection, tables)
         self.exposure.latest.update(tables)
         return len(found)
+
+    def _still_current(self, changes: Sequence[Change]) -> list[int]:
+        """The place of each session's first change that begins from what is stored."""
+        versions = [(before.id, before.revision) for before, _ in changes]
+        stored = self.database.rows(_REVISIONS, ids=[id for id, _ in versions])
+        return sorted(map(versions.index, set(map(tuple, stored)).intersection(versions)))
 
     def _save_together(self, changes: Sequence[Change], also: Also | None) -> list[bool]:
         counted = [at for at, change in enumerate(changes) if change.moves_counts]
@@ -124,6 +137,8 @@ def _update(connection: sa.Connection, changes: Sequence[Change]) -> None:
         lines = "".join(f"{to_json(entry).decode()}\n" for entry in after.log[len(before.log) :])
         row |= {"own_id": before.id, "old_revision": before.revision, "new_lines": lines}
         by_columns[tuple(row)].append(row)
+    if len(by_columns) > 1:  # Each statement keeps to the order of ids, but several would not.
+        connection.execute(_LOCK_ONLY, {"ids": [before.id for before, _ in changes]})
     for rows in by_columns.values():
         if connection.execute(_SAVE, rows).rowcount != len(rows):
             raise _Overtaken
