@@ -33,6 +33,8 @@ Cursor = Annotated[int, Field(ge=1, le=2**31 - 1)]
 ExtraTime = Annotated[StrictInt, Field(ge=0, le=MAX_EXTRA_TIME)]
 ItemId = Annotated[str, Field(max_length=1000)]
 Code = StrictInt | Annotated[str, Field(max_length=100)]
+# Only where it has a length to check does pydantic refuse half a surrogate pair.
+Typed = Annotated[str, Field(max_length=1000)]
 Version = Annotated[str, Path(pattern=HASH)]
 
 
@@ -93,7 +95,7 @@ class ResponsePattern(ForDesign):
 class TakerAnswer(RequestBody):
     number: StrictInt = Field(ge=1, description="The question's, counted from 1.")
     option: StrictInt | None = Field(None, ge=1, description="Counted from 1. Null skips.")
-    answer: str | list[StrictInt] | None = Field(
+    answer: Typed | list[StrictInt] | None = Field(
         None,
         description="In place of option: the typed text; the chosen options; every option, in "
         "order; or each option's match. Options and matches count from 1, as they are shown.",

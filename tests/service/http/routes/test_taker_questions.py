@@ -48,6 +48,18 @@ def test_what_was_typed_is_kept_as_text_and_marked_again(serve):
     assert [row["response"] for row in rows_of(service, "responses")] == ["1", "1"]
 
 
+@pytest.mark.parametrize("route", ["answers", "draft"])
+def test_half_a_character_is_refused_and_the_question_stays_open(serve, route):
+    taker = serve(typed(delivery={"item_seconds": 60})).taker()
+    taker.start()
+    accepted(send(taker, 1, "2.5"))
+    body = json.dumps({"number": 2, "answer": "Paris \ud83d"})
+    headers = taker.headers | {"Content-Type": "application/json"}
+    reply = taker.service.post(f"/v1/taker/{route}", content=body, headers=headers)
+    assert "answer" in refusal(reply, 422)
+    assert accepted(send(taker, 2, "Paris"))["state"] == "finished"
+
+
 def test_a_shuffled_option_is_sent_as_shown_and_stored_as_in_the_bank(serve):
     service = serve(three_items(options=("a", "b", "c", "d"), delivery={"shuffle": True}))
     places = set()
