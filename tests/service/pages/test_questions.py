@@ -161,6 +161,8 @@ def test_a_preview_shows_the_questions_with_their_keys(browser, tmp_path):
     page = browser.new_page(viewport=PHONE)
     page.goto((tmp_path / "quiz.html").as_uri())
     expect(page.locator(".stem")).to_have_count(len(ogive.read_design(QUIZ).bank))
+    weights = "stems => stems.map(stem => getComputedStyle(stem).fontWeight)"
+    assert set(page.locator(".stem").evaluate_all(weights)) == {"400"}
     page.wait_for_function("() => [...document.images].filter(i => i.naturalWidth).length === 2")
     for key in (
         "Right: “$15”",
