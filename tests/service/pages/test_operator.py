@@ -88,6 +88,7 @@ def test_both_pages_say_why_there_is_no_decision(page, api):
 def test_the_api_documents_itself_offline(page):
     page.goto("/docs")
     expect(page.get_by_text("/v1/taker/start")).to_be_visible()
+    expect(page.locator("[data-path]").first).to_have_text("/v1/sessions")
     press(page, "Authorize")
     page.get_by_role("textbox").first.fill(KEY)
     page.get_by_label("Apply credentials").first.click()
@@ -195,6 +196,8 @@ def test_a_corrected_key_is_previewed_applied_and_reported(page):
     expect(page.get_by_role("heading", name="2 results are out of date")).to_be_visible()
     press(page, "Preview the changes")
     expect(page.get_by_role("row", name="Ana 46.8 (8.0) 53.2 (8.0) fail → pass")).to_be_visible()
+    expect(page.get_by_text("Of 2 results")).to_have_count(1)
+    assert not page.get_by_role("button", name="Dismiss").is_visible()  # It would cover Rescore.
     ana = next(row for row in downloaded(page, "Download the changes") if row["examinee"] == "Ana")
     assert [round(float(ana[f"score_{when}"]), 1) for when in ("before", "after")] == [46.8, 53.2]
     press(page, "Rescore 2 results")

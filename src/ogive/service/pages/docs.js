@@ -35,11 +35,18 @@ function carryOver(response) {
   return response;
 }
 
+/** Examples need a session, so what begins one is listed first, and what deletes is last. */
+function place(operation) {
+  if (operation.get("method") === "delete") return 1;
+  return ["/v1/sessions", "/v1/taker/start"].includes(operation.get("path")) ? -1 : 0;
+}
+
 const ui = SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#docs",
   validatorUrl: null,
   deepLinking: true,
+  operationsSorter: (one, other) => place(one) - place(other),
   responseInterceptor: carryOver,
   plugins: [() => ({ statePlugins: { auth: { wrapActions: { authorize: reloadWithKey } } } })],
 });

@@ -3,7 +3,7 @@
 import { byId } from "../../common.js";
 import { doing } from "../actions.js";
 import { address, ask } from "../api.js";
-import { announce } from "../feedback.js";
+import { announce, dismiss } from "../feedback.js";
 import { saveTable } from "../files.js";
 import { count, decision, flag, isolated, scores } from "../format.js";
 import { addPanel, state } from "../state.js";
@@ -75,8 +75,8 @@ async function run(isPreview) {
   found.changes.sort((one, other) => other.decision_changed - one.decision_changed);
   outcome = found;
   show(state.design);
+  dismiss();
   byId("rescore-title").focus();
-  return summary(found);
 }
 
 /** A result's cells by column: one number in each, so that a spreadsheet can work with them. */
