@@ -75,7 +75,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. Bad input gives one message and status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
     # Loading numba makes many objects, and sweeping them takes much of a short command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(250_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
