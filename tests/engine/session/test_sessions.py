@@ -166,7 +166,7 @@ def test_a_saved_session_needs_its_own_design_and_must_be_whole():
 def test_a_session_saved_in_version_1_still_opens():
     folder = Path(__file__).parent / "stored"
     session = Session.from_json(
-        ogive.read_design(folder / "design.toml"), (folder / "session.json").read_text()
+        ogive.read_design(folder / "design.toml"), (folder / "session.json").read_bytes()
     )
     assert [answer[:3] for answer in session.answers] == [
         ("1", 1, "answered"),

@@ -48,7 +48,7 @@ def to_json(session: SessionData) -> str:
 
 
 @contextmanager
-def reading(text: str) -> Iterator[dict[str, Any]]:
+def reading(text: str | bytes) -> Iterator[dict[str, Any]]:
     """The saved state, with whatever is wrong in it reported as bad input."""
     try:
         saved = json.loads(text)

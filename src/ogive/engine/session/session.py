@@ -173,14 +173,16 @@ class Session(SessionTransitions):
 
     @classmethod
     @checked
-    def from_json(cls, design: BaseDesign, text: str, *, rescore: bool = False) -> "Session":
+    def from_json(
+        cls, design: BaseDesign, text: str | bytes, *, rescore: bool = False
+    ) -> "Session":
         """The session that `to_json` saved, with the same pending item. Nothing is chosen anew.
 
         Parameters
         ----------
         design : Design
             The one under which it was saved.
-        text : str
+        text : str or bytes
         rescore : bool
             Carry its answers over to this design, whichever it was saved under.
 
