@@ -98,6 +98,12 @@ def test_flexmirts_contrasts(parameters, model, expected):
             read_bank(wrong.encode())
 
 
+def test_spaces_at_the_ends_of_ragged_rows_are_not_taken_for_the_separator(save):
+    rows = ["1 x 1 1 2 2 -1 2", "1 y 1 1 1 2 -1 0 1", "1 z 1 1 2 4 1 0 -1 3", "0 G 1 1 0 0 1"]
+    text = "".join(row.replace(" ", "\t") + " \n" for row in rows)
+    assert read_bank(save(text, "fit-prm.txt")).slopes.tolist() == [[2], [1], [3]]
+
+
 def test_firestars_count_of_categories_is_never_taken_for_a_threshold():
     text = b"2,-1,0.5,3\n2,0.5,NA,2\n2,0.5,0,2"
     for model in (None, "graded"):

@@ -46,3 +46,5 @@ def test_several_traits(tmp_path):
 def test_a_damaged_file(tmp_path):
     with pytest.raises(ogive.InputError, match="not a whole file of py-irt's parameters"):
         ogive.read_bank(written(tmp_path, "2pl", diff=DIFF[:5]))
+    with pytest.raises(ogive.InputError, match="an ability is not a finite number"):
+        ogive.read_bank(written(tmp_path, "1pl", [0, 1, np.nan], diff=DIFF))

@@ -167,7 +167,7 @@ def _separator(opening: str, may_be_spaces: bool) -> str:
     candidates = [mark for mark in _SEPARATORS if mark != " " or may_be_spaces]
     # What is quoted tells nothing, and a long header must not crowd the data out of the sample.
     outline = re.sub(rf"(?<![^\s,;|]){_QUOTED}", "text", opening)
-    lines = [line[:_DIALECT_SAMPLE] for line in outline.split("\n") if line.strip()]
+    lines = [line.rstrip(" ")[:_DIALECT_SAMPLE] for line in outline.split("\n") if line.strip()]
     count = max(3, int(np.searchsorted(np.cumsum(list(map(len, lines))), _DIALECT_SAMPLE)))
     sample = "\n".join(lines[:count])
     if set(sample).intersection(candidates) <= {","}:

@@ -48,4 +48,6 @@ def _population(fit: dict[str, Any]) -> PriorTable:
     abilities = np.array(fit["ability"], float).reshape(len(fit["ability"]), -1)
     if len(abilities) <= abilities.shape[1]:
         raise ValueError("it has too few abilities to give their distribution")
+    if not np.isfinite(abilities).all():
+        raise ValueError("an ability is not a finite number")
     return prior_table(abilities.mean(axis=0), np.atleast_2d(np.cov(abilities.T)))
