@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import truncnorm
 
 import ogive
 from tests import oracle
@@ -59,3 +60,13 @@ def test_what_is_too_steep_for_the_lattice_is_sampled():
     assert ogive.posterior(bank, [[1, 1, 0]]).rule_for(0)[0] == "importance sample"
     cliff = oracle.posterior(ogive.Bank([200], [0]), np.ones(1), ogive.Normal(), line)
     assert_allclose([found.theta[0, :1], found.se[0, :1]], oracle.mean_and_sd(line, cliff), 0, 1e-3)
+
+
+@pytest.mark.parametrize("sd", [1.3, 1.5])
+def test_sampling_reaches_the_sides_of_the_bounds(sd):
+    # The item is a step at 0 in the first trait, so every marginal is a truncated normal.
+    bank, means = ogive.Bank(np.diag([200, 1, 1]), np.zeros(3)), np.array([0, 0.8, -0.5])
+    prior = ogive.Normal(means, sd**2 * np.eye(3))
+    found = ogive.score(bank, [[1, np.nan, np.nan]], prior=prior, bounds=(-4, 4))
+    exact = truncnorm(([0, -4, -4] - means) / sd, (4 - means) / sd, means, sd)
+    assert_allclose([found.theta[0], found.se[0]], [exact.mean(), exact.std()], 0, 1e-3)

@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from ogive._core.arrays import Floats
-from ogive._core.compiled import leaf
+from ogive._core.compiled import inlined, leaf
 from ogive.irt.families import sigmoids
 from ogive.quadrature.algebra import length
+
+_STRIP = 1e-6  # the share of the box's width that may be left out along a side
 
 
 @leaf
@@ -23,13 +25,36 @@ def confine(
         return
     for p in range(len(centre)):
         low, width, axis, middle = box[0, p], box[1, p] - box[0, p], nodes[p], centre[p]
-        share = min(max((middle - low) / width, 1e-12), 1 - 1e-12)
-        logit, sd = math.log(share / (1 - share)), length(root, p)
-        rate = 1 / max(width * share * (1 - share), sd / 2)
+        logit, rate = _logistic_map((middle - low) / width, width, length(root, p))
         for g in range(len(volumes)):
             above, below = sigmoids(logit + rate * (axis[g] - middle))
             axis[g] = low + width * above
             volumes[g] *= above * below * width * rate
+
+
+@leaf
+def reach_before_confining(box: Floats | None, centre: Floats, root: Floats, reach: float) -> float:
+    """How far from `centre` nodes must lie to be confined `reach` from it, or at a side.
+
+    The map only approaches the sides, so nodes that stop short leave out a strip along each.
+    """
+    if box is None:
+        return reach
+    needed = reach
+    for p in range(len(centre)):
+        inside, width = centre[p] - box[0, p], box[1, p] - box[0, p]
+        logit, rate = _logistic_map(inside / width, width, length(root, p))
+        for end in (inside - reach, inside + reach):
+            share = min(max(end / width, _STRIP), 1 - _STRIP)
+            needed = max(needed, abs(math.log(share / (1 - share)) - logit) / rate)
+    return needed
+
+
+@inlined
+def _logistic_map(share: float, width: float, sd: float) -> tuple[float, float]:
+    """The logit and its slope, at a centre that is this share of the way across."""
+    share = min(max(share, 1e-12), 1 - 1e-12)
+    return math.log(share / (1 - share)), 1 / max(width * share * (1 - share), sd / 2)
 
 
 def start_inside(box: Floats | None, centres: Floats, roots: Floats) -> None:

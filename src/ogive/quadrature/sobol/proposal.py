@@ -13,7 +13,7 @@ from ogive._core.arrays import Floats
 from ogive._core.compiled import inlined, kernel, leaf
 from ogive.irt.likelihood import WORK_ROWS
 from ogive.quadrature.algebra import place, total
-from ogive.quadrature.bounds import confine
+from ogive.quadrature.bounds import confine, reach_before_confining
 from ogive.quadrature.density import Density, weigh
 
 #: The first arguments of `confine`, which stay the same from one round to the next.
@@ -48,8 +48,9 @@ def quantiles_along(
         np.empty((WORK_ROWS, _CELLS)),
     )
     edges, mass, tails = np.empty(_CELLS + 1), np.empty(_CELLS), np.empty(_CELLS)
+    reach = reach_before_confining(box, middle, first_root, _REACH * scale)
     for p in range(k):
-        end = _position(_REACH * max(scale / abs(root[p, p]), 1.0))
+        end = _position(max(reach / abs(root[p, p]), _REACH))
         for cell in range(_CELLS + 1):
             t = end * (2 * cell / _CELLS - 1)
             edges[cell] = _NARROW * t / (1 - t * t)
