@@ -70,3 +70,13 @@ def test_sampling_reaches_the_sides_of_the_bounds(sd):
     found = ogive.score(bank, [[1, np.nan, np.nan]], prior=prior, bounds=(-4, 4))
     exact = truncnorm(([0, -4, -4] - means) / sd, (4 - means) / sd, means, sd)
     assert_allclose([found.theta[0], found.se[0]], [exact.mean(), exact.std()], 0, 1e-3)
+
+
+def test_the_lattice_resolves_a_steep_item_far_from_the_bound_that_holds_the_mass():
+    items = {"intercept": [4, 1, -17.5, -8, 0], "lower": [0.2] * 5}
+    both = ogive.read_bank({"a_x": [4, 2, 7, 4, 0], "a_y": [0, 0, 0, 0, 1]} | items)
+    first = ogive.read_bank({"a": [4, 2, 7, 4, 1]} | items)
+    pattern, line = np.array([1, 0, 1, 1, np.nan]), 2.5 + oracle.grid(1, 2.4995, 5000)
+    found = ogive.score(both, pattern, bounds=(0, 5))
+    exact = oracle.mean_and_sd(line, oracle.posterior(first, pattern, ogive.Normal(), line))
+    assert_allclose([found.theta[0, :1], found.se[0, :1]], exact, 0, 1e-3)

@@ -50,6 +50,20 @@ def reach_before_confining(box: Floats | None, centre: Floats, root: Floats, rea
     return needed
 
 
+@leaf
+def magnification(box: Floats | None, centre: Floats, root: Floats) -> float:
+    """The most that `confine` spreads nodes within an SD of `centre`, which is away from a side."""
+    if box is None:
+        return 1.0
+    most = 1.0
+    for p in range(len(centre)):
+        width, sd = box[1, p] - box[0, p], length(root, p)
+        logit, rate = _logistic_map((centre[p] - box[0, p]) / width, width, sd)
+        above, below = sigmoids(max(abs(logit) - rate * sd, 0.0))
+        most = max(most, above * below * width * rate)
+    return most
+
+
 @inlined
 def _logistic_map(share: float, width: float, sd: float) -> tuple[float, float]:
     """The logit and its slope, at a centre that is this share of the way across."""

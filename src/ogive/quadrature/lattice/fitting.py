@@ -8,6 +8,7 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import inlined, leaf
 from ogive.irt.families import STEEPNESS
 from ogive.quadrature.algebra import align, cholesky, length
+from ogive.quadrature.bounds import magnification
 from ogive.quadrature.density import Densities, Density, entry
 from ogive.quadrature.lattice.nodes import BALLS, GROUP, Frame, reach_of
 from ogive.quadrature.lattice.sums import (
@@ -88,6 +89,7 @@ def integrate(
                     continue
                 error = max(disagreement * width / most_disagreement, tail)
                 climb = own[SPACING] * _logits(density, count - 1 if known else 0, root)
+                climb *= magnification(box, centre, root)
                 if suits and error <= 1 and climb <= steepest:
                     # As the posterior narrows, outer nodes are dropped.
                     while (
@@ -103,7 +105,8 @@ def integrate(
                     found = disagreement < _SEARCHING and rim < 0.1
                     if found:
                         spacing /= _REFINEMENT if suits or spacing > coarsest else 1.0
-                        spacing = min(spacing, steepest / 1.1 / _logits(density, 0, root))
+                        logits = _logits(density, 0, root) * magnification(box, centre, root)
+                        spacing = min(spacing, steepest / 1.1 / logits)
                     own[SPACING] = min(spacing, widest)
                 elif not known:
                     break
