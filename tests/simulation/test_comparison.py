@@ -145,3 +145,17 @@ def test_bad_comparisons_are_refused(design, arguments, message):
 def test_designs_must_measure_the_same_traits(design, two_traits):
     with pytest.raises(ogive.InputError, match="design 2: its traits must be theta"):
         ogive.compare([design, two_traits], 10)
+
+
+def test_a_bank_with_other_parameters_for_the_same_items_is_pointed_out():
+    def design(**table):
+        return ogive.Design(ogive.read_bank(table), stop={"max_items": 2})
+
+    designs = {
+        "new": design(id=["x", "y", "z"], a=[1, 1, 1], b=[0, 1, 2]),
+        "old": design(id=["z", "y", "x", "w"], a=[1, 1, 2, 1], b=[2, 0.9, 0, 0]),
+        "part": design(id=["z", "x"], a=[1, 1], b=[2, 0]),
+    }
+    text = " ".join(repr(ogive.compare(designs, 20)).split())
+    assert "old: the parameters of 2 items differ from those in “new”." in text
+    assert text.count("the parameters of") == 1

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ogive._core.text import counted
+from ogive.irt import Bank
 from ogive.reports.findings.study import GIVEN, by_length_proviso, cautions
 from ogive.reports.findings.view import UNKNOWN, TextTable, View, number
 from ogive.simulation.comparison import Comparison
@@ -24,6 +25,7 @@ _PAIRED = {
 def comparison_view(comparison: Comparison) -> View:
     summaries = comparison.summaries.items()
     warnings = [f"{name}: {caution}" for name, found in summaries for caution in cautions(found)]
+    warnings += _other_parameters(comparison)
     tables = [_designs_table(comparison), _differences_table(comparison)]
     return View(list(_conclusions(comparison)), warnings, tables)
 
@@ -85,6 +87,25 @@ def _conclusions(comparison: Comparison) -> Iterator[str]:
     yield f"All designs tested the same {who}, who gave the same responses."
     if comparison.first.compared_with == "given":
         yield GIVEN
+
+
+def _other_parameters(comparison: Comparison) -> Iterator[str]:
+    """As when a panel was written out before its bank was calibrated again."""
+    first, bank = next(iter(comparison.summaries)), comparison.first.design.bank
+    for name, found in comparison.summaries.items():
+        if count := _changed_items(bank, found.design.bank):
+            items = counted(count, "item")
+            yield f"{name}: the parameters of {items} differ from those in “{first}”."
+
+
+def _changed_items(one: Bank, other: Bank) -> int:
+    """How many of the items that both banks hold have other curves, to judge by three abilities."""
+    if one is other:
+        return 0
+    _, own, theirs = np.intersect1d(one.ids, other.ids, return_indices=True)
+    points = np.outer([-1, 0, 1], np.linspace(1, 2, len(one.traits)))
+    here, there = (bank.probabilities(points)[:, :, 0] for bank in (one, other))
+    return int((np.abs(here[:, own] - there[:, theirs]) > 1e-6).any(axis=0).sum())
 
 
 def _close_calls(comparison: Comparison) -> Iterator[str]:
