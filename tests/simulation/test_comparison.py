@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from scipy.stats import sem
@@ -122,6 +124,16 @@ def test_replays_are_compared_by_length_and_standard_error(design):
     assert found.best is None
     assert set(found.difference("fixed form of 4", "design 1")) == {"length", "mean_se"}
     assert "most precise is “design 1”" in repr(found)
+
+
+def test_every_design_replays_the_whole_of_a_pipe(design):
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "w") as pipe:
+        pipe.write("id," + ",".join(design.bank.ids) + "\n")
+        pipe.writelines(f"p{person}" + ",0,1" * 30 + "\n" for person in range(5))
+    with os.fdopen(reading):
+        found = ogive.compare(design, responses=f"/dev/fd/{reading}", baseline=4)
+    assert [summary.examinees for summary in found.summaries.values()] == [5, 5]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from ogive.io.harnesses.logs import holds_logs
 from ogive.io.responses.columns import ItemNames
 from ogive.io.responses.keys import load_key
 from ogive.io.responses.reading import read_responses
+from ogive.io.tables.containers import rereadable
 from ogive.irt import Bank
 from ogive.irt.bank import listed_ids
 from ogive.irt.coding import Coding
@@ -155,7 +156,7 @@ def calibrate(
     columns = [name for name in (group, weights) if isinstance(name, str)]
     if holds_logs(responses):
         responses, known = read_logged_pilot(responses, known, declared)
-    source = responses
+    source = responses = rereadable(responses)
     if keep:
         source, others = items_not_kept(responses, keep, declared)
         declared = declared.with_extras(ItemNames(known.ids if known else ()).lacking(others))

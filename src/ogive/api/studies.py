@@ -16,6 +16,7 @@ from ogive.engine.examinees import Examinees
 from ogive.engine.settings.tables import TABLES
 from ogive.io.designs import Tables, override
 from ogive.io.output import Destination, write_text
+from ogive.io.tables.containers import rereadable
 from ogive.irt.priors import Prior
 from ogive.simulation.batches import with_ids
 from ogive.simulation.blocks import run_blocks
@@ -215,7 +216,7 @@ def examinees_for(
 def comparison_run(
     designs: Mapping[str, Design], responses: Any = None, **study: Any
 ) -> ComparisonRun:
-    read = None if responses is None else partial(responses_for, source=responses)
+    read = None if responses is None else partial(responses_for, source=rereadable(responses))
     return ComparisonRun(designs, responses_for=read, **study)
 
 

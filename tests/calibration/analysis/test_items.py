@@ -1,5 +1,6 @@
 """The table of items, distractors and Q3, against plain NumPy."""
 
+import io
 import pickle
 
 import numpy as np
@@ -133,13 +134,18 @@ def choices():
     return pl.DataFrame(np.array(list("ABCD"))[picks], [f"q{item}" for item in range(10)])
 
 
-@pytest.mark.parametrize("layout", ["wide", "long"])
-def test_distractors_point_at_a_wrong_key(choices, layout):
+@pytest.mark.parametrize("form", ["wide", "long", "open file", "named sheet"])
+def test_distractors_point_at_a_wrong_key(choices, form, tmp_path):
     key = dict.fromkeys(choices.columns, "B") | {"q3": "C"}
     source = choices
-    if layout == "long":
+    if form == "long":
         source = choices.with_row_index("id").unpivot(index="id", variable_name="item")
         source = source.rename({"value": "response"}).sample(fraction=1, shuffle=True, seed=1)
+    elif form == "open file":
+        source = io.StringIO(choices.write_csv())
+    elif form == "named sheet":
+        choices.write_excel(tmp_path / "pilot.xlsx", "Spring")
+        source = tmp_path / "pilot.xlsx#Spring"
     fit = ogive.calibrate(source, coding={"key": key}, drop="q9", **PLAIN)
     table = fit.distractors
     assert flagged(fit, "wrong_key") == ["q3"]

@@ -89,9 +89,8 @@ def choice_reader(
     if not (coding.keys or coding.recorded in ("choices", "texts")):
         return None
     if isinstance(source, str | os.PathLike):
-        source = Path(source).absolute()
-    once_only = isinstance(source, Responses | Iterator) or hasattr(source, "read")
-    if once_only or (isinstance(source, Path) and not source.is_file()):
+        source = Path(source).expanduser().absolute()
+    if isinstance(source, Responses | Iterator):
         return None
     return partial(_read_choices, source, read.item_ids, known, coding, columns)
 

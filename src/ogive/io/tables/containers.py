@@ -41,8 +41,17 @@ def open_grids(source: Source, name: str) -> Sequence[CellGrid]:
 
 
 def is_file(source: Source) -> bool:
-    readable = isinstance(source, str | bytes | os.PathLike)
-    return readable or callable(getattr(source, "read", None))
+    return isinstance(source, str | bytes | os.PathLike | File) or _is_open(source)
+
+
+def rereadable(source: Source) -> Source:
+    """For a job that reads its source twice, which a pipe or an open file would not allow."""
+    is_pipe = isinstance(source, str | os.PathLike) and Path(source).is_fifo()
+    return File(source) if is_pipe or _is_open(source) else source
+
+
+def _is_open(source: Source) -> bool:
+    return callable(getattr(source, "read", None))
 
 
 def holds_questions(path: Path) -> bool:
@@ -64,7 +73,7 @@ def _file_grids(source: Source) -> Sequence[CellGrid]:
     if isinstance(source, str | os.PathLike) and not Path(source).exists():
         book, mark, after = os.fspath(source).rpartition("#")
         source, sheet = (book, after) if mark and Path(book).is_file() else (source, None)
-    file = File(source)
+    file = source if isinstance(source, File) else File(source)
     signature = file.start(4)
     # Each reader is imported only for its own files: together they cost a third of a second.
     if signature in _WORKBOOK_SIGNATURES or sheet:
