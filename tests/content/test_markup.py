@@ -90,6 +90,14 @@ def test_html_from_elsewhere_keeps_its_meaning():
     assert "<pre>\\(y\\)\n\n    z</pre>" in shown
 
 
+def test_the_same_wording_shows_each_version_its_own_file():
+    source = "![A bell](bell.mp3)"
+    for digest in ("aa11", "bb22"):
+        assert f'src="media/{digest}"' in render(source, {"bell.mp3": MediaFile(digest)}).html
+    with pytest.raises(InputError, match="was not found"):
+        render(source, {})
+
+
 def test_the_terminal_gets_text():
     source = r"Is $\frac12$ *not* ![a bell](bell.mp3)?"
     assert render(source, FILES).text == r"Is \frac12 *not* [sound bell.mp3: a bell]?"

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import unquote
 
 import nh3
@@ -10,10 +11,12 @@ import nh3
 from ogive._core.errors import InputError
 from ogive.content.html_summary import HtmlSummary, MediaUse
 from ogive.content.markdown import to_html
-from ogive.content.wording import Rendered
+from ogive.content.wording import MAY_USE_MEDIA, Rendered
 from ogive.irt.media import MEDIA_TYPES, MediaFile, media_type
 
 MAX_CHARACTERS = 100_000
+#: A server holds several versions of a bank, which share nearly all of their cells.
+_CELLS_KEPT = 2**18
 
 _HTML = """
     abbr audio b bdi bdo blockquote br caption cite code col colgroup dd del div dl dt em figcaption
@@ -49,7 +52,13 @@ def render(source: str, files: Mapping[str, MediaFile]) -> Rendered:
     """Markdown as safe HTML, in which a picture or a sound has the address `media/<digest>`."""
     if len(source) > MAX_CHARACTERS:
         raise InputError(f"it has {len(source):,} characters, but the limit is {MAX_CHARACTERS:,}.")
-    html = to_html(source)
+    used = [(name, files[name].digest) for name in media_names(source) if name in files]
+    return _rendered(source, tuple(used))
+
+
+@lru_cache(_CELLS_KEPT)
+def _rendered(source: str, files: tuple[tuple[str, str], ...]) -> Rendered:
+    html, digests = to_html(source), dict(files)
     given = HtmlSummary(html)
     if "mfenced" in given.tags:
         raise InputError(
@@ -65,23 +74,26 @@ def render(source: str, files: Mapping[str, MediaFile]) -> Rendered:
                 f"{use.address[:60]!r} is not a file's name, so nothing is shown for it."
             )
         else:
-            name = _checked_name(use, files)
-            addresses[use.address] = f"media/{files[name].digest}"
-            media[files[name].digest] = media_type(name)
+            name = _checked_name(use, digests)
+            addresses[use.address] = f"media/{digests[name]}"
+            media[digests[name]] = media_type(name)
         if not use.label and not use.is_sound:
             warnings.append(f"the picture {use.address[:60]} has no alternative text.")
-    shown = _cleaned(html, addresses.get)
-    text = HtmlSummary(_cleaned(html, lambda address: address) if given.media else shown).text
-    return Rendered(text, shown, media, tuple(warnings))
+    shown = _cleaner(tuple(addresses.items())).clean(html).strip()
+    named = _cleaner(None).clean(html) if given.media else shown
+    return Rendered(named, shown, media, tuple(warnings))
 
 
-def media_names(source: str) -> Iterator[str]:
+@lru_cache(_CELLS_KEPT)
+def media_names(source: str) -> tuple[str, ...]:
     """The files that this Markdown uses. One with a fault, which `render` reports, uses none."""
+    if not MAY_USE_MEDIA.search(source):
+        return ()
     try:
         uses = HtmlSummary(to_html(source[:MAX_CHARACTERS])).media
     except InputError:
-        return
-    yield from filter(None, (_file_name(use.address) for use in uses))
+        return ()
+    return tuple(filter(None, (_file_name(use.address) for use in uses)))
 
 
 def from_html(html: str) -> str:
@@ -90,9 +102,11 @@ def from_html(html: str) -> str:
     return f"<div>{_BLANK_LINE.sub('&#10;', html.strip())}</div>"
 
 
-def _cleaned(html: str, address_of: Callable[[str], str | None]) -> str:
-    return nh3.clean(
-        html,
+@lru_cache(4)
+def _cleaner(addresses: tuple[tuple[str, str], ...] | None) -> nh3.Cleaner:
+    """It replaces these addresses and removes any other. With None, all stay as they are."""
+    address_of = str if addresses is None else dict(addresses).get
+    return nh3.Cleaner(
         tags=TAGS,
         clean_content_tags={"script", "style", "svg", "annotation-xml"},
         attributes=_ATTRIBUTES,
@@ -101,7 +115,7 @@ def _cleaned(html: str, address_of: Callable[[str], str | None]) -> str:
         filter_style_properties=set(_STYLES.split()),
         url_schemes={"data"},
         link_rel=None,
-    ).strip()
+    )
 
 
 def _file_name(address: str) -> str | None:
@@ -110,7 +124,7 @@ def _file_name(address: str) -> str | None:
     return None if name.startswith(("/", "../")) or {":", "\0"} & set(name) else name
 
 
-def _checked_name(use: MediaUse, files: Mapping[str, MediaFile]) -> str:
+def _checked_name(use: MediaUse, files: Mapping[str, str]) -> str:
     name, family = _file_name(use.address), "audio" if use.is_sound else "image"
     if name is None:
         raise InputError(f"{use.address[:80]} is not in the bank's folder. Put a copy there.")

@@ -48,7 +48,6 @@ class Presentation:
     def __init__(self, design: BaseDesign) -> None:
         self._design, self._questions = design, design.marking.questions
         self._shown: dict[str, ShownQuestion] = {}
-        self._rendered: dict[SourceText, Rendered] = {}
 
     def __getitem__(self, item: str) -> ShownQuestion:
         if item not in self._shown:
@@ -126,12 +125,10 @@ class Presentation:
     def _render(self, place: str, wording: SourceText) -> Rendered:
         if wording.format == "plain":
             return Rendered(wording.source)
-        if wording not in self._rendered:
-            from ogive.content.markup import render
+        from ogive.content.markup import render
 
-            with prefixed(f"{place}:"):
-                self._rendered[wording] = render(wording.source, self._design.bank.media)
-        return self._rendered[wording]
+        with prefixed(f"{place}:"):
+            return render(wording.source, self._design.bank.media)
 
     @lazy
     def _passage_names(self) -> dict[str, str]:

@@ -1,19 +1,17 @@
 """The pictures and sounds that lie beside a bank's file."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ogive._core.errors import InputError
 from ogive.content.questions import Questions
+from ogive.content.wording import MAY_USE_MEDIA
 from ogive.io.output import whole_file
 from ogive.io.tables.folders import Folder
 from ogive.irt import Bank
 from ogive.irt.media import MediaFile, media_type
 
 MAX_MEDIA_BYTES = 20 * 2**20
-
-_MAY_USE_MEDIA = re.compile(r"!\[|<img|<audio", re.IGNORECASE)
 
 
 def with_media(bank: Bank, folder: Path, markdown: Iterable[str] | None = None) -> Bank:
@@ -22,7 +20,7 @@ def with_media(bank: Bank, folder: Path, markdown: Iterable[str] | None = None) 
     A file that is absent is a fault of its question alone: the bank can still be simulated.
     """
     sources = Questions(bank).markdown_sources() if markdown is None else markdown
-    return bank.with_media(dict(_files(filter(_MAY_USE_MEDIA.search, sources), Folder(folder))))
+    return bank.with_media(dict(_files(filter(MAY_USE_MEDIA.search, sources), Folder(folder))))
 
 
 def write_media(bank: Bank, folder: Path) -> None:
