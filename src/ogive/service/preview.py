@@ -134,7 +134,7 @@ def _section(entry: QuestionPreview) -> str:
         f'<li class="{kind}">{html.escape(line)}</li>' for kind, lines in notes for line in lines
     )
     heading, listing = f"<h2>{html.escape(entry.name)}</h2>", f"<ul>{lines}</ul>" * bool(lines)
-    return f'<section>{heading}<form class="card" hidden></form>{listing}</section>'
+    return f'<section>{heading}<div class="card" hidden></div>{listing}</section>'
 
 
 @cache

@@ -171,4 +171,8 @@ def test_a_preview_shows_the_questions_with_their_keys(browser, tmp_path):
     ):
         expect(page.get_by_text(key)).to_be_visible()
     expect(page.get_by_text("$5 * 3")).to_be_visible()
+    for group in (groups := page.locator("[role=radiogroup]").all()[:2]):
+        group.locator("input").first.check()
+    expect(page.locator("input:checked")).to_have_count(2)
+    assert len(groups) == 2
     page.close()

@@ -9,11 +9,10 @@ const { test, instructions, questions, media } = JSON.parse(byId("content").text
 useLanguage(test);
 loadMediaWith(async (name) => media[name]);
 
-// The first card is for the instructions.
-document.querySelectorAll("section > form").forEach((card, at) => {
+// The first card is for the instructions. None is a form: with thousands, Chromium hangs.
+document.querySelectorAll("section > .card").forEach((card, at) => {
   const { lang, dir } = document.documentElement;
   Object.assign(card, { lang, dir, hidden: !(at ? questions[at] : instructions) });
-  card.addEventListener("submit", (submission) => submission.preventDefault());
   if (!at) card.append(prose(instructions, test.format));
   if (!questions[at]) return;
   const [passage, asked] = [element("div", { className: "passage" }), element("div")];
