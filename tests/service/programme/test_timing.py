@@ -49,6 +49,18 @@ def test_a_group_gets_extra_time_in_the_middle_of_its_test(serve):
 
 
 @on_both_databases
+def test_a_whole_hall_gets_its_extra_time_and_then_runs_out_of_it(serve):
+    service = serve(TIMED)
+    for seat in range(40):
+        service.taker({"examinee": f"seat {seat}", "attributes": {"hall": "A"}}).start()
+    assert accepted(give(service, 50, attributes={"hall": "A"})) == {"sessions": 40}
+    for seconds, state in ((89, "running"), (1, "finished")):
+        service.now += seconds
+        assert accepted(service.get("/v1/designs"))[0]["sessions"][state] == 40
+    assert service.exposure() == (40, {"q1": 40})
+
+
+@on_both_databases
 def test_a_test_is_taken_only_between_its_times(serve):
     service = serve(three_items())
     service.set(opens_at="2027-01-15T10:00+01:00", closes_at="2027-01-15T11:00Z")

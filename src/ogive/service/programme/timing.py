@@ -26,8 +26,8 @@ def change_settings(
         designs.change_settings(connection, name, dict(changes))
         operation.log(connection, "change_settings", name, detail=detail)
     if "closes_at" in changes:
-        for record in manager.store.each(Selection(design=name, state="running")):
-            manager.change_if_possible(record.id, Transition.reset_deadline)
+        running = manager.store.each(Selection(design=name, state="running"))
+        manager.change_each([record.id for record in running], Transition.reset_deadline)
 
 
 def give_extra_time(
@@ -50,6 +50,5 @@ def give_extra_time(
         raise InputError("nobody who matches has a test that is waiting or running.")
     subject = min(wanted) if len(wanted) == 1 else f"{len(wanted):,} sessions"
     operation.log_now("give_extra_time", name, subject, f"{percent}%")
-    for session_id in wanted:
-        manager.change_if_possible(session_id, lambda it: it.give_extra_time(percent))
+    manager.change_each(list(wanted), lambda it: it.give_extra_time(percent))
     return len(wanted)

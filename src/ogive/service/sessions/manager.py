@@ -4,7 +4,8 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from contextlib import suppress
 from typing import TypeVar
 
@@ -26,6 +27,8 @@ SessionJob = Job[Change, SessionRecord]
 _log = logging.getLogger("ogive.service")
 
 _CACHED_SESSIONS = 4096
+#: So many of an operator's changes are under way at once, and an answer may wait behind them.
+_CHANGED_AT_ONCE = 16
 
 
 class SessionManager:
@@ -60,13 +63,19 @@ class SessionManager:
 
     def close_overdue(self) -> None:
         """End the sessions whose takers left and whose time has since run out."""
-        for session_id in self.store.overdue(self.clock()):
-            self.change_if_possible(session_id, Transition.close_if_overdue)
+        self.change_each(self.store.overdue(self.clock()), Transition.close_if_overdue)
 
-    def change_if_possible(self, session_id: str, act: Act) -> None:
-        """For one of many: a session that is gone, or whose design is, does not stop the rest."""
+    def change_each(self, session_ids: Sequence[str], act: Act) -> None:
+        """They share commits. One that is gone, or whose design is, does not stop the rest."""
+        for first in range(0, len(session_ids), _CHANGED_AT_ONCE):
+            some = session_ids[first : first + _CHANGED_AT_ONCE]
+            jobs = [self.store.commits.submit(self._changing_if_possible(id, act)) for id in some]
+            for job in wait(jobs).done:
+                job.result()
+
+    def _changing_if_possible(self, session_id: str, act: Act) -> Job[Change, None]:
         try:
-            self.change(("id", session_id), act)
+            yield from self.changing(("id", session_id), act)
         except (NotFound, UnusableDesign) as error:
             _log.error("session %s cannot be changed: %s", session_id, error)
 
