@@ -1,8 +1,11 @@
 """Marking a stored answer again, under another version of its design."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ogive._core.errors import prefixed
+from ogive.content.marking import Mark
 from ogive.engine.design import Design
 from ogive.engine.session import Answer
 from ogive.irt.coding import OUTCOMES, Code
@@ -14,8 +17,10 @@ def remarked(original: Design, design: Design, entry: LogEntry) -> tuple[Answer,
     if entry.outcome != "answered":
         answer = Answer(entry.item, None, entry.outcome)
         return answer, code_for_unanswered(design, answer)
-    remark = _platform_response if entry.answer is None else _page_response
-    category, code = remark(original, design, entry)
+    if entry.answer is None:
+        category, code = _platform_response(original, design, entry)
+    else:
+        category, code = _page_response(original, design, entry.item, entry.answer)
     if category < 0:  # The design now calls this code missing.
         return remarked(original, design, entry._replace(outcome="skipped"))
     return Answer(entry.item, category), code
@@ -39,11 +44,13 @@ def _platform_response(
     return after.category(item, code), code
 
 
-def _page_response(original: Design, design: Design, entry: LogEntry) -> tuple[int, Code | None]:
-    then, now = (each.marking.questions[entry.item] for each in (original, design))
-    answer = now.carried_over(str(entry.answer), then)
-    with prefixed(f"item {entry.item}:"):
-        return design.marking.mark(entry.item, answer)
+@lru_cache(2**15)
+def _page_response(original: Design, design: Design, item: str, answer: str) -> Mark:
+    """Many people give the same answer."""
+    then, now = (each.marking.questions[item] for each in (original, design))
+    answer = now.carried_over(answer, then)
+    with prefixed(f"item {item}:"):
+        return design.marking.mark(item, answer)
 
 
 def code_for_unanswered(design: Design, answer: Answer) -> Code | None:
