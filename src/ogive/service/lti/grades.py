@@ -98,11 +98,13 @@ def send_again(database: Database, session_id: str | None, operation: Operation)
             raise NotFound("no finished session with this id was launched from a platform.")
     else:
         rows = database.rows(query.where(_attempt.grade_state.in_(["waiting", "refused"])))
+    own = sa.update(lti_attempts).where(_attempt.session == sa.bindparam("wanted"))
+    wanted = [{"wanted": id} for id, _ in sorted(rows)]
+    # One that had left the queue needs a new time, or the platform would take it for old.
+    times = {id: operation.at for id, state in rows if state != "waiting"}
     with database.transaction() as connection:
-        for found, state in rows:
-            own = sa.update(lti_attempts).where(_attempt.session == found)
-            connection.execute(own.values(due_at=0, sent_grade=None))
-            if state != "waiting":  # It needs a new time, or the platform would take it for old.
-                queue_grades(connection, {found: operation.at})
+        if wanted:
+            connection.execute(own.values(due_at=0, sent_grade=None), wanted)
+        queue_grades(connection, times)
         operation.log(connection, "resend_grades", None, session_id or f"{len(rows):,} grades")
     return len(rows)

@@ -214,7 +214,7 @@ lti_attempts = Table(
     Column("activity", Text, ForeignKey("lti_activities.id"), nullable=False),
     Column("user_id", Text, nullable=False),
     Column("number", Integer, nullable=False),
-    Column("grade_state", Text, index=True),
+    Column("grade_state", Text),
     Column("graded_at", Double),
     Column("due_at", Double),
     Column("tries", Integer),
@@ -222,6 +222,7 @@ lti_attempts = Table(
     Column("was_posted", Boolean, nullable=False),
     Column("sent_grade", Double),
     Index("ix_lti_attempts_number", "activity", "user_id", "number", unique=True),
+    Index("ix_lti_attempts_queue", "grade_state", "due_at", "graded_at"),
 )
 
 # Which worker may post to a platform now.

@@ -36,13 +36,14 @@ def upgrade() -> None:
         sa.Column("activity", sa.Text, sa.ForeignKey("lti_activities.id"), nullable=False),
         *_texts("user_id"),
         sa.Column("number", sa.Integer, nullable=False),
-        sa.Column("grade_state", sa.Text, index=True),
+        sa.Column("grade_state", sa.Text),
         *(sa.Column(name, sa.Double) for name in ("graded_at", "due_at")),
         sa.Column("tries", sa.Integer),
         sa.Column("detail", sa.Text),
         sa.Column("was_posted", sa.Boolean, nullable=False),
         sa.Column("sent_grade", sa.Double),
         sa.Index("ix_lti_attempts_number", "activity", "user_id", "number", unique=True),
+        sa.Index("ix_lti_attempts_queue", "grade_state", "due_at", "graded_at"),
     )
     op.create_table(
         "lti_leases",
