@@ -153,6 +153,8 @@ class Transition:
         session, spent = self.session, self._module_seconds()
         assert session.module is not None
         drafts = [session.open_draft(item) for item in session.module.items]
+        # Or else each answer would run the rest of the module ahead, to see which drafts remain.
+        self._set(live=replace(session, drafts={}))
         times = [draft.seconds + 1e-6 for draft in drafts]
         for draft, time in zip(drafts, times, strict=True):
             seconds = floor(1000 * spent * time / sum(times)) / 1000
