@@ -10,6 +10,8 @@ import ogive
 from tests import oracle
 from tests.support import blocks_of
 
+pytestmark = pytest.mark.filterwarnings("ignore:The design has no .benchmark. table")
+
 REPORT = {"accuracy": True, "interval": 0.9}
 
 
@@ -123,7 +125,8 @@ def test_the_accuracy_is_on_the_tasks_that_are_named():
 
 
 def test_a_comparison_names_a_model_that_is_beyond_the_bank():
-    design = ogive.Design(ogive.Bank([1.0] * 12, np.linspace(-2, 2, 12)))
+    bank = ogive.Bank([1.0] * 12, np.linspace(-2, 2, 12))
+    design = ogive.Design(bank, benchmark={"lengths": [10], "widening": [1]})
     with pytest.warns(UserWarning, match="^2's accuracy is in doubt: .* hard enough") as caught:
         ogive.compare_models(design, [[1] * 12, [1] * 10 + [np.nan] * 2])
     assert len(caught) == 1

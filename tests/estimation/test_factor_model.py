@@ -6,6 +6,9 @@ from scipy.special import expit
 from scipy.stats import multivariate_normal
 
 import ogive
+from ogive.estimation.factor_model import stamp
+
+pytestmark = pytest.mark.filterwarnings("ignore:The design has no .benchmark. table")
 
 ITEMS, FLOOR = 300, 0.2
 CLUSTERS = np.array([[3, -0.3, 0.2], [1, 0.9, -0.6]])
@@ -21,6 +24,7 @@ COLUMNS = {"intercept": INTERCEPTS, "a1": SLOPES[0], "a2": SLOPES[1]}
 COLUMNS |= dict.fromkeys(("v0", "v1", "v2"), np.zeros(ITEMS))
 PLAIN = ogive.Bank(np.ones(ITEMS), np.zeros(ITEMS), attributes={"task": ["x", "y"] * (ITEMS // 2)})
 BANK = PLAIN.with_attributes({f"benchmark_{name}": row.tolist() for name, row in COLUMNS.items()})
+BANK = BANK.with_attributes({"benchmark_stamp": [stamp(**BENCHMARK)] * ITEMS})
 
 
 def expected(pattern, items=slice(None)):
@@ -70,6 +74,13 @@ def test_a_strong_model_has_a_further_error_on_what_is_unseen(strong, further):
     assert found == pytest.approx(np.hypot(report_of(PATTERN)["accuracy_se"], further))
 
 
+def test_a_subtask_that_is_the_whole_bank_has_its_error():
+    report = report_of(
+        PATTERN, BANK.with_attributes({"task": ["x"] * ITEMS}), subtask_sd={"task": 1}
+    )
+    assert report["accuracy_se_x"] == pytest.approx(expected(PATTERN)[1], rel=0.07)
+
+
 def test_answers_that_are_all_alike_or_complete():
     for answer, low, high in ((0, 0.1, 0.3), (1, 0.9, 1)):
         assert low < report_of(PATTERN * 0 + answer)["accuracy"] < high
@@ -78,9 +89,7 @@ def test_answers_that_are_all_alike_or_complete():
 
 
 def test_a_table_that_does_not_suit_the_bank_is_refused():
-    with pytest.raises(
-        ogive.InputError, match=r"no attribute 'benchmark_intercept'.*fit.design.bank"
-    ):
+    with pytest.raises(ogive.InputError, match=r"not fitted to 1, 2, .*fit.design.bank"):
         report_of(PATTERN, PLAIN)
     for clusters in ([[1, 2.0]], [[0, 0.1]], [[1, 0.1], [1, 0.1, 0.2]], [[1]]):
         with pytest.raises(ogive.InputError, match="clusters"):

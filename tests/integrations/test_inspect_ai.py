@@ -9,6 +9,8 @@ from inspect_ai.scorer import match
 import ogive
 from ogive.integrations.inspect_ai import adaptive
 
+pytestmark = pytest.mark.filterwarnings("ignore:The design has no .benchmark. table")
+
 SIZE = 16
 
 

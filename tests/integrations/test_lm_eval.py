@@ -20,6 +20,8 @@ from lm_eval.tasks import TaskManager  # noqa: E402
 
 from ogive.integrations import lm_eval as integration  # noqa: E402
 
+pytestmark = pytest.mark.filterwarnings("ignore:The design has no .benchmark. table")
+
 TASKS = {"quiz_easy": range(12), "quiz_hard": range(12, 24)}
 
 
@@ -124,7 +126,9 @@ def test_the_command(folder, tmp_path, capsys):
     assert status_of(*command) == 2
     assert "--name" in capsys.readouterr().err
     assert status_of(*command, "--name", "chance", "--tasks", "quiz_hard") == 0
-    assert "after 3 of 12 items.\nAccuracy: 0." in capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert "after 3 of 12 items.\nAccuracy: 0." in out
+    assert f"After 3: {out.split('Accuracy: ')[1].splitlines()[0]}" in err
     assert ogive.read_responses(tmp_path).ids == ["chance"]
 
 

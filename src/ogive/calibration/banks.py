@@ -14,6 +14,7 @@ from ogive.calibration.model.specification import NewItems
 from ogive.content.columns import named_kinds
 from ogive.content.keys import Keys
 from ogive.content.row import OR
+from ogive.estimation.factor_model import STAMP
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
 
@@ -35,6 +36,8 @@ def as_trials(bank: Bank, traits: Sequence[str] | None) -> Bank:
 def released(bank: Bank, items: Sequence[str]) -> Bank:
     """The bank with these items' parameters taken away."""
     trials = as_trials(bank.select(dict.fromkeys(items)), bank.traits)
+    if STAMP in bank.attributes:  # A benchmark's factor model no longer holds for them either.
+        trials = trials.with_attributes({STAMP: [None] * len(trials)})
     kept = [item for item in bank.ids if item not in trials.ids]
     return (overlaid(bank.select(kept), trials) if kept else trials).select(bank.ids)
 

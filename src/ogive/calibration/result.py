@@ -1,6 +1,7 @@
 """What a calibration gives back."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from pathlib import Path
@@ -20,6 +21,8 @@ from ogive.calibration.factors.loadings import Factors, loadings_table
 from ogive.calibration.factors.structure import general_test
 from ogive.calibration.fitted_model import FittedModel
 from ogive.engine.design import Design
+from ogive.estimation.accuracy import AccuracyPredictor, Benchmark
+from ogive.irt import Bank
 from ogive.irt.priors import Normal
 from ogive.irt.wording import wording_of
 
@@ -144,8 +147,8 @@ class Calibration(Statistics):
 
     @lazy
     def problems(self) -> tuple[Flag, ...]:
-        found = [*self._flags, *self._design[1], *(f for check in self._checks for f in check())]
-        found += key_flags(self)
+        found = [*self._flags, *(f for check in self._checks for f in check()), *key_flags(self)]
+        found += self._design[1] if self._tables else ()
         order = {kind: position for position, kind in enumerate(KINDS)}
         return tuple(sorted(found, key=lambda flag: order[flag.kind]))
 
@@ -176,13 +179,9 @@ class Calibration(Statistics):
     def loadings(self) -> pl.DataFrame:
         return loadings_table(self.factors)
 
-    @lazy
+    @property
     def design(self) -> Design:
-        design = self._design[0]
-        measured = replay(self.bank, self.prior, self.estimates.answers) if self.converged else None
-        if not measured:
-            return design
-        return Design(measured[0], **design.settings() | {"benchmark": measured[1]})
+        return self._design[0]
 
     @property
     def aic(self) -> float:
@@ -196,7 +195,8 @@ class Calibration(Statistics):
     @lazy
     def _design(self) -> tuple[Design, list[Flag]]:
         """With the anchors' design's tables, but for any that the new bank cannot have."""
-        tables, flags = dict(self._tables), list[Flag]()
+        (bank, benchmark), flags = self._benchmark(), list[Flag]()
+        tables: dict[str, Any] = {**self._tables, "benchmark": benchmark}
         by_group = {k: v for k, v in tables.get("prior", {}).items() if k in ("by", "groups")}
         tables |= {
             "prior": self.prior.settings() | by_group,
@@ -212,13 +212,23 @@ class Calibration(Statistics):
         usual = {} if general is None else general_test(self.bank.traits, general)
         while True:
             try:
-                return Design(self.bank, **usual | tables), flags
+                return Design(bank, **usual | tables), flags
             except InputError as error:
                 name = str(error).partition("]")[0].removeprefix("[")
                 if name in ("prior", "responses") or tables.pop(name, None) is None:
                     raise
                 cause = f"The anchors' [{name}] does not suit the new bank, and was left out"
                 flags.append(Flag(None, "design", f"{cause}. Correct it and copy it in: {error}"))
+
+    def _benchmark(self) -> tuple[Bank, Benchmark | None]:
+        """What a replay finds, unless it fits no factor model and the anchors' one still holds."""
+        earlier = self.bank, self._tables.get("benchmark")
+        found = replay(self.bank, self.prior, self.estimates.answers) if self.converged else None
+        with suppress(InputError):
+            table = Benchmark.of(earlier[1], "benchmark")
+            if found and not found[1].clusters and AccuracyPredictor(self.bank, table).factors:
+                return earlier
+        return found or earlier
 
 
 def _by_kind(problems: Iterable[Flag]) -> Iterator[str]:

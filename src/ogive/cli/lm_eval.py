@@ -1,12 +1,15 @@
 """`ogive lm-eval`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
 from ogive.cli import options
-from ogive.cli.terminal import show
+from ogive.cli.terminal import show, tell
+
+if TYPE_CHECKING:
+    from ogive.engine.session import Session
 
 
 def lm_eval(
@@ -59,15 +62,20 @@ def lm_eval(
         apply_chat_template=apply_chat_template,
         system_instruction=system_instruction,
         confirm_run_unsafe_code=confirm_run_unsafe_code,
+        progress=lambda so_far: tell(f"After {len(so_far.answers):,}: {_accuracy(so_far)}"),
         **options.given(tasks=tasks),
     )
-    report, chosen, given = session.report, session.design, len(session.answers)
+    chosen, given = session.design, len(session.answers)
     show(f"Stopped ({session.stop_reason}) after {given:,} of {len(chosen.bank):,} items.")
-    for subtask in ("", *chosen.accuracy.subtasks):
-        share, lower, upper = (
-            report[f"accuracy{end}{subtask and '_'}{subtask}"] for end in ("", "_lower", "_upper")
-        )
-        interval = f"{chosen.report.level:.0%} interval {lower:.3f} to {upper:.3f}"
-        show(f"{f'  {subtask}' if subtask else 'Accuracy'}: {share:.3f} ({interval})")
-    if caution := report["accuracy_caution"]:
+    show(f"Accuracy: {_accuracy(session)}")
+    for subtask in chosen.accuracy.subtasks:
+        show(f"  {subtask}: {_accuracy(session, f'_{subtask}')}")
+    if caution := session.report["accuracy_caution"]:
         show(f"This is in doubt: {CAUTIONS[caution]}.")
+
+
+def _accuracy(session: "Session", suffix: str = "") -> str:
+    share, lower, upper = (
+        session.report[f"accuracy{end}{suffix}"] for end in ("", "_lower", "_upper")
+    )
+    return f"{share:.3f} ({session.design.report.level:.0%} interval {lower:.3f} to {upper:.3f})"

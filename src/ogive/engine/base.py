@@ -74,8 +74,10 @@ class BaseDesign(Frozen):
         self.accuracy = AccuracyPredictor(
             bank, self.benchmark, self.report.accuracy_by, self.responses.tasks
         )
-        with prefixed("[report]"):
-            self.accuracy.check()
+        for name, asked in (("report", self.report.accuracy), ("stop", self.stop.accuracy_margin)):
+            if asked:  # To any other test, [benchmark] does not matter.
+                with prefixed(f"[{name}]"):
+                    self.accuracy.check()
         with prefixed("[grade]"):
             self.grade.check(bank, self.prior, self.stop)
         self.responses.check_items(bank.ids)
@@ -119,7 +121,7 @@ class BaseDesign(Frozen):
         limits = filter(None, (stop.max_items, *(each.max_items for each in constraints)))
         with prefixed("[select]"):
             most = min(limits, default=None)
-            self.selector = Selector(self.select, bank, stop, most, self.accuracy.factors)
+            self.selector = Selector(self.select, bank, stop, most, self.accuracy)
             self.pool: Mask = ~bank.scored if self.pilot else self.criterion.pool(bank)
             for pool in (each.pool for each in constraints if each.pool is not None):
                 self.pool = self.pool & pool

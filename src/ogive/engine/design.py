@@ -255,4 +255,7 @@ responses, report, delivery, grade, benchmark : dict, optional
         >>> ogive.Design(bank).score(responses).theta.round(2).tolist()
         [[0.7], [-0.7]]
         """
-        return score_responses(self, responses, prior)
+        scores = score_responses(self, responses, prior)
+        if self.report.accuracy and (scores.report["accuracy_se"] > 0).any():
+            self.accuracy.warn_if_unmeasured()
+        return scores

@@ -1,6 +1,7 @@
 """The share right on the whole bank: the answers that were seen, and a prediction of the rest."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from ogive._core.lazy import lazy
 from ogive._core.settings import Count, Settings
 from ogive._core.workers import spans, stop_if_abandoned
 from ogive.cohort import Patterns
-from ogive.estimation.factor_model import FactorModel, Mixture
+from ogive.estimation.factor_model import STAMP, FactorModel, Mixture
 from ogive.estimation.outcome import critical_value
 from ogive.estimation.person_fit import person_fit
 from ogive.estimation.posterior import Posterior
@@ -108,6 +109,7 @@ class AccuracyPredictor:
     tasks: tuple[str, ...] = ()
 
     def check(self) -> None:
+        _ = self.factors
         if self.by and len(self.subtasks) > MAX_SUBTASKS:
             count = f"{len(self.subtasks):,} values; the limit is {MAX_SUBTASKS}"
             raise InputError(f"accuracy_by is {self.by!r}, which has {count}.")
@@ -117,11 +119,28 @@ class AccuracyPredictor:
                 "Calibrate with that column in the table of items, or add the entry."
             )
 
+    def warn_if_unmeasured(self) -> None:
+        """For real answers. In a simulation the bank's own interval is right."""
+        if not self.benchmark.lengths:
+            warnings.warn(
+                "The design has no [benchmark] table, so the accuracy has the bank's own interval, "
+                "which is too narrow on real benchmarks. `ogive calibrate` writes the table, given "
+                "five models or more with 50 answers each.",
+                stacklevel=3,
+            )
+
     @lazy
     def factors(self) -> FactorModel | None:
         """What predicts the unseen answers, if not the bank's own curves."""
-        clusters, floor = np.array(self.benchmark.clusters), self.benchmark.floor
-        return FactorModel(self.bank, Mixture.of(clusters), floor) if len(clusters) else None
+        bank, fitted = self.bank, (self.benchmark.floor, self.benchmark.clusters)
+        if self.benchmark.clusters:
+            return bank.derived((FactorModel, fitted), lambda: FactorModel.of(bank, *fitted))
+        if STAMP in bank.attributes:
+            raise InputError(
+                "accuracy on this bank needs the [benchmark] table that was calibrated with it. "
+                "Use the design.toml beside it (`fit.design`), or copy that table in."
+            )
+        return None
 
     @lazy
     def subtasks(self) -> list[str]:
@@ -146,7 +165,8 @@ class AccuracyPredictor:
         widening, strong_sd = self.benchmark.after(patterns.count_answers())
         variance = (from_ability + from_chance) * widening[:, None] ** 2
         variance += (is_strong * strong_sd**2)[:, None] * unseen**2
-        variance[:, 1:] += ((self._subtask_sd or 0.0) * from_chance[:, 1:]) ** 2
+        is_part = self._possible < self._possible[0]
+        variance += is_part * ((self._subtask_sd or 0.0) * from_chance) ** 2
         points = earned + expected, np.sqrt(variance), earned, earned + unseen, from_chance
         return Shares(*(each / self._possible for each in points))
 

@@ -4,10 +4,12 @@ Items that go together tell less than the one trait of a bank supposes, so this 
 The first is overall ability. It is kept beside the bank's own parameters, and serves only accuracy.
 """
 
+import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +17,15 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import inlined, kernel, leaf
 from ogive._core.errors import InputError
 from ogive._core.lazy import lazy
+from ogive._core.text import listing
 from ogive.cohort import Patterns
 from ogive.irt import Bank
 from ogive.irt.families import binary_scores, sigmoids
 from ogive.quadrature.algebra import add_multiple, cholesky, dot, invert
 
 COLUMN_PREFIX = "benchmark_"
+#: The column that ties each item's row to one fit, and to the key that the item then had.
+STAMP = COLUMN_PREFIX + "stamp"
 #: The rows of an item table. The item's own error adds v0 + v1·θ + v2·θ² to its logit's variance.
 _INTERCEPT, _V0, _V1, _V2, _SLOPES = range(5)
 #: This share of new models is taken to be unlike the pilot's, and more often stronger than weaker.
@@ -33,6 +38,12 @@ def column_names(factors: int) -> list[str]:
     """The bank's attributes that hold the rows of the item table."""
     names = ["intercept", "v0", "v1", "v2", *(f"a{factor + 1}" for factor in range(factors))]
     return [COLUMN_PREFIX + name for name in names]
+
+
+def stamp(floor: float, clusters: Sequence[Sequence[float]], key: Any = None) -> str:
+    """It begins with a letter, which keeps a spreadsheet from taking it for a number."""
+    text = str([floor, *map(list, clusters), None if key is None else str(key).strip()])
+    return f"h{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
 class Mixture(NamedTuple):
@@ -69,28 +80,35 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FactorModel:
-    """`floor` is the chance of a right guess."""
+    """`table` is (rows, items), and `floor` is the chance of a right guess."""
 
     bank: Bank
+    table: Floats
     prior: Mixture
     floor: float
 
-    @lazy
-    def table(self) -> Floats:
-        """(rows, items)."""
-        bank, names = self.bank, column_names(self.prior.means.shape[1])
-        table, scored = np.zeros((len(names), len(bank))), bank.scored
+    @classmethod
+    def of(cls, bank: Bank, floor: float, clusters: Sequence[Sequence[float]]) -> "FactorModel":
+        """From the bank's columns, if every scored item's were fitted with these settings."""
+        prior, scored = Mixture.of(np.array(clusters)), bank.scored
         part = bank if scored.all() else bank.select(compress(bank.ids, scored))
-        try:
-            table[:, scored] = [part.numbers(name, -1e3, 1e3) for name in names]
-            if part.categories.max() > 2:
-                raise InputError("some items have partial credit.")
-        except InputError as error:
+        stamps, keys = (part.attributes.get(name, [None] * len(part)) for name in (STAMP, "key"))
+        # An item that was calibrated from marks may since have been given its key.
+        valid = {key: {stamp(floor, clusters, k) for k in (key, None)} for key in set(keys)}
+        rows = zip(part.ids, stamps, keys, strict=True)
+        if stale := [item for item, found, key in rows if found not in valid[key]]:
             raise InputError(
-                f"[benchmark] does not suit this bank: {error} Use the bank that was calibrated "
-                "with it (`fit.design.bank`), or calibrate again from answers to every item."
-            ) from None
-        return table
+                f"accuracy cannot be predicted, as [benchmark] was not fitted to {listing(stale)}. "
+                "Items that are new, refitted, keyed anew or from another calibration need a "
+                "calibration from answers to the whole bank. Otherwise use the bank that was "
+                "written with the design (`fit.design.bank`), with all its columns."
+            )
+        if part.categories.max() > 2:
+            raise InputError("[benchmark] does not suit items with partial credit.")
+        names = column_names(prior.means.shape[1])
+        table = np.zeros((len(names), len(bank)))
+        table[:, scored] = [part.numbers(name, -1e3, 1e3) for name in names]
+        return cls(bank, table, prior, floor)
 
     @property
     def slopes(self) -> Floats:

@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,7 @@ def evaluate(
     apply_chat_template: bool = False,
     system_instruction: str | None = None,
     confirm_run_unsafe_code: bool = False,
+    progress: Callable[[Session], object] | None = None,
 ) -> Session:
     """Give a model an adaptive test on lm-eval's tasks.
 
@@ -75,6 +76,8 @@ def evaluate(
         How many documents to choose at a time.
     include_path, num_fewshot, apply_chat_template, system_instruction, confirm_run_unsafe_code
         As for the harness.
+    progress : function, optional
+        Called with the test so far after each batch.
 
     Returns
     -------
@@ -122,6 +125,8 @@ def evaluate(
             with within(task):
                 for mark in marks(name, task, rows, design.responses):
                     run.record(mark)
+        if progress:
+            progress(run.session)
     return run.session
 
 

@@ -42,13 +42,15 @@ def evaluation_design(source: DesignSource, margin: float | None, max_items: int
     tables = design.settings()
     limits = {"accuracy_margin": margin, "max_items": max_items}
     stop = tables.get("stop", {}) | {name: at for name, at in limits.items() if at is not None}
-    return design.replace(
+    design = design.replace(
         select=tables.get("select") or {"criterion": "accuracy"},
         stop=stop or {"accuracy_margin": USUAL_MARGIN},
         report=tables.get("report", {}) | {"accuracy": True, "interval": design.report.level},
         responses=tables.get("responses", {}) | {"tasks": ()},  # The harness says which are run.
         unanswered={"skipped": "ignore"},  # An error says nothing about the model.
     )
+    design.accuracy.warn_if_unmeasured()
+    return design
 
 
 def for_tasks(design: Design, tasks: Collection[str], offered: Mapping[str, str]) -> Design:

@@ -20,12 +20,13 @@ def test_intervals_hold_where_one_trait_does_not_fit(tmp_path):
     logits = np.array([2.5, 1, 1])[task] * (ability - rng.normal(size=300))
     pilot, new = np.split((rng.logistic(size=logits.shape) < logits).astype(float), [150])
     items = {"id": np.arange(1, 301), "task": np.array(["a", "b", "c"])[task]}
-    ogive.write_calibration(ogive.calibrate(pilot, items=items), tmp_path, analysis=False)
+    fit = ogive.calibrate(pilot, items=items)
+    ogive.write_calibration(fit, tmp_path, analysis=False)
     design = ogive.read_design(tmp_path / "design.toml")
-    design = design.replace(stop={"max_items": 50}, report=REPORT | {"accuracy_by": "task"})
+    tables = {"stop": {"max_items": 50}, "report": REPORT | {"accuracy_by": "task"}}
     widened, plain = (
         ogive.simulate(each, responses=new).scores.report
-        for each in (design, design.replace(benchmark=None))
+        for each in (design.replace(**tables), ogive.Design(fit.bank, **tables))
     )
     assert held(plain, new.mean(axis=1)) < 0.8
     assert 0.92 <= held(widened, new.mean(axis=1)) <= 0.99

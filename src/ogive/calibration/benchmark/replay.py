@@ -7,6 +7,7 @@ of their answers is compared with that after all of them, under a factor model f
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +17,12 @@ from ogive._core.draws import examinee_keys
 from ogive._core.workers import stop_if_abandoned
 from ogive.calibration.benchmark.factorization import Factorization
 from ogive.calibration.model.answers import Answers
+from ogive.calibration.model.joining import joined
 from ogive.cohort import Patterns
 from ogive.engine import step
 from ogive.engine.design import Design
 from ogive.estimation.accuracy import MAX_SUBTASKS, AccuracyPredictor, Benchmark, Shares
-from ogive.estimation.factor_model import COLUMN_PREFIX, FactorModel
+from ogive.estimation.factor_model import COLUMN_PREFIX, STAMP, FactorModel, stamp
 from ogive.estimation.modes import posterior_mode
 from ogive.estimation.outcome import critical_value
 from ogive.irt import UNANSWERED, Bank
@@ -60,6 +62,8 @@ def replay(bank: Bank, prior: Normal, answers: Answers) -> tuple[Bank, Benchmark
     if not lengths:
         return None
     recorded = recorded[counts > lengths[-1]]
+    own = {name: row for name, row in bank.attributes.items() if not name.startswith(COLUMN_PREFIX)}
+    bank = joined(bank, attributes=own)  # Anchors may bring an earlier model's columns.
     design = Design(bank, prior=prior, stop={"max_items": lengths[-1]})
     tested, table = _spread(len(recorded), _MOST_PEOPLE), dict[str, Any](lengths=lengths)
     if _can_be_factored(marks := recorded[:, bank.scored]):
@@ -112,12 +116,15 @@ def _can_be_factored(marks: Ints) -> bool:
 
 
 def _predictor(bank: Bank, fit: Factorization) -> AccuracyPredictor:
-    columns = {}
-    for name, values in fit.columns().items():
-        cells = np.full(len(bank), None)
-        cells[bank.scored] = values
-        columns[name] = cells.tolist()
-    return AccuracyPredictor(bank.with_attributes(columns), Benchmark(**fit.settings()))
+    benchmark, keys = Benchmark(**fit.settings()), bank.attributes.get("key", [None] * len(bank))
+    stamps = {key: stamp(benchmark.floor, benchmark.clusters, key) for key in set(keys)}
+    # As text, which is how a file gives them back: the bank keeps its fingerprint when written.
+    texts = {name: list(map(str, row.tolist())) for name, row in fit.columns().items()}
+    texts[STAMP] = [stamps[key] for key in compress(keys, bank.scored)]
+    cells = np.full((len(texts), len(bank)), None)
+    cells[:, bank.scored] = list(texts.values())
+    columns = dict(zip(texts, cells.tolist(), strict=True))
+    return AccuracyPredictor(bank.with_attributes(columns), benchmark)
 
 
 def _fold(design: Design, accuracy: AccuracyPredictor, recorded: Ints, lengths: list[int]) -> _Fold:

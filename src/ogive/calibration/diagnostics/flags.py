@@ -97,7 +97,7 @@ def convergence_flags(em: EM, people: int, words: Wording) -> Iterator[Flag]:
         )
     if people < FEW_ANSWERS:
         cause = f"Only {people:,} {words.examinees} answered, so the parameters are rough"
-        yield Flag(None, "small_sample", f"{cause}. Most models need several hundred.")
+        yield Flag(None, "small_sample", f"{cause}. Precise ones need several hundred.")
 
 
 def prior_flags(em: EM, learned: bool) -> Iterator[Flag]:
@@ -197,6 +197,8 @@ def estimate_flags(estimates: FittedModel, ids: Sequence[str], words: Wording) -
             yield Flag(item, "negative_slope", f"{slopes.text(at)}: {cause}")
         elif slopes.values[at] * slopes.sds[at] < _LOW_SLOPE and highest[at] < _USEFUL_SLOPE:
             cause = f"it hardly tells {words.examinees} apart. {words.if_flat}"
+            if slopes.values[at] * slopes.sds[at] < -_USEFUL_SLOPE:
+                cause = f"it may run against the other items. {words.if_negative}"
             yield Flag(item, "low_slope", f"{slopes.text(at)}: {cause}")
     cause = "Other parameters would fit as well, so it has no standard errors"
     advice = f"{cause}. Add items, or try --priors always."

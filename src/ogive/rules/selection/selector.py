@@ -6,7 +6,7 @@ from ogive._core.arrays import Floats, Ints, least
 from ogive._core.draws import Purpose, uniforms
 from ogive._core.errors import InputError
 from ogive.cohort import Cohort
-from ogive.estimation.factor_model import FactorModel
+from ogive.estimation.accuracy import AccuracyPredictor
 from ogive.irt import Bank
 from ogive.rules.base import Criterion
 from ogive.rules.candidates import NO_ITEM, Candidates, Preference, Subset
@@ -26,9 +26,9 @@ class Selector:
         bank: Bank,
         stop: Stop,
         max_items: int | None,
-        factors: FactorModel | None,
+        accuracy: AccuracyPredictor,
     ) -> None:
-        self.criterion = self._first_criterion = select.build(bank, max_items, factors)
+        self.criterion = self._first_criterion = select.build(bank, max_items, accuracy)
         # A starting ability is a point, which a criterion that averages over ability cannot use.
         if select.start and isinstance(self.criterion, Averaged):
             self._first_criterion = Information(self.criterion.aim)

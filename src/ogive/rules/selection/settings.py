@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, PlainSerializer, PositiveFloat
 from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError, suggestion
 from ogive._core.settings import Count, ItemIds, PerTrait, Settings
-from ogive.estimation.factor_model import FactorModel
+from ogive.estimation.accuracy import AccuracyPredictor
 from ogive.irt import Bank
 from ogive.irt.priors import Uniform
 from ogive.rules.base import Criterion, load_rule, rule_name
@@ -38,7 +38,7 @@ class Select(Settings):
     order: ItemIds | None = None
     seconds: str = "seconds"
 
-    def build(self, bank: Bank, length: int | None, factors: FactorModel | None) -> Criterion:
+    def build(self, bank: Bank, length: int | None, accuracy: AccuracyPredictor) -> Criterion:
         """The criterion, for tests of at most `length` items."""
         name, traits = self.criterion, len(bank.traits)
         for key in ("weights", "composite", "start"):
@@ -52,7 +52,7 @@ class Select(Settings):
         for key in sorted(_OPTIONS - set(options.split())):
             if getattr(self, key) != Select.model_fields[key].default:
                 raise InputError(f"{key} has no part in criterion {name!r}.")
-        return make(_Context(self, bank, length, factors))
+        return make(_Context(self, bank, length, accuracy))
 
     def aim(self, traits: int) -> Floats:
         """The matrix that weights the traits' errors."""
@@ -72,7 +72,7 @@ class _Context:
     select: Select
     bank: Bank
     max_items: int | None
-    factors: FactorModel | None
+    accuracy: AccuracyPredictor
 
     @property
     def aim(self) -> Floats:
@@ -136,7 +136,7 @@ CRITERIA = {
     "mutual-information": _Entry(lambda c: bayesian.MutualInformation(c.aim)),
     "gdi": _Entry(lambda c: c.discrimination(c.flat), "bounds"),
     "posterior-gdi": _Entry(lambda c: c.discrimination(None)),
-    "accuracy": _Entry(lambda c: TotalVariance(c.factors)),
+    "accuracy": _Entry(lambda c: TotalVariance(c.accuracy.factors)),
     "nearest-difficulty": _Entry(lambda c: simple.Nearest.difficulty(c.bank)),
     "nearest-peak": _Entry(lambda c: simple.Nearest.peak(c.bank)),
     "a-stratified": _Entry(
