@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
@@ -27,13 +28,14 @@ MAX_SUBTASKS = 200
 #: Reasons to trust an accuracy less than its interval says, gravest first.
 CAUTIONS = {
     "unusual_answers": "it misses easy items and solves hard ones more often than the bank expects",
+    "subtasks_left_out": "it was not tested on some subtasks, and they count towards its accuracy",
     "above_bank": "the bank has no items hard enough for it",
     "below_bank": "the bank has no items easy enough for it",
     "above_pilot": "it is stronger than any that the bank was calibrated on",
     "below_pilot": "it is weaker than any that the bank was calibrated on",
 }
 _MISFIT = -2.33  # lz*, for 1% on one side
-_MOSTLY = 0.9
+_MOSTLY, _MANY, _COVERED = 0.9, 10, 0.75
 _NO_MASS = 1e-10
 _CELLS_AT_ONCE = 2**18
 
@@ -98,6 +100,36 @@ class Shares(NamedTuple):
         return np.maximum(lower, self.least), np.minimum(upper, self.most)
 
 
+class _Grouping(NamedTuple):
+    """Subtasks: the SD of ability between them, each item's, and how many items count in each."""
+
+    sd: float
+    codes: Ints
+    counted: Mask
+    sizes: Ints
+
+    @classmethod
+    def of(cls, sd: float, labels: Sequence[object], counted: Mask) -> "_Grouping":
+        names, codes = np.unique(list(map(str, labels)), return_inverse=True)
+        return cls(sd, codes, counted, np.bincount(codes[counted], minlength=len(names)))
+
+    def lopsidedness(self, seen: Ints) -> float:
+        """The variance, in logits, from taking the seen subtasks' ability for the unseen ones'.
+
+        That of a random sample is taken off, as it is in the widening already.
+        """
+        codes, count, answers = self.codes[seen], len(self.sizes), max(len(seen), 1)
+        left = self.sizes - np.bincount(codes[self.counted[seen]], minlength=count)
+        gaps = left / max(left.sum(), 1) - np.bincount(codes, minlength=count) / answers
+        return self.sd**2 * (float(gaps @ gaps) - 1 / answers)
+
+    def leaves_out(self, seen: Ints) -> bool:
+        """Whether much of the bank is in subtasks with no answer, though the others have many."""
+        given = np.unique(self.codes[seen])
+        covered = self.sizes[given].sum() / self.sizes.sum()
+        return bool(0 < _MANY * len(given) <= len(seen) and covered < _COVERED)
+
+
 @dataclass(frozen=True, eq=False)
 class AccuracyPredictor:
     """Points earned over points possible on the scored items, in all and `by` an attribute."""
@@ -148,7 +180,7 @@ class AccuracyPredictor:
 
     def of(self, patterns: Patterns) -> Shares:
         sums = np.zeros((len(patterns), 5, 1 + len(self.subtasks)))
-        is_strong = np.zeros(len(patterns))
+        is_strong, lopsided = np.zeros((2, len(patterns)))
         for row in range(len(patterns)):
             stop_if_abandoned()
             items, responses = patterns.pattern(row)[2:]
@@ -156,6 +188,7 @@ class AccuracyPredictor:
             seen, members = items[scored], self._members[items[scored]]
             sums[row, 0] = responses[scored] @ members
             sums[row, 1] = self._possible - (self.bank.categories[seen] - 1) @ members
+            lopsided[row] = max([0, *(each.lopsidedness(seen) for each in self._groupings)])
             if sums[row, 1, 0] and self.factors:
                 sums[row, 2:], is_strong[row] = self._by_factors(self.factors, patterns, row)
             elif sums[row, 1, 0]:
@@ -165,6 +198,7 @@ class AccuracyPredictor:
         widening, strong_sd = self.benchmark.after(patterns.count_answers())
         variance = (from_ability + from_chance) * widening[:, None] ** 2
         variance += (is_strong * strong_sd**2)[:, None] * unseen**2
+        variance[:, 0] += lopsided * from_chance[:, 0] ** 2
         is_part = self._possible < self._possible[0]
         variance += is_part * ((self._subtask_sd or 0.0) * from_chance) ** 2
         points = earned + expected, np.sqrt(variance), earned, earned + unseen, from_chance
@@ -176,7 +210,7 @@ class AccuracyPredictor:
         scored, count = (responses >= 0) & bank.scored[items], patterns.count_answers()
         right = (scored & (responses == bank.categories[items] - 1)).sum(axis=1)
         wrong = (scored & (responses == 0)).sum(axis=1)
-        is_long = count >= 10  # A few answers are often all alike.
+        is_long = count >= _MANY  # A few answers are often all alike.
         above, below = is_long & (right == count), is_long & (wrong == count)
         lowest, highest = self.benchmark.abilities or (-np.inf, np.inf)
         if len(bank.traits) == 1:
@@ -189,7 +223,16 @@ class AccuracyPredictor:
             above |= (theta[:, 0] > hardest) & (right > _MOSTLY * count)
             below |= (theta[:, 0] < easiest) & (wrong > _MOSTLY * count)
         unusual = person_fit(patterns, theta) < _MISFIT
-        applies = [unusual, above, below, theta[:, 0] > highest, theta[:, 0] < lowest]
+        seen = (given[mask] for given, mask in zip(items, scored, strict=True))
+        left_out = [any(each.leaves_out(one) for each in self._groupings) for one in seen]
+        applies = [
+            unusual,
+            np.array(left_out, bool),
+            above,
+            below,
+            theta[:, 0] > highest,
+            theta[:, 0] < lowest,
+        ]
         return np.select(applies, list(CAUTIONS), "")
 
     @property
@@ -220,6 +263,15 @@ class AccuracyPredictor:
     @lazy
     def _possible(self) -> Floats:
         return (self.bank.categories - 1) @ self._members
+
+    @lazy
+    def _groupings(self) -> list[_Grouping]:
+        attributes = self.bank.attributes
+        return [
+            _Grouping.of(sd, attributes[name], self._counted)
+            for name, sd in self.benchmark.subtask_sd.items()
+            if name in attributes
+        ]
 
     def _by_factors(self, model: FactorModel, patterns: Patterns, row: int) -> tuple[Floats, float]:
         """What `_by_curves` gives, and the chance that the first factor is above `strong`."""

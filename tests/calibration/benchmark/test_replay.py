@@ -32,6 +32,14 @@ def test_intervals_hold_where_one_trait_does_not_fit(tmp_path):
     assert 0.92 <= held(widened, new.mean(axis=1)) <= 0.99
     subtasks = [held(widened, new[:, task == k].mean(1), f"_{n}") for k, n in enumerate("abc")]
     assert np.mean(subtasks) >= 0.92
+    aimed = ogive.simulate(design.replace(select=SELECT, **tables), responses=new[:50])
+    assert "subtasks_left_out" not in aimed.scores.report["accuracy_caution"]
+    one_task, unallowed = (
+        ogive.score(each, np.where(task == 1, new, np.nan), report=REPORT).report
+        for each in (design, design.changed(benchmark={"subtask_sd": {}}))
+    )
+    assert set(one_task["accuracy_caution"]) <= {"subtasks_left_out", "unusual_answers"}
+    assert held(one_task, new.mean(axis=1)) > held(unallowed, new.mean(axis=1)) + 0.05
 
 
 def test_models_stronger_than_the_pilot_on_multiple_choice_with_wrong_keys():
