@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from threading import Lock
 from time import time
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 import sqlalchemy as sa
@@ -43,6 +45,8 @@ class Catalog:
         self._database, self.served = database, dict(served or {})
         self._loaded: dict[str, Design] = {}
         self._columns: dict[str, VersionColumns] = {}
+        self._media_in_use = WeakValueDictionary[str, memoryview]()
+        self._media_locks: dict[str, Lock] = {}
 
     def serve(self, name: str, design: Design) -> None:
         bank, version = design.bank, design.fingerprint
@@ -65,7 +69,14 @@ class Catalog:
             designs.extend_list(connection, name, "item_ids", bank.ids)
         self.served[name] = version
 
-    def media(self, digest: str) -> bytes:
+    def media(self, digest: str) -> memoryview:
+        """All who hold a file at once share one copy, as a hall does with a recording."""
+        with self._media_locks.setdefault(digest, Lock()):
+            if (content := self._media_in_use.get(digest)) is None:
+                content = self._media_in_use[digest] = memoryview(self._read_media(digest))
+            return content
+
+    def _read_media(self, digest: str) -> bytes:
         query = sa.select(schema.media.c.content).where(schema.media.c.hash == digest)
         for (content,) in self._database.rows(query):
             return bytes(content)

@@ -75,6 +75,19 @@ def test_a_shuffled_option_is_sent_as_shown_and_stored_as_in_the_bank(serve):
 
 
 @on_both_databases
+def test_a_long_recording_arrives_whole_and_is_held_once(serve, tmp_path):
+    (tmp_path / "talk.mp3").write_bytes(recording := np.random.default_rng(1).bytes(700_001))
+    row = "q,0,markdown,![A talk](talk.mp3),yes,no,1"
+    (tmp_path / "bank.csv").write_text(f"id,b,format,text,option1,option2,key\n{row}\n")
+    bank = ogive.read_bank(tmp_path / "bank.csv")
+    service = serve(ogive.Design(bank))
+    taker = service.taker()
+    reply = fetch(taker, taker.start()["question"]["text"])
+    assert (reply.content, reply.headers["content-length"]) == (recording, "700001")
+    catalog, digest = service.manager.catalog, bank.media["talk.mp3"].digest
+    assert catalog.media(digest) is catalog.media(digest)
+
+
 def test_media_are_stored_with_the_version_and_given_only_with_their_question(serve, tmp_path):
     folder = shutil.copytree(QUIZ.parent, tmp_path / "quiz")
 

@@ -1,9 +1,10 @@
 """For takers. These routes name no session: the token alone says whose it is."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import RedirectResponse, StreamingResponse
 
 from ogive.service.http import messages
 from ogive.service.sessions import taker_view
@@ -16,6 +17,13 @@ TakerView = dict[str, Any]
 
 # An SVG file that is opened on its own can then run nothing.
 _MEDIA_HEADERS = {"Content-Security-Policy": "sandbox"}
+_PIECE = 2**18  # bytes
+
+
+async def _pieces(content: memoryview) -> AsyncIterator[bytes]:
+    """Whole, a file would be copied into the buffer of each connection."""
+    for first in range(0, len(content), _PIECE):
+        yield bytes(content[first : first + _PIECE])
 
 
 def add_to(app: FastAPI | APIRouter, manager: SessionManager) -> None:
@@ -61,7 +69,9 @@ def add_to(app: FastAPI | APIRouter, manager: SessionManager) -> None:
         """A picture or a sound of the instructions, or of a question that has been given."""
         record = manager.stored(("token_hash", request.state.bearer_hash))
         kind = taker_view.media_type(manager.catalog[record.version], record, name)
-        return Response(manager.catalog.media(name), media_type=kind, headers=_MEDIA_HEADERS)
+        content = manager.catalog.media(name)
+        headers = _MEDIA_HEADERS | {"Content-Length": str(len(content))}
+        return StreamingResponse(_pieces(content), media_type=kind, headers=headers)
 
     @app.get("/take#{token}", include_in_schema=False)
     @app.get("/join#{token}", include_in_schema=False)
