@@ -31,6 +31,9 @@ class Progress(NamedTuple):
     must: Mask
     may: Mask
 
+    def of(self, row: int) -> "Progress":
+        return Progress(self.must[row], self.may[row])
+
 
 class Blueprint:
     """The content constraints of a whole test.
@@ -139,15 +142,19 @@ class Blueprint:
 
     def progress(self, history: Ints, available: Mask) -> Progress | None:
         """Where a test stands after these items, or None if they came out of order."""
+        progress, in_order = self.progress_of_each(history[None], available[None])
+        return progress.of(0) if in_order[0] else None
+
+    def progress_of_each(self, histories: Ints, available: Mask) -> tuple[Progress, Mask]:
+        """Where each test stands, with one row for each, and whether its items came in order."""
         must, may = np.zeros_like(available), available.copy()
-        if not exclude_passed(self.ordering, history, may):
-            return None
-        must[history] = self.columns.scored[history]
-        return Progress(must, may | must)
+        in_order = exclude_passed(self.ordering, histories.astype(np.intp), may)
+        np.put_along_axis(must, histories, self.columns.scored[histories], axis=1)
+        return Progress(must, may | must), in_order
 
     def meets(self, test: Mask) -> bool:
         """Whether these items, and no others, make a test."""
-        chosen, passages = self._widened(test, False), self.columns.passage_of[test]
+        chosen, passages = self._widened(test.copy(), False), self.columns.passage_of[test]
         chosen[len(test) + passages[passages >= 0]] = True
         return self._program.holds(chosen)
 
@@ -175,7 +182,9 @@ class Blueprint:
         """The best fixed form from the pool, in an order in which it can be given."""
         start, lengths = Progress(np.zeros_like(pool), pool), range(length, length + 1)
         with self.setup_deadline() as deadline:
-            test = self.best(start, objective_of(merit, pool), GAP * length, lengths, deadline)
+            test = self.best(
+                start, objective_of(merit[None], pool[None])[0], GAP * length, lengths, deadline
+            )
         if not len(test):
             exact = self.count_of(f"length = {length}", self.columns.scored, length, length)
             raise self._conflict([*self.requirements, exact, self.confined_to(pool)])
@@ -201,4 +210,5 @@ class Blueprint:
 
     def _widened(self, items: Any, fill: float) -> Any:
         """An array over items, with a value added for each passage."""
-        return np.concatenate((items, np.full(len(self.columns.passages), fill, items.dtype)))
+        count = len(self.columns.passages)
+        return np.concatenate((items, np.full(count, fill, items.dtype))) if count else items

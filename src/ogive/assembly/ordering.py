@@ -76,8 +76,16 @@ def _ranks(table: Attributes, name: str, rows: Mask) -> Floats:
 
 
 @kernel
-def exclude_passed(ordering: Ordering, history: Ints, may: Mask) -> bool:
-    """Clear in `may` each item that can no longer follow. False if the history is out of order."""
+def exclude_passed(ordering: Ordering, histories: Ints, may: Mask) -> Mask:
+    """Clear in `may` each item that can no longer follow. Returns which histories are in order."""
+    in_order = np.empty(len(may), np.bool_)
+    for row in range(len(may)):
+        in_order[row] = _exclude_passed(ordering, histories[row], may[row])
+    return in_order
+
+
+@kernel
+def _exclude_passed(ordering: Ordering, history: Ints, may: Mask) -> bool:
     passage_of, rank, inner_rank = ordering
     over = np.zeros(len(passage_of) + 1, np.bool_)  # by passage, counted from 1
     current, floor, inner_floor = -1, -np.inf, -np.inf

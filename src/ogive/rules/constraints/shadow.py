@@ -4,7 +4,6 @@ Before each item, the best whole test is assembled that meets the blueprint and 
 given so far. The next item comes from it, so some way to finish always remains.
 """
 
-from collections.abc import Iterator
 from time import monotonic
 from typing import Self
 
@@ -73,31 +72,37 @@ class ShadowTest(Constraint):
 
     def narrow(self, candidates: Candidates) -> None:
         """Require the items of each examinee's shadow test that may come next."""
-        cohort, merit, preferences = candidates.cohort, candidates.merit(), candidates.preferences
+        cohort, merit = candidates.cohort, candidates.merit()
         closing = self._stopping.rules_met(cohort) != CONTINUES
         lengths = wanted_lengths(cohort, self._stopping.settings, closing)
+        progress, left = self._standing(cohort)
+        objective = self._objective(progress, merit, candidates.preferences)
+        histories, last = cohort.items[:, : cohort.length], cohort.memory["shadow"]
+        given = progress.must.sum(axis=1).tolist()
         # A merit of NaN stays in sight, for the pick to refuse.
         offered = np.isnan(merit) & cohort.available
-        for row, history, progress, last in self._examinees(cohort):
-            if not progress or self._keep_feasible(progress, last) <= 0:
-                continue
+        for row in np.flatnonzero(left > 0).tolist():
+            history, at = histories[row], progress.of(row)
             if len(due := self._opening[cohort.available[row, self._opening]]):
                 opened = self.blueprint.progress(np.append(history, due), cohort.available[row])
-                if opened and self._keep_feasible(opened, last) >= 0:
+                if opened and self._keep_feasible(opened, last[row]) >= 0:
                     offered[row, due[0]] = True
                     continue
                 cohort.note("opening_gave_way", np.array([row]))
             try:
-                objective = self._objective(progress, merit[row], preferences, row)
-                _store(self._shadow_test(progress, objective, lengths[row]), last)
+                test = self._shadow_test(at, objective[row], lengths[row], given[row])
             except OutOfTime:
                 cohort.note("blueprint_timed_out", np.array([row]))
-            planned = np.flatnonzero(last > progress.must)
-            offered[row, self.blueprint.ordering.may_follow(history, planned)] = True
+                test = history[:0]
+            test = _store(test, last[row])
+            offered[row, self.blueprint.ordering.may_follow(history, test[~at.must[test]])] = True
         candidates.require(Subset.of(offered))
 
     def review_stop(self, cohort: Cohort, reasons: StopReasons) -> None:
-        left, met = self._items_left(cohort), self._satisfied(cohort, reasons.codes() != CONTINUES)
+        progress, left = self._standing(cohort)
+        met = (reasons.codes() != CONTINUES) & (cohort.given >= self.blueprint.shortest)
+        for row in np.flatnonzero(met).tolist():
+            met[row] = self.blueprint.meets(progress.must[row]) and left[row] >= 0
         reasons.end(left == 0, "bank_exhausted")
         reasons.end(cohort.given >= self.longest, "max_items")
         reasons.end(left < 0, "blueprint_infeasible")
@@ -113,37 +118,32 @@ class ShadowTest(Constraint):
         given = blueprint.count_of(label, after.must, size, size)
         return Requirement(label, given.rows + blueprint.count_of(label, ~after.may, 0, 0).rows)
 
-    def _items_left(self, cohort: Cohort) -> Ints:
-        """How many more items each has in some feasible test: 0 only at a dead end, -1 if none."""
-        states = self._examinees(cohort)
-        return np.array([self._keep_feasible(at, last) if at else -1 for _, _, at, last in states])
+    def _standing(self, cohort: Cohort) -> tuple[Progress, Ints]:
+        """Each one's progress, and how many more items each has in some feasible test.
 
-    def _satisfied(self, cohort: Cohort, asked: Mask) -> Mask:
-        """Of the examinees asked about, those whose test may end here."""
-        met = np.zeros(len(cohort), bool)
-        for row, _, progress, _ in self._examinees(
-            cohort, asked & (cohort.given >= self.blueprint.shortest)
-        ):
-            met[row] = progress and self.blueprint.meets(progress.must)
-        return met
-
-    def _examinees(
-        self, cohort: Cohort, among: Mask | None = None
-    ) -> Iterator[tuple[int, Ints, Progress | None, Mask]]:
-        """Each one's row, items so far, progress, and a view of the last feasible test."""
+        That is 0 only at a dead end, and -1 if no test is feasible.
+        """
         if "shadow" not in cohort.memory:
             cohort.memory["shadow"] = np.zeros_like(cohort.available)
-        for row in range(len(cohort)) if among is None else np.flatnonzero(among).tolist():
-            history = cohort.items[row, : cohort.length]
-            progress = self.blueprint.progress(history, cohort.available[row])
-            yield row, history, progress, cohort.memory["shadow"][row]
+        histories, last = cohort.items[:, : cohort.length], cohort.memory["shadow"]
+        progress, in_order = self.blueprint.progress_of_each(histories, cohort.available)
+        fits, left = self._fit(progress, last)
+        for row in np.flatnonzero(in_order > fits).tolist():
+            left[row] = self._keep_feasible(progress.of(row), last[row])
+        return progress, np.where(in_order, left, -1)
+
+    def _fit(self, progress: Progress, last: Mask) -> tuple[Mask, Ints]:
+        """Whether `last` can still be given and goes as far as need be, and its items left."""
+        size, given = last.sum(axis=-1), progress.must.sum(axis=-1)
+        clashes = ((progress.must > last) | (last > progress.may)).any(axis=-1)
+        return ~clashes & ((size > given) | (size == self.longest)), size - given
 
     def _keep_feasible(self, progress: Progress, last: Mask) -> int:
         """Make `last` a test that fits, and goes on if any does. Returns its items left, or -1."""
-        fits = not ((progress.must > last).any() or (last > progress.may).any())
-        size, given = int(np.count_nonzero(last)), int(np.count_nonzero(progress.must))
-        if fits and (size > given or size == self.longest):
-            return size - given
+        fits, left = self._fit(progress, last)
+        if fits:
+            return int(left)
+        given = int(np.count_nonzero(progress.must))
         with self.blueprint.setup_deadline() as deadline:
             test = self._furthest(progress, 1, given, deadline)
         _store(test, last)
@@ -157,21 +157,20 @@ class ShadowTest(Constraint):
         )
 
     def _objective(
-        self, progress: Progress, merit: Floats, preferences: list[Preference], row: int
+        self, progress: Progress, merit: Floats, preferences: list[Preference]
     ) -> Floats:
         """The merits, outweighed by each preference as far as the blueprint allows."""
         objective = objective_of(merit, progress.may > progress.must)
-        to_come = self.longest - int(np.count_nonzero(progress.must))
+        to_come = self.longest - progress.must.sum(axis=1)
         for subset, _, whole_test in reversed(preferences):
-            objective = favouring(objective, subset.mask(row), to_come if whole_test else 1)
+            objective = favouring(objective, subset.mask(), to_come if whole_test else 1)
         return objective
 
-    def _shadow_test(self, progress: Progress, objective: Floats, length: float) -> Ints:
+    def _shadow_test(
+        self, progress: Progress, objective: Floats, length: float, given: int
+    ) -> Ints:
         """The best test of the length wanted, or else of the next longer, or else the longest."""
-        deadline, given = (
-            monotonic() + self.blueprint.time_limit,
-            int(np.count_nonzero(progress.must)),
-        )
+        deadline = monotonic() + self.blueprint.time_limit
 
         def best_of(length: int) -> Ints:
             gap = GAP * (length - given)
@@ -186,7 +185,10 @@ class ShadowTest(Constraint):
         return best_of(len(longer) or len(self._furthest(progress, 1, given, deadline)))
 
 
-def _store(test: Ints, last: Mask) -> None:
-    if len(test):
-        last[:] = False
-        last[test] = True
+def _store(test: Ints, last: Mask) -> Ints:
+    """Make `last` this test, unless it is empty. Returns the items that `last` then holds."""
+    if not len(test):
+        return np.flatnonzero(last)
+    last[:] = False
+    last[test] = True
+    return test
