@@ -5,9 +5,7 @@
 """
 
 import argparse
-import json
 import os
-import resource
 import subprocess
 import sys
 from functools import partial
@@ -18,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ogive
-from benchmarks.timing import rate, seconds
+from benchmarks.timing import rate, seconds, with_peak_memory
 
 LENGTH, CORRELATION, AREAS = 30, 0.5, {"a": 0.4, "b": 0.3, "c": 0.2, "d": 0.1}
 EAP, MAP = {"method": "eap"}, {"method": "map"}
@@ -121,18 +119,15 @@ def design_of(row, seed=0):
 
 
 def measure_here(key, seed, span):
-    """Tests per second, and this process's peak megabytes."""
+    """Tests per second."""
     if key == COLD_START:
-        return 1 / _first_simulation_seconds(seed), 0
+        return 1 / _first_simulation_seconds(seed)
     design, size = design_of(ROWS[key], seed), ROWS[key].size
     if size:
         ogive.simulate(design_of(ROWS[key]._replace(items=200), seed), min(size, 600))  # compiles
         fresh = (design_of(ROWS[key], seed) for _ in range(1 if key == "kl" else 3))
-        speed = size / min(seconds(partial(ogive.simulate, d, size, seed=1), 1) for d in fresh)
-    else:
-        speed = rate(lambda count: ogive.simulate(design, count, seed=1), span)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return speed, peak / (1e6 if sys.platform == "darwin" else 1e3)
+        return size / min(seconds(partial(ogive.simulate, d, size, seed=1), 1) for d in fresh)
+    return rate(lambda count: ogive.simulate(design, count, seed=1), span)
 
 
 def _first_simulation_seconds(seed):
@@ -149,10 +144,10 @@ def _first_simulation_seconds(seed):
 
 
 def measure(key, python=sys.executable, seed=0, span=0.7):
-    """`measure_here`, in a fresh process."""
-    script = f"from benchmarks.designs import *; print(json.dumps(measure_here{key, seed, span}))"
-    root = Path(__file__).parents[1]
-    return json.loads(subprocess.check_output([python, "-c", script], cwd=root))
+    """`measure_here`, in a fresh process, and the peak megabytes of that."""
+    script = f"from benchmarks.designs import *; print(measure_here{key, seed, span})"
+    speed, megabytes = with_peak_memory([python, "-c", script], cwd=Path(__file__).parents[1])
+    return float(speed), megabytes
 
 
 def run():

@@ -1,7 +1,6 @@
 """`ogive score` on a large CSV, beside polars doing no more than read and write that file."""
 
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -10,13 +9,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from benchmarks.timing import with_peak_memory
+
 PEOPLE, ITEMS, PART, REPEATS = 1_000_000, 60, 100_000, 3
 COPY = "import sys, polars; polars.read_csv(sys.argv[1]).write_csv(sys.argv[2])"
-# A process inherits its parent's peak memory, so commands start from this small one.
-LAUNCH = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def write_files(folder: Path, people: int) -> tuple[Path, Path]:
@@ -37,12 +33,11 @@ def write_files(folder: Path, people: int) -> tuple[Path, Path]:
 
 def measure(scratch: str, *arguments: str | Path) -> tuple[float, float]:
     """The seconds and the peak gigabytes of a fresh Python process."""
-    command = [sys.executable, "-S", "-c", LAUNCH, sys.executable, *arguments]
     # An installed package has its bytecode, even where Python is told not to write any.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": scratch}
     start = time.perf_counter()
-    peak = subprocess.run(command, check=True, capture_output=True, env=environment).stdout
-    return time.perf_counter() - start, int(peak) / (1e9 if sys.platform == "darwin" else 1e6)
+    _, megabytes = with_peak_memory([sys.executable, *arguments], env=environment)
+    return time.perf_counter() - start, megabytes / 1000
 
 
 def run() -> list[tuple[str, float, float, str, float]]:

@@ -1,11 +1,18 @@
 """How everything is timed: after warm-up, by the wall clock, the best of a few runs."""
 
+import subprocess
+import sys
 from pathlib import Path
 from time import perf_counter
 
 import ogive
 
 WORKLOADS = Path(__file__).parent / "workloads"
+# A process inherits its parent's peak memory, so commands start from this small one.
+LAUNCH = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def workload(name):
@@ -28,3 +35,11 @@ def rate(run, span=0.7, clock=perf_counter):
     while (taken := seconds(lambda: run(count), 1, clock)) < span / 2:  # noqa: B023
         count = int(count * min(10, span / taken)) + 1
     return count / seconds(lambda: run(count), clock=clock)
+
+
+def with_peak_memory(command, **options):
+    """What a command prints, and the most megabytes that it used."""
+    launch = [sys.executable, "-S", "-c", LAUNCH, *command]
+    output = subprocess.run(launch, check=True, capture_output=True, text=True, **options).stdout
+    *printed, peak = output.splitlines()
+    return "\n".join(printed), int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
