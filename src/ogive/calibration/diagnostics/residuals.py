@@ -12,6 +12,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints
 from ogive._core.compiled import kernel
+from ogive._core.workers import in_order, spans
 from ogive.calibration.analysis.shifts import standard_logits
 from ogive.calibration.em.algorithm import plausible_values
 from ogive.calibration.model.answers import Answers
@@ -21,6 +22,7 @@ from ogive.irt.priors import Normal
 
 _DRAWS = 4
 _TERMS = 4  # of the polynomial in ability that stands for a departure
+_ITEMS_PER_TASK = 64
 
 
 class Departure(NamedTuple):
@@ -83,8 +85,15 @@ def closest_pairs(
     by_item = csr_array(places, shape=(len(answers), len(answers.item_ids))).tocsc()
     columns = [part.astype(np.int64) for part in (by_item.indptr, by_item.indices, by_item.data)]
     starts, people, positions = columns
-    rows = answers.offsets, answers.items, values, np.einsum("ad,ad->a", values, values)
-    return _closest_pairs(starts, people, positions, *rows, most, least, threshold)
+    given = starts, people, positions, answers.offsets, answers.items, values
+    count = len(answers.item_ids)
+    partners, correlations = np.full(count, -1), np.zeros(count)
+
+    def search(own: range) -> None:
+        _closest_pairs(*given, own.start, own.stop, most, least, threshold, partners, correlations)
+
+    list(in_order(search, spans(0, count, _ITEMS_PER_TASK)))
+    return partners, correlations
 
 
 @kernel
@@ -129,32 +138,35 @@ def _closest_pairs(
     offsets: Ints,
     items: Ints,
     values: Floats,
-    squares: Floats,
+    first: int,
+    last: int,
     most: int,
     least: int,
     threshold: float,
-) -> tuple[Ints, Floats]:
-    count = len(starts) - 1
-    partners, correlations = np.zeros(count, np.int64), np.zeros(count)
-    sums, met = np.zeros((count, 5)), np.empty(count, np.int64)
-    for item in range(count):
-        partners[item], seen, size = -1, 0, starts[item + 1] - starts[item]
+    partners: Ints,
+    correlations: Floats,
+) -> None:
+    sums, met = np.zeros((len(partners), 5)), np.empty(len(partners), np.int64)
+    for item in range(first, last):
+        seen, size = 0, starts[item + 1] - starts[item]
         if size < least:
             continue
         for entry in range(starts[item], starts[item + 1], 1 + size // most):
             own, person = positions[entry], people[entry]
             for at in range(offsets[person], offsets[person + 1]):
-                other, product = items[at], 0.0
+                other, product, own_square, square = items[at], 0.0, 0.0, 0.0
                 if other > item:
                     for turn in range(_DRAWS):
                         product += values[own, turn] * values[at, turn]
+                        own_square += values[own, turn] ** 2
+                        square += values[at, turn] ** 2
                     met[seen] = other
                     seen += sums[other, 0] == 0
                     sums[other, 0] += 1
                     sums[other, 1] += product
                     sums[other, 2] += product * product
-                    sums[other, 3] += squares[own]
-                    sums[other, 4] += squares[at]
+                    sums[other, 3] += own_square
+                    sums[other, 4] += square
         for partner in met[:seen]:
             row = sums[partner]
             correlation = row[1] / np.sqrt(row[3] * row[4])
@@ -162,4 +174,3 @@ def _closest_pairs(
             if clear and abs(correlation) > abs(correlations[item]):
                 partners[item], correlations[item] = partner, correlation
             row.fill(0.0)
-    return partners, correlations
