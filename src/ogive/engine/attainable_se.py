@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive._core.arrays import Floats, Ints
+from ogive._core.arrays import Floats
 from ogive.engine.design import Design
 
 _STANDARD_POINTS = np.arange(-40, 41) / 10
@@ -37,14 +37,15 @@ def attainable_se(design: Design, trait: int) -> AttainableSE:
     precision = prior.precisions[0] * is_bayesian + _RIDGE * np.eye(prior.traits)
     points = np.tile(prior.means[0], (len(_STANDARD_POINTS), 1))
     points[:, trait] += _STANDARD_POINTS * np.sqrt(prior.covariances[0, trait, trait])
-    weights = bank.information_weights(points)
+    pools = list(map(panel.items_on, panel.routes)) if panel else [np.flatnonzero(design.pool)]
 
-    def least_variances(pool: Ints) -> Floats:
-        slopes, own = bank.slopes[pool], weights[:, pool]
-        whole = precision + np.array([(slopes.T * at_point) @ slopes for at_point in own])
-        best = np.sort(own * slopes[:, trait] ** 2)[:, -design.longest :].sum(axis=1)
-        of_whole = np.linalg.pinv(whole, 0, hermitian=True)[:, trait, trait]
-        return np.maximum(of_whole, 1 / (precision[trait, trait] + best))  # type: ignore[no-any-return]
+    def least_variance(slopes: Floats, weights: Floats) -> float:
+        whole = np.linalg.pinv(precision + (slopes.T * weights) @ slopes, 0, hermitian=True)
+        best = np.sort(weights * slopes[:, trait] ** 2)[-design.longest :].sum()
+        return float(max(whole[trait, trait], 1 / (precision[trait, trait] + best)))
 
-    pools = map(panel.items_on, panel.routes) if panel else [np.flatnonzero(design.pool)]
-    return AttainableSE(points[:, trait], np.sqrt(np.min(list(map(least_variances, pools)), 0)))
+    variances = [
+        min(least_variance(bank.slopes[pool], weights[pool]) for pool in pools)
+        for weights in (bank.information_weights(point[None])[0] for point in points)
+    ]
+    return AttainableSE(points[:, trait], np.sqrt(variances))
