@@ -85,7 +85,7 @@ def with_kinds_kept(pilot: Bank) -> Bank:
     if "multiple" not in before - after:
         return pilot
     scoring = [kind and "all" for kind in pilot.attributes["kind"]]
-    return joined(pilot, attributes=pilot.attributes | {"scoring": scoring}).with_media(pilot.media)
+    return joined(pilot, attributes=pilot.attributes | {"scoring": scoring})
 
 
 def keys_moved(bank: Bank, coding: Coding) -> tuple[Bank, Coding]:

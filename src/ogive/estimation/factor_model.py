@@ -21,7 +21,7 @@ from ogive._core.text import listing
 from ogive.cohort import Patterns
 from ogive.irt import Bank
 from ogive.irt.families import binary_scores, sigmoids
-from ogive.quadrature.algebra import add_multiple, cholesky, dot, invert
+from ogive.quadrature.algebra import add_multiple, cholesky, dot, invert, normalise
 
 COLUMN_PREFIX = "benchmark_"
 #: The column that ties each item's row to one fit, and to the key that the item then had.
@@ -243,22 +243,19 @@ def _updated(
                 work[p, q] = information[p, q] + precisions[kind, p, q]
         invert(work, covariances[kind])
         log_sizes[kind] = _log_root(covariances[kind], work) + _log_root(precisions[kind], work)
-    centres, logs, pull, highest = np.empty((count, k)), np.empty(count), np.empty(k), -np.inf
+    centres, weights, pull = np.empty((count, k)), np.empty(count), np.empty(k)
     for c in range(count):
         kind = int(c == count - 1)
         for p in range(k):
             pull[p] = dot(precisions[kind, p], means[c])
-        logs[c] = log_weights[c] + log_sizes[kind] - dot(pull, means[c]) / 2
+        weights[c] = log_weights[c] + log_sizes[kind] - dot(pull, means[c]) / 2
         add_multiple(pull, 1.0, evidence)
         for p in range(k):
             centres[c, p] = dot(covariances[kind, p], pull)
-        logs[c] += dot(centres[c], pull) / 2
-        highest = max(highest, logs[c])
-    mean, covariance, total = np.zeros(k), np.zeros((k, k)), 0.0
-    for c in range(count):
-        total += math.exp(logs[c] - highest)
-    for c in range(count):
-        weight = math.exp(logs[c] - highest) / total
+        weights[c] += dot(centres[c], pull) / 2
+    normalise(weights)
+    mean, covariance = np.zeros(k), np.zeros((k, k))
+    for c, weight in enumerate(weights):
         add_multiple(mean, weight, centres[c])
         for p in range(k):
             add_multiple(covariance[p], weight, covariances[int(c == count - 1), p])

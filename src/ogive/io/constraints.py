@@ -90,7 +90,7 @@ def _read_matrix(path: Path) -> list[list[float]]:
     for number, line in lines:
         for cell in filterfalse(cells.is_number, line := line[has_row_names:]):
             raise InputError(f"{path.name}, row {number}: {cell!r} is not a number.")
-        matrix.append([float(cell.replace(",", ".").replace("−", "-")) for cell in line])
+        matrix.append(list(map(cells.as_float, line)))
     return [[int(value) if value.is_integer() else value for value in row] for row in matrix]
 
 
@@ -182,7 +182,7 @@ def _bound(record: Record, column: str) -> float | None:
     if _THOUSANDS.fullmatch(cell):
         meant = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
         refuse_new(f"{column.upper()} is {cell!r}. Write {meant}, whichever is meant.")
-    return float(cell.replace(",", ".").replace("−", "-"))
+    return cells.as_float(cell)
 
 
 def _by_id(path: Path, id_names: tuple[str, ...]) -> dict[str, Record]:

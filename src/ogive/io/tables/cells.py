@@ -18,6 +18,11 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(NUMBER, cell) is not None
 
 
+def as_float(cell: str) -> float:
+    """The value of a cell that `is_number`."""
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
 def is_blank(cells: pl.Expr) -> pl.Expr:
     return cells.is_null() | cells.str.to_lowercase().is_in(sorted(BLANKS))
 
