@@ -65,14 +65,17 @@ def input_files(*sources: object) -> tuple[Path, ...]:
 def calibration_folder(folder: Destination, inputs: Iterable[Path]) -> AbstractContextManager[Path]:
     """A draft whose files all appear at once, in place of an earlier calibration's.
 
-    It replaces none of the `inputs`, and no bank or design of the user's own.
+    It replaces none of the `inputs`, and no bank, design or summary that came from elsewhere.
     """
     target, read = Path(folder), list(inputs)
     earlier = _earlier_files(target)
     for name in (_BANK, _DESIGN, _PROBLEMS, _SUMMARY, *sorted(earlier)):
         check_not_input(target / name, *read)
-    for path in () if (target / _PROBLEMS).exists() else (target / _BANK, target / _DESIGN):
-        if path.exists():
+    foreign = [] if (target / _PROBLEMS).exists() else [_BANK, _DESIGN]
+    if "log_likelihood" not in _earlier_summary(target):
+        foreign.append(_SUMMARY)
+    for name in foreign:
+        if (path := target / name).exists():
             cause = "is not from a calibration, and would be lost"
             raise InputError(f"{path} {cause}. Choose another folder.")
     return whole_folder(folder, outdated=earlier)

@@ -147,6 +147,15 @@ def test_a_bank_of_the_users_own_is_never_written_over(calibrate, command):
     assert Path("bank.csv").read_text() == "id,b\nmine,0"
 
 
+def test_a_studys_summary_is_never_written_over(calibrate, command):
+    calibrate("--model graded --out fit")
+    command("simulate", "fit/design.toml", "--examinees", "20", "--no-report", "--out", "study")
+    before = {path: path.read_bytes() for path in Path("study").iterdir()}
+    with pytest.raises(AssertionError, match=r"summary\.json is not from a calibration"):
+        calibrate("--model graded --out study")
+    assert {path: path.read_bytes() for path in Path("study").iterdir()} == before
+
+
 def test_calibrating_again_keeps_what_the_user_added_to_the_design(calibrate):
     calibrate("--model graded --reversed q0 --out fit --no-analysis")
     design = Path("fit/design.toml")
