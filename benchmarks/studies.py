@@ -11,7 +11,7 @@ MILLION, REPEATS = 1_000_000, 3
 # The bare run sets up the garbage collector as the command does, so as not to flatter it.
 START = """
 import atexit, gc, sys
-gc.set_threshold(250_000)
+gc.set_threshold(350_000)
 atexit.register(gc.freeze)
 import ogive
 design, examinees = ogive.read_design(sys.argv[1]), int(sys.argv[2])

@@ -157,7 +157,7 @@ def test_help_needs_no_web_library_and_serving_says_how_to_get_one():
 import sys
 sys.modules.update(dict.fromkeys(["fastapi", "starlette", "uvicorn", "sqlalchemy", "alembic"]))
 from ogive.cli import command_line, main
-command_line([])(["serve", "--help"], standalone_mode=False)
+command_line(["serve"])(["serve", "--help"], standalone_mode=False)
 main(["serve", "design.toml"])
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -56,7 +56,7 @@ def _ogive(
 
 
 def command_line(arguments: list[str]) -> typer.Typer:
-    """The command that `arguments` name, or else all of them, which take a while to set up."""
+    """Options take a while to set up, so a command that `arguments` do not name is only listed."""
     app = typer.Typer(
         callback=_ogive,
         no_args_is_help=True,
@@ -67,15 +67,16 @@ def command_line(arguments: list[str]) -> typer.Typer:
     )
     for command in set(arguments[:1]).intersection(COMMANDS) or COMMANDS:
         name = command.replace("-", "_")
-        app.command(command)(getattr(import_module(f"ogive.cli.{name}"), name))
+        run = getattr(import_module(f"ogive.cli.{name}"), name)
+        app.command(command, help=run.__doc__)(run if command in arguments else lambda: None)
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. Bad input gives one message and status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    # Loading numba makes many objects, and sweeping them takes much of a short command.
-    gc.set_threshold(250_000)
+    # Numba and matplotlib load many objects, and sweeping them takes much of a short command.
+    gc.set_threshold(350_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
