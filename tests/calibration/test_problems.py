@@ -110,6 +110,14 @@ def test_a_dependent_pair_is_flagged():
     assert "those to 8." in messages(fit, "local_dependence")
 
 
+@pytest.mark.parametrize(("shared", "expected"), [(100, ["4"]), (99, [])])
+def test_dependence_is_judged_once_a_hundred_people_answered_both(shared, expected):
+    answers = pilot()[2].astype(float)
+    answers[:, 7] = answers[:, 3]
+    answers[shared:500, 3] = answers[500:, 7] = np.nan
+    assert flagged(calibrate(answers), "local_dependence") == expected
+
+
 def test_a_short_test_shows_no_false_dependence():
     assert not calibrate(pilot("graded", 5000, 4)[2], "graded").problems
 

@@ -27,17 +27,16 @@ def unlinked(parameters: Parameters, answers: Answers, groups: Groups) -> Mask:
     count, anchors = len(parameters.bank), np.flatnonzero(~parameters.estimated)
     if answers.longest == count:
         return np.zeros(count, bool)
-    same_person = answers.people[1:] == answers.people[:-1]
-    links = np.array([answers.items[:-1][same_person], answers.items[1:][same_person]])
-    links = np.hstack([links, [anchors[:-1], anchors[1:]]])
-    parts = _components(links, count)
+    members = np.concatenate([answers.items, anchors], dtype=np.int32)
+    parts = _components(np.append(answers.offsets, len(members)), members, count)
     found, sizes = np.zeros(count, bool), answers.counts.sum(axis=1)
     for measuring in parameters.bank.slopes.T != 0:
         votes = np.where(parameters.estimated, sizes, len(answers.values) + 1) * measuring
         found |= measuring & (parts != np.bincount(parts, votes).argmax())
     if found.any() and groups.names[1:]:
-        memberships = [parts[answers.items], count + groups.membership[answers.people]]
-        joined = _components(np.array(memberships), count + len(groups.names))[parts]
+        pairs = np.column_stack([parts[answers.items], count + groups.membership[answers.people]])
+        offsets = np.arange(0, pairs.size + 1, 2)
+        joined = _components(offsets, pairs.ravel(), count + len(groups.names))[parts]
         if len(apart := np.flatnonzero(~np.isin(joined, joined[~found]))):
             items = listing([parameters.bank.ids[item] for item in apart], MOST_NAMED)
             raise InputError(
@@ -83,11 +82,13 @@ def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
         )
 
 
-def _components(links: Ints, count: int) -> Ints:
-    from scipy.sparse import coo_array, csgraph
+def _components(offsets: Ints, members: Ints, count: int) -> Ints:
+    """The component of each of `count` nodes, where the `members` of each run are connected."""
+    from scipy.sparse import csgraph, csr_array
 
-    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(count, count))
-    return csgraph.connected_components(graph, directed=False)[1]
+    starts = np.pad(offsets, (count, 0))  # Each run is a further node, with edges to its members.
+    graph = csr_array((np.ones(len(members), bool), members, starts), shape=(len(starts) - 1,) * 2)
+    return csgraph.connected_components(graph, directed=False)[1][:count]
 
 
 def _forms(answers: Answers) -> tuple[list[Mask], Ints]:

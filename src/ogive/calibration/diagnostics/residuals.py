@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import kernel
+from ogive._core.compiled import kernel, leaf
 from ogive._core.workers import in_order, spans
 from ogive.calibration.analysis.shifts import standard_logits
 from ogive.calibration.em.algorithm import plausible_values
@@ -147,9 +147,11 @@ def _closest_pairs(
     correlations: Floats,
 ) -> None:
     sums, met = np.zeros((len(partners), 5)), np.empty(len(partners), np.int64)
+    shared = np.empty(len(partners), np.int32)
     for item in range(first, last):
         seen, size = 0, starts[item + 1] - starts[item]
-        if size < least:
+        takers = people[starts[item] : starts[item + 1]]
+        if size < least or not _has_partner(item, takers, offsets, items, least, shared):
             continue
         for entry in range(starts[item], starts[item + 1], 1 + size // most):
             own, person = positions[entry], people[entry]
@@ -174,3 +176,18 @@ def _closest_pairs(
             if clear and abs(correlation) > abs(correlations[item]):
                 partners[item], correlations[item] = partner, correlation
             row.fill(0.0)
+
+
+@leaf
+def _has_partner(
+    item: int, takers: Ints, offsets: Ints, items: Ints, least: int, shared: Ints
+) -> bool:
+    """Whether `least` takers answered one later item. It is far quicker than reading residuals."""
+    shared.fill(0)
+    for person in takers:
+        for at in range(offsets[person], offsets[person + 1]):
+            other = items[at]
+            shared[other] += other > item
+            if shared[other] >= least:
+                return True
+    return False
