@@ -9,7 +9,7 @@ from ogive._core.errors import InputError
 from ogive.api.scoring import score
 from ogive.engine.design import Design
 from ogive.estimation.accuracy import CAUTIONS
-from ogive.estimation.outcome import critical_value
+from ogive.estimation.outcome import check_level, critical_value
 from ogive.io.problems import warn
 
 
@@ -41,8 +41,7 @@ def compare_models(design: Design, responses: Any, level: float = 0.95) -> pl.Da
     >>> ogive.compare_models(design, [[1, 1, 1, 0], [1, 0, 0, 0]]).row(0)
     ('1', '2', 0.5, 0.0, 0.5, 0.5)
     """
-    if not 0 < level < 1:
-        raise InputError(f"level is {level}, but must be between 0 and 1.")
+    check_level(level)
     scores = score(design, responses, report={"accuracy": True})
     if len(scores) < 2:
         raise InputError("a comparison needs the responses of at least two models.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.errors import InputError
+from ogive._core.errors import InputError, prefixed
 from ogive.assembly.conflicts import Requirement, conflict
 from ogive.assembly.constraint import ContentConstraint
 from ogive.assembly.objective import GAP, ONE_ITEM, objective_of
@@ -53,8 +53,7 @@ class Blueprint:
         self._read(constraints)
         # Row 0 is the length, which each solve sets anew.
         self._base = [counting(np.flatnonzero(columns.scored), 1, np.inf), *columns.links()]
-        self._program = self._program_of(self.requirements)
-        self._equivalents = self._program.equivalents(len(columns))
+        self._program, self._equivalents = self._program_of(self.requirements)
         self._solved: dict[bytes, Ints] = {}
         self.shortest, self.longest = self.lengths([])
         capped = self._program.high[0] < np.inf or self.shortest == self.longest
@@ -71,19 +70,18 @@ class Blueprint:
         entries = 0
         for number, constraint in enumerate(constraints, 1):
             label, rows = constraint.label(number), []
-            try:
+            with prefixed(f"{label}:"):
                 if constraint.type == "order":
                     self.ordering = self.ordering.ordered(constraint, self.columns)
                 else:
                     rows = list(self.columns.rows(constraint))
-            except InputError as error:
-                raise InputError(f"{label}: {error}") from None
             self.requirements.append(Requirement(label, rows))
             if (entries := entries + sum(len(row.columns) for row in rows)) > MOST_ENTRIES:
                 raise InputError(f"the constraints match over {MOST_ENTRIES:,} items in all.")
         self.requirements += [Requirement(*own) for own in self.columns.own_bounds()]
 
-    def _program_of(self, requirements: Sequence[Requirement]) -> Program:
+    def _program_of(self, requirements: Sequence[Requirement]) -> tuple[Program, Ints]:
+        """With the `equivalents` of its columns."""
         length, *rows = self._base
         for row in (row for requirement in requirements for row in requirement.rows):
             if np.array_equal(row.columns, length.columns) and (row.values == 1).all():
@@ -91,7 +89,8 @@ class Blueprint:
                 length = length._replace(high=min(length.high, row.high))
             else:
                 rows.append(row)
-        return Program.of([length, *rows])
+        program = Program.of([length, *rows])
+        return program, program.equivalents(len(self.columns))
 
     def count_of(self, label: str, items: Mask, low: float, high: float) -> Requirement:
         """A requirement from outside [content], on how many of these items a test holds."""
@@ -102,16 +101,16 @@ class Blueprint:
     def lengths(self, further: Sequence[Requirement]) -> tuple[int, int]:
         """The shortest and the longest that a test can be under further requirements."""
         requirements = [*self.requirements, *further]
+        stated = self._program_of(requirements) if further else (self._program, self._equivalents)
         with self.setup_deadline() as deadline:
-            if not (shortest := self._extreme(requirements, -1, deadline)):
+            if not (shortest := self._extreme(*stated, -1, deadline)):
                 raise self._conflict(requirements)
-            return shortest, self._extreme(requirements, 1, deadline)
+            return shortest, self._extreme(*stated, 1, deadline)
 
-    def _extreme(self, requirements: Sequence[Requirement], sign: int, deadline: float) -> int:
+    def _extreme(self, program: Program, equivalents: Ints, sign: int, deadline: float) -> int:
         """The length of the longest test, the shortest or any, by `sign`."""
-        program, scored = self._program_of(requirements), self.columns.scored
+        scored = self.columns.scored
         anything = Progress(np.zeros_like(scored), scored)
-        equivalents = program.equivalents(len(self.columns))
         test = self._maximise(
             program, equivalents, anything, np.where(scored, sign, 0.0), ONE_ITEM, deadline
         )
@@ -122,7 +121,7 @@ class Blueprint:
 
         def impossible(some: list[Requirement]) -> bool:
             try:
-                return not self._extreme(some, 0, deadline)
+                return not self._extreme(*self._program_of(some), 0, deadline)
             except OutOfTime:
                 return False  # The set named is then larger than it need be, but still conflicts.
 

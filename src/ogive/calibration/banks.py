@@ -38,7 +38,7 @@ def released(bank: Bank, items: Sequence[str]) -> Bank:
     trials = as_trials(bank.select(dict.fromkeys(items)), bank.traits)
     if STAMP in bank.attributes:  # A benchmark's factor model no longer holds for them either.
         trials = trials.with_attributes({STAMP: [None] * len(trials)})
-    kept = [item for item in bank.ids if item not in trials.ids]
+    kept = [item for item in bank.ids if item not in trials]
     return (overlaid(bank.select(kept), trials) if kept else trials).select(bank.ids)
 
 

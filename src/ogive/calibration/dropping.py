@@ -21,8 +21,10 @@ def without_items(
     for item in sorted(set(dropped).difference(ids)):
         raise InputError(f"drop names the unknown item {item!r}.{suggestion(item, ids)}")
 
+    unwanted = set(dropped)
+
     def kept(items: Any) -> Any:
-        rest = [item for item in items if item not in dropped]
+        rest = [item for item in items if item not in unwanted]
         return {item: items[item] for item in rest} if isinstance(items, dict) else rest
 
     if not kept(responses.item_ids):

@@ -167,7 +167,7 @@ class Calibration(Statistics):
     @lazy
     def groups(self) -> dict[str, Group]:
         (names, membership), priors = self.estimates.groups, self.estimates.group_priors
-        sizes = np.bincount(membership[np.diff(self.estimates.answers.offsets) > 0]).tolist()
+        sizes = np.bincount(membership[self.estimates.answers.answered]).tolist()
         found = dict(zip(names, map(Group, sizes, priors), strict=True))
         return dict(sorted(found.items())) if names[1:] else {}
 

@@ -131,7 +131,7 @@ def _population(prior: "Prior", mean: str | None, sd: str | None) -> "Prior":
 
     if mean is None and sd is None:
         return prior
-    spread = np.sqrt(prior.covariance.diagonal())
+    spread = prior.sd
     stretch = spread / spread if sd is None else numbers("--population-sd", sd, 0) / spread
     centre = prior.mean if mean is None else numbers("--population-mean", mean, -np.inf)
     return Normal(centre, prior.covariance * np.outer(stretch, stretch))

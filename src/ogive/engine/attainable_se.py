@@ -36,7 +36,7 @@ def attainable_se(design: Design, trait: int) -> AttainableSE:
     is_bayesian = design.estimate.method_for(prior.traits) in ("eap", "map")
     precision = prior.precisions[0] * is_bayesian + _RIDGE * np.eye(prior.traits)
     points = np.tile(prior.means[0], (len(_STANDARD_POINTS), 1))
-    points[:, trait] += _STANDARD_POINTS * np.sqrt(prior.covariances[0, trait, trait])
+    points[:, trait] += _STANDARD_POINTS * prior.sd[trait]
     pools = list(map(panel.items_on, panel.routes)) if panel else [np.flatnonzero(design.pool)]
 
     def least_variance(slopes: Floats, weights: Floats) -> float:

@@ -201,7 +201,7 @@ class Decider:
         # A perfect score takes an MLE past any cut, so a far one must be within the MAP's reach.
         trait, estimator = self.classifier.trait, design.final
         distance = abs(self.classifier.cuts[cut] - prior.means[:, trait]).min()
-        is_far = distance > _FAR * np.sqrt(design.prior.covariance[trait, trait])
+        is_far = distance > _FAR * design.prior.sd[trait]
         if is_far and estimator.method not in ("eap", "map"):
             estimator = Estimator.of({"method": "map", "bounds": estimator.bounds}, "final")
         for length in sorted({min(design.longest, _FEW_ITEMS), design.longest}):
@@ -214,7 +214,7 @@ class Decider:
 
     def _likely_cause(self, stated: float, ability: float) -> str:
         design, trait = self.design, self.classifier.trait
-        mean, sd = design.prior.mean[trait], np.sqrt(design.prior.covariance[trait, trait])
+        mean, sd = design.prior.mean[trait], design.prior.sd[trait]
         scale, (low, high) = design.report.line(trait), design.final.limits(design.prior)[:, trait]
         if design.stop.cuts_on == "score":
             if abs(stated - mean) < 4 * sd:

@@ -1,6 +1,6 @@
 """Scores of one or many people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -139,7 +139,21 @@ def scores_under(
     return Scores(design.bank.traits, *found, report)
 
 
-def score_responses(design: BaseDesign, responses: Responses, prior: Prior | None) -> Scores:
+def _decisions_under(
+    design: BaseDesign, patterns: Patterns, _: Estimator, found: Estimates, ending: Ending
+) -> Scores:
+    """`scores_under`, with no columns but the decision's."""
+    assert design.classifier
+    report = Decider(design, design.classifier).columns(patterns, found, ending)
+    return Scores(design.bank.traits, *found, report)
+
+
+def score_responses(
+    design: BaseDesign,
+    responses: Responses,
+    prior: Prior | None,
+    scorer: Callable[..., Scores] = scores_under,
+) -> Scores:
     design.check_calibrated()
     if tuple(responses.item_ids) != design.bank.ids:
         raise InputError("the responses were read for another bank.")
@@ -152,14 +166,14 @@ def score_responses(design: BaseDesign, responses: Responses, prior: Prior | Non
         own = prior.take(slice(people.start, people.stop))
         patterns = Patterns(design.bank, own, items, values, items.shape[1], longest)
         found = design.final.estimate(patterns).reported(patterns.count_answers(1) > 0)
-        return scores_under(design, patterns, design.final, found, Ending(doubtful=doubtful))
+        return scorer(design, patterns, design.final, found, Ending(doubtful=doubtful))
 
     size = min(4096, 1 + _SCORED_AT_ONCE // longest) // len(design.bank.traits) ** 2 + 1
     blocks = spans(0, len(responses), size) if len(responses) else [range(0)]
     scores = Scores.join(list(in_order(score_block, blocks)))
     scores.ids, scores.extras = responses.ids, responses.extras
     if design.classifier and responses.if_skipped:
-        other = score_responses(design, responses.if_skipped, prior)
+        other = score_responses(design, responses.if_skipped, prior, _decisions_under)
         decider = Decider(design, design.classifier)
         scores.report = decider.allowing_for_blanks(scores.report, other.report)
     return scores

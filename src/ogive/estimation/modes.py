@@ -152,7 +152,7 @@ class ModeSearch:
             return centres
         multimodal = _has_floors(bank.curves, *patterns.arrays[2:])
         ways = _SPREAD * np.vstack([np.zeros(k), np.eye(k), -np.eye(k), np.ones(k), -np.ones(k)])
-        starts = centres + ways * np.sqrt(prior.covariances.diagonal(0, 1, 2))[:, None]
+        starts = centres + ways * prior.sd[..., None, :]
         starts[~multimodal, 1:] = np.nan
         return starts
 

@@ -13,6 +13,11 @@ STATUSES = ("ok", "at_bound", "no_maximum", "unidentified", "not_converged", "no
 OK, AT_BOUND, NO_MAXIMUM, UNIDENTIFIED, NOT_CONVERGED, NO_ANSWERS = range(len(STATUSES))
 
 
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"level is {level}, but must be between 0 and 1.")
+
+
 def critical_value(level: float) -> float:
     """How many SEs a normal interval of this level reaches on each side."""
     return NormalDist().inv_cdf(0.5 + level / 2)
@@ -38,8 +43,7 @@ class Estimates(NamedTuple):
 
     def interval(self, level: float) -> Floats:
         """(n, traits, 2): the estimate, less and plus its multiple of the SE."""
-        if not 0 < level < 1:
-            raise InputError(f"level is {level}, but must be between 0 and 1.")
+        check_level(level)
         margin = critical_value(level) * self.se
         return np.stack([self.theta - margin, self.theta + margin], axis=-1)
 

@@ -11,7 +11,7 @@ from ogive._core.arrays import Floats, Ints
 from ogive._core.errors import InputError
 from ogive.cohort import Patterns
 from ogive.estimation.modes import posterior_peaks
-from ogive.estimation.outcome import NOT_CONVERGED, OK, UNIDENTIFIED, Estimates
+from ogive.estimation.outcome import NOT_CONVERGED, OK, UNIDENTIFIED, Estimates, check_level
 from ogive.irt.priors import Jeffreys
 from ogive.quadrature import RULES, CheckedRule, Feature, Integrand, Quadrature
 from ogive.quadrature.density import log_density, spans_all_traits
@@ -69,8 +69,7 @@ class Posterior:
         >>> ogive.posterior(bank, [[1, 0]]).interval(0.9).round(2)
         array([[[-1.37,  1.37]]])
         """
-        if not 0 < level < 1:
-            raise InputError(f"level is {level}, but must be between 0 and 1.")
+        check_level(level)
         levels = np.array([1 - level, 1 + level]) / 2
         (ends, _), failed = self._ask(lambda rule: rule.quantiles(levels), self.tolerance)
         ends[self._status(failed) != OK] = np.nan

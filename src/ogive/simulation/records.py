@@ -76,16 +76,6 @@ class Records:
         names = self.design.bank.per_trait(f"{self.compared_with}_theta")
         return dict(zip(names, self.true_theta.T, strict=True))
 
-    def columns(self) -> Columns:
-        """One value per examinee, as written to a file."""
-        return {
-            **self.reference_columns(),
-            **self.scores.columns(),
-            "length": self.length,
-            "stop_reason": self.stop_reason,
-            **self.notes,
-        }
-
     def take(self, rows: Ints) -> Self:
         return type(self)(
             self.design,

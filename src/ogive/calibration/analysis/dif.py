@@ -125,7 +125,7 @@ class Dif:
 def large_groups(estimates: FittedModel) -> list[int]:
     """The positions of the groups that can be compared, in the order of their names."""
     names, membership = estimates.groups
-    sizes = np.bincount(membership[np.diff(estimates.answers.offsets) > 0], minlength=len(names))
+    sizes = np.bincount(membership[estimates.answers.answered], minlength=len(names))
     large = (at for at, name in enumerate(names) if name != OTHERS and sizes[at] >= SMALL_GROUP)
     return sorted(large, key=names.__getitem__)
 

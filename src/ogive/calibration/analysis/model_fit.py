@@ -164,7 +164,7 @@ def _marginal(sample: Sample) -> list[Any]:
 
 def _empirical(sample: Sample) -> list[Any]:
     (theta, covariances), answers = sample.scores, sample.answers
-    weights = answers.case_weights * (np.diff(answers.offsets) > 0)
+    weights = answers.case_weights * answers.answered
     variances = np.atleast_2d(np.cov(theta.T, aweights=weights)).diagonal()
     errors = np.average(covariances.diagonal(0, 1, 2), axis=0, weights=weights)
     return list((variances / (variances + errors)).tolist())

@@ -136,7 +136,7 @@ class Sample:
     def nodes(self, items: int | None = None) -> tuple[Floats, Floats]:
         """Nodes and weights for all groups together, fine enough for a product of so many items."""
         priors, membership = self.estimates.group_priors, self.estimates.groups.membership
-        answered = self.answers.case_weights * (np.diff(self.answers.offsets) > 0)
+        answered = self.answers.case_weights * self.answers.answered
         shares = np.bincount(membership, answered, len(priors)) / answered.sum()
         rules = [population_nodes(self.bank, prior, items) for prior in priors]
         mass = [share * weights for share, (_, weights) in zip(shares, rules, strict=True)]

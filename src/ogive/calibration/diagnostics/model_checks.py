@@ -106,7 +106,7 @@ def dif_flags(analysis: ItemAnalysis) -> Iterator[Flag]:
     estimates, words = analysis.estimates, wording_of(analysis.bank)
     (names, membership), large = estimates.groups, large_groups(estimates)
     small = [at for at, name in enumerate(names) if at not in large and name != OTHERS]
-    if left := np.isin(membership[np.diff(estimates.answers.offsets) > 0], small).sum():
+    if left := np.isin(membership[estimates.answers.answered], small).sum():
         cause = f"{left:,} people are in groups of fewer than {SMALL_GROUP}"
         yield Flag(None, "unchecked", f"{cause}, and were left out of the check for DIF.")
     if len(large) < 2:

@@ -59,13 +59,18 @@ class Answers(SparseResponses):
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @lazy
+    def answered(self) -> Mask:
+        """The people who gave any answer."""
+        return np.diff(self.offsets) > 0
+
+    @lazy
     def size(self) -> float:
         """The total weight of those who answered."""
-        return float(self.case_weights[np.diff(self.offsets) > 0].sum())
+        return float(self.case_weights[self.answered].sum())
 
     @lazy
     def respondents(self) -> int:
-        return int(np.count_nonzero(np.diff(self.offsets)))
+        return int(np.count_nonzero(self.answered))
 
     def shares(self, work: int) -> list[range]:
         """The people in a few runs for threads. `work` is roughly the nanoseconds per answer."""
@@ -116,7 +121,7 @@ class Answers(SparseResponses):
             found = "blank" if np.isnan(weights[row]) else weights[row]
             raise InputError(f"person {row + 1}: the weight is {found}, but must be 0 or more.")
         kept = self.where(weights[self.people] > 0)
-        weights = weights * (np.diff(kept.offsets) > 0) / (weights.max() or 1)
+        weights = weights * kept.answered / (weights.max() or 1)
         return replace(kept, weights=weights * weights.sum() / ((weights**2).sum() or 1))
 
     def recoded(self, categories: Ints) -> "Answers":

@@ -233,7 +233,8 @@ class _ParameterDraft:
             raise self._refusal(item, column, f"the item's steps are numbered 1 to {top}.")
         if (kind, own_weights) in (("weight", False), ("b", True)):
             raise self._refusal(item, column, "the item's model has no such parameter.")
-        if (item, "intercepts", step) in (*self.shared, *self.held) and kind != "weight":
+        key = item, "intercepts", step
+        if (key in self.shared or key in self.held) and kind != "weight":
             raise self._refusal(item, column, "that step is shared, or fixed by another column.")
         if kind == "weight":
             self.weights[item, step], self.fixed_units[trait] = value, True

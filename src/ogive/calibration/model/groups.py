@@ -30,7 +30,7 @@ class Groups(NamedTuple):
             raise InputError(f"there are {len(labels):,} groups for {len(answers):,} people.")
         texts = ["" if label is None or label != label else str(label) for label in labels]
         names, membership = np.unique(texts, return_inverse=True)
-        answered = np.diff(answers.offsets) > 0
+        answered = answers.answered
         sizes = np.bincount(membership[answered], minlength=len(names))
         sizes[np.isin(names, ("", OTHERS))] = 0
         kept = np.argsort(-sizes, kind="stable")[:most]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator
 
-from ogive._core.errors import InputError, suggestion
+from ogive._core.errors import InputError, prefixed, suggestion
 from ogive._core.settings import PerTrait, Settings, listed
 from ogive.irt.priors import Jeffreys, Normal, Prior, Uniform
 
@@ -56,8 +56,6 @@ class Population(NormalSettings):
                 raise InputError(
                     f"group {name!r} has no prior.{suggestion(name, self.groups or ())}"
                 )
-            try:
+            with prefixed(f"group {name!r}:"):
                 priors.append(known[name].normal(traits))
-            except InputError as error:
-                raise InputError(f"group {name!r}: {error}") from None
         return Normal.stack(priors, choices)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 from ogive._core.arrays import Floats
 from ogive._core.errors import InputError
 from ogive._core.settings import PerTrait, Settings, listed
-from ogive.cohort import Patterns, standard_errors
+from ogive.cohort import Patterns
 from ogive.estimation import Estimates, Estimator
 from ogive.estimation.accuracy import AccuracyPredictor
 from ogive.estimation.person_fit import person_fit
@@ -80,7 +80,7 @@ class Report(Settings):
         if self.percentile:
             from scipy.special import ndtr
 
-            z = (theta - population.mean) / standard_errors(population.covariance)
+            z = (theta - population.mean) / population.sd
             tables["percentile"] = 100 * ndtr(z)
         return tables
 

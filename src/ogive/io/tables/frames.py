@@ -79,7 +79,8 @@ def from_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pl.DataFrame:
         if length != height:
             raise InputError(f"{name}: column {label!r} has {length} values, not {height}.")
     whole = {k: v.new_from_index(0, height) if k in single else v for k, v in series.items()}
-    return pl.DataFrame(whole).rename(dict(zip(pl.DataFrame(whole).columns, whole, strict=True)))
+    frame = pl.DataFrame(whole)
+    return frame.rename(dict(zip(frame.columns, whole, strict=True)))
 
 
 def _series(values: Iterable[Any]) -> pl.Series:

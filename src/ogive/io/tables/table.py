@@ -168,6 +168,8 @@ def open_grid(source: Source, expected: Expected, name: str) -> CellGrid:
     ]
     if not filled:
         raise InputError(f"{grids[0].name if len(grids) == 1 else name} is empty.")
+    if len(filled) == 1:
+        return filled[0]
     likely = [grid for grid in filled if header_row(grid, expected) is not None] or filled
     if len(likely) > 1:
         choices = listing([grid.name for grid in likely])

@@ -232,7 +232,7 @@ def _from_zero(ax: Axes, span: Span) -> None:
 def _part(bank: Bank, items: Items) -> Bank:
     if items is None:
         return bank.select(np.array(bank.ids)[bank.scored].tolist())
-    part = bank.select([items] if isinstance(items, str) else items)
+    part = bank.select(items)
     if not part.scored.all():
         trial = part.ids[part.scored.argmin()]
         raise InputError(f"item {trial} is a trial item, and has no parameters to plot.")

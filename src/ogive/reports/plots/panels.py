@@ -122,7 +122,7 @@ def _information(
     bank, prior = design.bank, design.prior
     along = trait_position(bank.traits, trait or bank.traits[0])
     theta = np.tile(prior.mean, (201, 1))
-    theta[:, along] += np.linspace(-4, 4, 201) * np.sqrt(prior.covariance[along, along])
+    theta[:, along] += np.linspace(-4, 4, 201) * prior.sd[along]
     each = bank.information_weights(theta) * bank.slopes[:, along] ** 2
     ax = prepared(ax, ability_label(bank, [along]), "Information")
     entries: Entries = [

@@ -15,6 +15,7 @@ from ogive.engine.examinees import abilities_from
 from ogive.engine.scores import Scores
 from ogive.engine.session import Session
 from ogive.estimation import Posterior
+from ogive.estimation.outcome import check_level
 from ogive.irt.wording import wording_of
 from ogive.reports.density import likelihood_along, posterior_along
 from ogive.reports.path import path_of
@@ -203,8 +204,7 @@ def ellipses(
     pair = [trait_position(scores.traits, name) for name in traits or scores.traits[:2]]
     if len(set(pair)) != 2 or len(pair) != 2:
         raise InputError(f"ellipses need two traits, out of {', '.join(scores.traits)}.")
-    if not 0 < level < 1:
-        raise InputError(f"level is {level}, but must be between 0 and 1.")
+    check_level(level)
     ax = prepared(ax, *(scores.traits[along] for along in pair))
     if isinstance(source, Session):
         rows = np.unique(np.linspace(0, len(scores) - 1, _STAGES).round().astype(int)).tolist()

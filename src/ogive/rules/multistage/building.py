@@ -88,7 +88,7 @@ def _standard_cuts(settings: Multistage, counts: list[int], prior: Prior) -> lis
     if not by_stage:
         settings, prior = settings.model_copy(update={"cuts": None}), Normal.standard(1)
     cuts = (planned_cuts(settings, stage, count, prior) for stage, count in enumerate(counts))
-    return [(each - prior.mean[0]) / np.sqrt(prior.covariance[0, 0]) for each in cuts]
+    return [(each - prior.mean[0]) / prior.sd[0] for each in cuts]
 
 
 def _ids(bank: Bank, items: Ints) -> list[str]:

@@ -99,7 +99,7 @@ def planned_cuts(settings: Multistage, stage: int, count: int, prior: Prior) -> 
     if not prior.is_normal:
         low, high = prior.bounds[:, 0]
         return low + (high - low) * levels  # type: ignore[no-any-return]
-    population = NormalDist(prior.mean[0], np.sqrt(prior.covariance[0, 0]))
+    population = NormalDist(prior.mean[0], prior.sd[0])
     return np.array([population.inv_cdf(level) for level in levels])
 
 

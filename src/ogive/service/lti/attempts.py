@@ -7,12 +7,12 @@ from urllib.parse import parse_qs
 
 import sqlalchemy as sa
 
+from ogive._core.batches import batches
 from ogive._core.errors import InputError
 from ogive.service.auth.operations import Operation
 from ogive.service.errors import Forbidden, NotFound
 from ogive.service.lti.claims import OPEN_AGAIN, Launch
 from ogive.service.lti.platforms import Platform, identifier
-from ogive.service.programme.downloads import batches
 from ogive.service.programme.enrolment import MAX_LABEL, Enrollee, enrol, with_page
 from ogive.service.sessions import clocks
 from ogive.service.sessions.manager import SessionManager

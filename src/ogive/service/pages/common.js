@@ -8,8 +8,6 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-export const cell = (...children) => element("td", { dir: "auto" }, ...children);
-
 /** Addresses are relative, so that the pages work under any prefix. */
 export function request(secret, path, body, patience) {
   return fetch(`v1/${path}`, {

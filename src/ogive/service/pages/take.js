@@ -7,7 +7,7 @@ import { deliver, fetchMedia } from "./take/connection.js";
 import { keepInTab, keepOnServer, keptInTab } from "./take/drafts.js";
 import { announce, notify } from "./take/notices.js";
 import { loadMediaWith } from "./take/prose.js";
-import { drawPassage, drawQuestion } from "./take/question.js";
+import { placeQuestion } from "./take/question.js";
 import { drawEnd } from "./take/result.js";
 import { changeAnswer, goOn, reviewScreen, showModule, startReview } from "./take/review.js";
 import { drawStart, useLanguage } from "./take/start.js";
@@ -92,15 +92,8 @@ function showQuestion(question, previous) {
   const { questions: total, length_varies: varies } = view.test;
   byId("progress").textContent = phrase(varies ? "varying_progress" : "progress", { number, total });
   Object.assign(byId("bar"), { max: total, value: number - 1 });
-  // A passage that stays is left alone, and so keeps its place and goes on playing.
-  const keepsPassage = question.passage && question.passage === previous?.passage;
-  if (!keepsPassage) {
-    drawPassage(byId("passage"), question);
-    for (const scrolled of [window, byId("passage")]) scrolled.scrollTo(0, 0);
-  }
-  control = drawQuestion(byId("asked"), question);
-  control.stem.setAttribute("aria-describedby", "progress");
-  (question.passage && !keepsPassage ? byId("passage") : control.stem).focus();
+  control = placeQuestion(question, previous);
+  control.start.focus();
   const kept = keptInTab(number);
   touched = Boolean(kept?.answer);
   if (touched) control.restore(kept.answer);

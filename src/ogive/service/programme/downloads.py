@@ -1,18 +1,16 @@
 """A table as a file: CSV that is sent as it is made, or an Excel workbook."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from ogive._core.batches import batches
 from ogive._core.errors import InputError
 from ogive.io.output import csv_bytes, write_table
 from ogive.service.errors import Conflict
-
-T = TypeVar("T")
 
 _CELLS_AT_ONCE = 2**14
 #: A workbook is made in memory.
@@ -52,9 +50,3 @@ class Download(NamedTuple):
                 # Half a file is cut off, so that it cannot pass for a whole one.
                 raise Conflict("results gained a column during the download. Ask for it again.")
             yield {name: [row.get(name) for row in batch] for name in self.columns}
-
-
-def batches(things: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(things)
-    while batch := list(islice(remaining, size)):
-        yield batch

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from ogive._core.batches import batches
 from ogive.service.auth.operations import Operation
 from ogive.service.storage.grade_queue import queue_earlier_grades
 from ogive.service.storage.records import SessionRecord
@@ -22,8 +23,6 @@ def erase(
         operation.log(connection, action, record.design, record.id)
         queue_earlier_grades(connection, record.id, operation.at)
 
-    deleted = 0
-    for first in range(0, len(records), _BATCH):
-        deleted += store.delete(records[first : first + _BATCH], also)
+    deleted = sum(store.delete(some, also) for some in batches(records, _BATCH))
     store.database.checkpoint(0.2)  # Or else SQLite's -wal file would keep copies.
     return deleted

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, tee
 from typing import Any, Literal
 
+from ogive._core.batches import batches
 from ogive._core.errors import InputError
 from ogive.irt.bank import trait_columns
-from ogive.service.programme.downloads import Download, batches
+from ogive.service.programme.downloads import Download
 from ogive.service.sessions.manager import SessionManager
 from ogive.service.storage import designs
 from ogive.service.storage.queries import Selection
@@ -31,24 +32,27 @@ class SessionExport:
         self._catalog, self._store = manager.catalog, manager.store
         self._answered: dict[int, int] = {}
         self._served, self._original = manager.catalog.served.get(name), original
-        self._numbers = self._store.numbers(selection)
+        self._selection, self._numbers = selection, self._store.numbers(selection)
         self._roster_columns = designs.read_list(manager.database, name, "roster_columns")
-        # One session of each kind shows which columns there are, so that rows can follow at once.
-        samples = self._records(self._store.first_of_each_kind(selection))
-        self._samples = sorted(samples, key=lambda record: not record.stop_reason)
 
     def table(self, name: TableName) -> Download:
         if name == "results":
-            return self._with_roster(_columns(self._results(self._samples)))
+            return self._with_roster(_columns(self._results(self._samples())))
         if name == "responses":
-            has_rescores = any(record.rescore for record in self._samples)
+            samples = self._samples()
+            has_rescores = any(record.rescore for record in samples)
             own = _ANSWER_COLUMNS.split() + ["original_response"] * has_rescores
-            columns = _columns([*map(self._who, self._samples), own])
+            columns = _columns([*map(self._who, samples), own])
             return Download(columns, self._responses(self._records(self._numbers)))
         # Which items were answered, or which versions were used, only a first pass can tell.
         rows = self._wide if name == "wide" else self._rescores
         columns = _columns(rows(self._records(self._numbers)))
         return Download(columns, rows(self._records(self._numbers)))
+
+    def _samples(self) -> list[SessionRecord]:
+        """One session of each kind shows which columns there are, so rows can follow at once."""
+        found = self._records(self._store.first_of_each_kind(self._selection))
+        return sorted(found, key=lambda record: not record.stop_reason)
 
     def _records(self, numbers: Sequence[int]) -> Iterator[SessionRecord]:
         for record in self._store.numbered(numbers):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import isclose
 
+from ogive._core.batches import batches
 from ogive._core.errors import InputError
 from ogive.service.auth.operations import Operation
 from ogive.service.errors import Conflict, UnusableDesign
@@ -69,8 +70,8 @@ def rescore_design(
     report = RescoreReport(version, next=numbers[-1] if found != numbers else None)
     if operation and numbers:
         operation.log_now("rescore", name, f"{len(numbers):,} sessions", f"under {version[:12]}")
-    for first in range(0, len(numbers), _BATCH):
-        records = list(manager.store.numbered(numbers[first : first + _BATCH]))
+    for some in batches(numbers, _BATCH):
+        records = list(manager.store.numbered(some))
         pairs = list(_replayed(manager, records, report))
         if operation and pairs:
             saved = manager.store.save_each([_change(*pair) for pair in pairs])

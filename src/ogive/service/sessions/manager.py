@@ -9,6 +9,7 @@ from concurrent.futures import wait
 from contextlib import suppress
 from typing import TypeVar
 
+from ogive._core.batches import batches
 from ogive._core.errors import InputError
 from ogive.service.errors import NotFound, RequestError, Unauthorized, UnusableDesign
 from ogive.service.sessions import taker_view
@@ -67,8 +68,7 @@ class SessionManager:
 
     def change_each(self, session_ids: Sequence[str], act: Act) -> None:
         """They share commits. One that is gone, or whose design is, does not stop the rest."""
-        for first in range(0, len(session_ids), _CHANGED_AT_ONCE):
-            some = session_ids[first : first + _CHANGED_AT_ONCE]
+        for some in batches(session_ids, _CHANGED_AT_ONCE):
             jobs = [self.store.commits.submit(self._changing_if_possible(id, act)) for id in some]
             for job in wait(jobs).done:
                 job.result()

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 from pydantic_core import from_json
 
+from ogive._core.batches import batches
 from ogive._core.lazy import lazy
 from ogive.service.storage.database import Database
 from ogive.service.storage.records import Estimate, LogEntry, Rescore, SessionRecord, State
@@ -117,9 +118,9 @@ class SessionQueries:
 
     def numbered(self, numbers: Sequence[int]) -> Iterator[SessionRecord]:
         """The sessions with these numbers that still exist, oldest first."""
-        number, numbers = sessions.c.number, sorted(numbers)
-        for first in range(0, len(numbers), _BATCH):
-            batch = sa.select(sessions).where(number.in_(numbers[first : first + _BATCH]))
+        number = sessions.c.number
+        for some in batches(sorted(numbers), _BATCH):
+            batch = sa.select(sessions).where(number.in_(some))
             yield from map(record_of, self.database.rows(batch.order_by(number)))
 
     def tokens_in_use(self, hashes: Sequence[str]) -> set[str]:
@@ -148,8 +149,8 @@ class SessionQueries:
         """The states of these people's sessions."""
         found: dict[str, set[State]] = {}
         query = sa.select(sessions.c.examinee, sessions.c.state).where(sessions.c.design == design)
-        for first in range(0, len(examinees), _BATCH):
-            wanted = sessions.c.examinee.in_(examinees[first : first + _BATCH])
+        for some in batches(examinees, _BATCH):
+            wanted = sessions.c.examinee.in_(some)
             for examinee, state in self.database.rows(query.where(wanted)):
                 found.setdefault(examinee, set()).add(state)
         return found

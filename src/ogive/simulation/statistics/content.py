@@ -36,10 +36,12 @@ class ContentTally:
         self._levels: list[tuple[str, str]] = []
         codes = []
         for name, values in bank.attributes.items():
+            if _NOT_CONTENT.fullmatch(name):
+                continue
             labels = np.array(["" if value is None else str(value) for value in values])
             levels, code = np.unique(labels[bank.scored], return_inverse=True)
             most = min(_MOST_LEVELS if name in named else _FEW_LEVELS, len(code) // 2)
-            if 1 < len(levels) <= most and not _NOT_CONTENT.fullmatch(name):
+            if 1 < len(levels) <= most:
                 order = np.argsort(Column(name, levels.tolist()).sortable, kind="stable")
                 codes.append(np.full(len(bank), -1))
                 codes[-1][bank.scored] = len(self._levels) + order.argsort()[code]

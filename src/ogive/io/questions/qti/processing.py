@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 from ogive._core.errors import InputError
@@ -62,12 +63,13 @@ class Processor:
         self._initial = _BUILT_IN | {name: self._default(name) for name in self._declared}
         self._steps, self._size = 0, sum(1 for _ in rules.iter())
         self._size += sum(1 for _ in self.declaration.iter())
+        self.entries = cache(self._entries)  # Every answer that is tried is looked up in them.
 
     @property
     def correct(self) -> Value:
         return self._stated(self._response, "correctResponse")
 
-    def entries(self, name: str | None = None) -> list[tuple[Value, Fraction, bool]]:
+    def _entries(self, name: str | None = None) -> list[tuple[Value, Fraction, bool]]:
         """Each key of a response's mapping, with its value and whether its case counts."""
         declaration = self._declared[name or self._response]
         if (mapping := declaration.find("mapping")) is None:

@@ -5,7 +5,7 @@
 //   problem()      why it cannot be sent yet, if it cannot
 //   refused()      optional: what to do and say when the server cannot read it
 
-import { element } from "../common.js";
+import { byId, element } from "../common.js";
 import { choices } from "./choices.js";
 import { hasWords, wordsIn } from "./direction.js";
 import { entry } from "./entry.js";
@@ -34,4 +34,17 @@ export function drawPassage(place, { passage, passage_format: format }) {
   place.hidden = !passage;
   place.replaceChildren(passage ? prose(passage, format) : "");
   reachableIfScrolling(place);
+}
+
+/** On the taker's page. Returns the control, with the `start` that should get the focus. */
+export function placeQuestion(question, previous) {
+  // A passage that stays is left alone, and so keeps its place and goes on playing.
+  const keepsPassage = question.passage && question.passage === previous?.passage;
+  if (!keepsPassage) {
+    drawPassage(byId("passage"), question);
+    for (const scrolled of [window, byId("passage")]) scrolled.scrollTo(0, 0);
+  }
+  const control = drawQuestion(byId("asked"), question);
+  control.stem.setAttribute("aria-describedby", "progress");
+  return { ...control, start: question.passage && !keepsPassage ? byId("passage") : control.stem };
 }

@@ -3,7 +3,7 @@
 import { byId, element } from "../common.js";
 import { deliver, token } from "./connection.js";
 import { announce, notify } from "./notices.js";
-import { drawPassage, drawQuestion } from "./question.js";
+import { placeQuestion } from "./question.js";
 import { phrase } from "./wording.js";
 
 let module;
@@ -79,23 +79,18 @@ function moveBy(step) {
 }
 
 function showQuestion(question) {
-  const keepsPassage = question.passage && question.passage === current?.passage;
+  const previous = current;
   current = question;
   notify("");
   announce("");
   byId("question").hidden = false;
   byId("confirm").hidden = true;
-  if (!keepsPassage) {
-    drawPassage(byId("passage"), question);
-    for (const scrolled of [window, byId("passage")]) scrolled.scrollTo(0, 0);
-  }
-  control = drawQuestion(byId("asked"), question);
-  control.stem.setAttribute("aria-describedby", "progress");
+  control = placeQuestion(question, previous);
   if (question.answer) control.restore(question.answer);
   byId("mark").checked = question.marked;
   byId("previous").disabled = question === module.questions[0];
   drawOverview();
-  (question.passage && !keepsPassage ? byId("passage") : control.stem).focus();
+  control.start.focus();
 }
 
 function showConfirmation() {
