@@ -19,6 +19,7 @@ from ogive.io import toml_text
 from ogive.io.banks.writing import write_bank
 from ogive.io.designs import Tables, files_of, read_tables, tables_text, write_design
 from ogive.io.output import Destination, check_not_input, whole_folder, write_table, write_text
+from ogive.io.paths import local_path
 from ogive.io.problems import warn
 from ogive.irt import Bank
 from ogive.simulation.statistics.measures import plain_data
@@ -48,7 +49,7 @@ _OURS = ("version", "bank", "benchmark")
 
 def write_calibration(fit: Calibration, folder: Destination, analysis: bool) -> None:
     with calibration_folder(folder, fit.inputs) as draft:
-        write_files(fit, draft, Path(folder), analysis)
+        write_files(fit, draft, local_path(folder), analysis)
 
 
 def input_files(*sources: object) -> tuple[Path, ...]:
@@ -56,7 +57,7 @@ def input_files(*sources: object) -> tuple[Path, ...]:
     files: list[Path] = []
     for source in sources:
         if isinstance(source, str | os.PathLike):
-            files += files_of(Path(source).expanduser().absolute())
+            files += files_of(local_path(source).absolute())
         elif isinstance(source, Design | Bank):
             files += (source.bank if isinstance(source, Design) else source).files
     return tuple(files)
@@ -67,7 +68,7 @@ def calibration_folder(folder: Destination, inputs: Iterable[Path]) -> AbstractC
 
     It replaces none of the `inputs`, and no bank, design or summary that came from elsewhere.
     """
-    target, read = Path(folder), list(inputs)
+    target, read = local_path(folder), list(inputs)
     earlier = _earlier_files(target)
     for name in (_BANK, _DESIGN, _PROBLEMS, _SUMMARY, *sorted(earlier)):
         check_not_input(target / name, *read)
@@ -117,7 +118,7 @@ def likelihood_of(fit: object) -> Likelihood:
     if not isinstance(fit, str | os.PathLike):
         raise InputError(f"a fit is {shown(fit)}, but must be a Calibration or its folder.")
     try:
-        summary = json.loads((Path(fit) / _SUMMARY).read_bytes())
+        summary = json.loads((local_path(fit) / _SUMMARY).read_bytes())
         return Likelihood._make(kind(summary[k]) for k, kind in get_type_hints(Likelihood).items())
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(

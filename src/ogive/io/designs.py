@@ -20,6 +20,7 @@ from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.constraints import load_content, load_matrices
 from ogive.io.output import Destination, write_text
+from ogive.io.paths import local_path
 from ogive.io.problems import within
 from ogive.io.responses.keys import load_key
 from ogive.io.tables.files import read_text
@@ -64,7 +65,7 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
     written = toml_text.parse(read_text(path)) if overrides and not is_reopening() else tables
     absent = {"final", "stop"} - written.keys()
     later = {name: tables.pop(name) for name in absent & tables.keys()}
-    folder = Path(path).parent
+    folder = local_path(path).parent
     bank = read_bank(folder / source.file, D=source.D, layout=source.layout, model=source.model)
     with within(os.fspath(path)):
         if "responses" in tables:
@@ -76,7 +77,9 @@ def read_design(path: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
         if not is_reopening():
             bank = with_media(bank, (folder / source.file).parent, _wording(tables))
         design = Design(bank, **tables).changed(**later)
-    return design.came_from(partial(read_design, Path(path).absolute(), dict(overrides or {})))
+    return design.came_from(
+        partial(read_design, local_path(path).absolute(), dict(overrides or {}))
+    )
 
 
 def _wording(tables: Tables) -> list[str]:

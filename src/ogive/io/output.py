@@ -15,6 +15,7 @@ import polars as pl
 from ogive._core.errors import InputError, suggestion
 from ogive._core.text import listing
 from ogive.io import drafts
+from ogive.io.paths import file_and_sheet, local_path
 from ogive.io.tables import cells
 
 Destination = str | os.PathLike[str]
@@ -50,7 +51,10 @@ def write_batches(batches: Iterable[Columns], path: Destination | None) -> None:
 
 def check_not_input(path: Path | None, *inputs: Path) -> None:
     """Refuse to write over a file that the command reads."""
-    if path and path.exists() and any(read.exists() and read.samefile(path) for read in inputs):
+    if not path or not (target := local_path(path)).exists():
+        return
+    files = (local_path(file_and_sheet(source)[0]) for source in inputs)
+    if any(file.exists() and file.samefile(target) for file in files):
         raise InputError(f"{path} is also an input, and would be lost. Choose another output.")
 
 
@@ -70,7 +74,7 @@ def write_text(text: str, path: Destination) -> None:
 def whole_file(path: Destination) -> Iterator[IO[bytes]]:
     """A stream that replaces the file at `path` only if the block ends without an error."""
     with _writing(path):
-        target = Path(path).resolve()
+        target = local_path(path).resolve()
         with drafts.draft_in(target.parent, is_folder=False) as draft:
             with draft.open("r+b") as stream:
                 yield stream
@@ -85,7 +89,7 @@ def whole_folder(path: Destination, outdated: Iterable[str] = ()) -> Iterator[Pa
     A new folder appears in one step. In an existing one, other files stay unless `outdated`.
     """
     with _writing(path):
-        target = Path(path).resolve()
+        target = local_path(path).resolve()
         with drafts.draft_in(target if target.exists() else target.parent, is_folder=True) as draft:
             yield draft
             with drafts.lock:

@@ -4,7 +4,6 @@ import math
 import os
 import re
 from itertools import compress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ from ogive.io.banks.recognition import (
     open_items,
     recognise,
 )
+from ogive.io.paths import local_path
 from ogive.io.problems import within
 from ogive.io.tables import cells
 from ogive.io.tables.containers import Source, holds_questions
@@ -95,8 +95,8 @@ def inspect_bank(
     named_layouts(layout)
     if (
         isinstance(source, str | os.PathLike)
-        and Path(source).is_file()
-        and holds_questions(Path(source))
+        and local_path(source).is_file()
+        and holds_questions(local_path(source))
     ):
         raise InputError(
             f"{source} is not a table. If it holds QTI, Canvas or Moodle questions, make a bank of "
@@ -135,7 +135,9 @@ def inspect_bank(
             parameters, with_numbered_keys(parameters, attributes), model, float(D), population
         )
     if isinstance(source, str | os.PathLike) and not is_reopening():
-        bank = with_media(bank.came_from([Path(source).absolute()]), Path(source).parent)
+        bank = with_media(
+            bank.came_from([local_path(source).absolute()]), local_path(source).parent
+        )
     assumed = _assumptions(bank, found, unstated, parameters)
     return BankReading(bank, found, table.description, assumed)
 

@@ -1,6 +1,5 @@
 """Writing a bank in Ogive's layout or another program's."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ogive.io.banks.answer_options import key_header
 from ogive.io.banks.layouts import LAYOUTS
 from ogive.io.banks.media import write_media
 from ogive.io.output import Destination, write_table
+from ogive.io.paths import local_path
 from ogive.io.problems import warn
 from ogive.irt import Bank
 
@@ -45,7 +45,7 @@ def write_bank(bank: Bank, path: Destination | None, layout: str = "ogive") -> N
     """
     table = bank_table(bank, layout)
     if path is not None and "text" in table.columns:
-        write_media(bank, Path(path).parent)
+        write_media(bank, local_path(path).parent)
     write_table(table, path)
 
 

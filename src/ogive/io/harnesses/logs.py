@@ -13,6 +13,7 @@ from ogive._core.errors import InputError
 from ogive._core.text import listing
 from ogive.io.harnesses import inspect_ai, journals, lm_eval
 from ogive.io.harnesses.marks import LoggedMark, check_unchanged, item_id
+from ogive.io.paths import local_path
 from ogive.io.problems import warn, within
 from ogive.io.tables.grids import FrameGrid
 from ogive.irt import UNANSWERED, Bank
@@ -24,7 +25,7 @@ Reader = Callable[[Path, Coding], Iterator[LoggedMark]]
 def holds_logs(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
-    path = Path(source).expanduser()
+    path = local_path(source)
     return path.is_dir() or _reader(path) is not None
 
 
@@ -49,7 +50,7 @@ class Logs:
     """Every log at or under a path. The items that a `bank` has must not have changed."""
 
     def __init__(self, source: str | os.PathLike[str], coding: Coding, bank: Bank | None) -> None:
-        self._name, self._bank, path = os.fspath(source), bank, Path(source).expanduser()
+        self._name, self._bank, path = os.fspath(source), bank, local_path(source)
         self._positions: dict[str, int] = {}
         self._items: list[tuple[LoggedMark, Path]] = []
         self._responses: dict[str, array[int]] = {}

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -15,6 +14,7 @@ from ogive.io.banks.building import trait_of
 from ogive.io.banks.media import with_media
 from ogive.io.banks.reading import read_bank
 from ogive.io.banks.recognition import parameter_headers
+from ogive.io.paths import local_path
 from ogive.io.problems import within
 from ogive.io.tables.containers import Source
 from ogive.io.tables.grids import ROW
@@ -80,7 +80,7 @@ def read_item_list(source: Source, coding: Coding) -> ItemList:
     with within(table.name):
         bank = read_bank(frame.drop(taken).with_columns(model=pl.lit("trial")))
     if isinstance(source, str | os.PathLike):
-        bank = with_media(bank, Path(source).parent)
+        bank = with_media(bank, local_path(source).parent)
     models = frame[headers["model"]] if "model" in headers else [None] * len(ids)
     traits = {trait_of(h): _marked(table, frame, h, ids) for h in map(headers.__getitem__, marks)}
     if "trait" in headers:

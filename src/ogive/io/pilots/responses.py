@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ogive.calibration.analysis.classical import Choices
 from ogive.calibration.banks import as_trials, overlaid, trial_bank, without_keys
 from ogive.content.marking import Marking
 from ogive.io.harnesses.logs import Logs
+from ogive.io.paths import local_path
 from ogive.io.problems import Problems
 from ogive.io.responses.columns import (
     ITEM_HEADERS,
@@ -89,7 +89,7 @@ def choice_reader(
     if not (coding.keys or coding.recorded in ("choices", "texts")):
         return None
     if isinstance(source, str | os.PathLike):
-        source = Path(source).expanduser().absolute()
+        source = local_path(source).absolute()
     if isinstance(source, Responses | Iterator):
         return None
     return partial(_read_choices, source, read.item_ids, known, coding, columns)

@@ -10,6 +10,7 @@ from zipfile import BadZipFile, ZipFile
 import polars as pl
 
 from ogive._core.errors import InputError
+from ogive.io.paths import file_and_sheet, local_path
 from ogive.io.tables.files import File
 from ogive.io.tables.frames import grid_in_memory
 from ogive.io.tables.grids import CellGrid, FrameGrid
@@ -46,7 +47,7 @@ def is_file(source: Source) -> bool:
 
 def rereadable(source: Source) -> Source:
     """For a job that reads its source twice, which a pipe or an open file would not allow."""
-    is_pipe = isinstance(source, str | os.PathLike) and Path(source).is_fifo()
+    is_pipe = isinstance(source, str | os.PathLike) and local_path(source).is_fifo()
     return File(source) if is_pipe or _is_open(source) else source
 
 
@@ -70,9 +71,8 @@ def holds_questions(path: Path) -> bool:
 
 def _file_grids(source: Source) -> Sequence[CellGrid]:
     sheet = None
-    if isinstance(source, str | os.PathLike) and not Path(source).exists():
-        book, mark, after = os.fspath(source).rpartition("#")
-        source, sheet = (book, after) if mark and Path(book).is_file() else (source, None)
+    if isinstance(source, str | os.PathLike):
+        source, sheet = file_and_sheet(source)
     file = source if isinstance(source, File) else File(source)
     signature = file.start(4)
     # Each reader is imported only for its own files: together they cost a third of a second.

@@ -11,6 +11,7 @@ from typing import IO, BinaryIO, TextIO
 import chardet
 
 from ogive._core.errors import InputError
+from ogive.io.paths import local_path
 from ogive.io.problems import warn
 
 Readable = str | os.PathLike[str] | bytes | IO[bytes] | IO[str]
@@ -26,7 +27,7 @@ class File:
     def __init__(self, source: Readable) -> None:
         self.content: Path | bytes
         if isinstance(source, str | os.PathLike):
-            path, self.name = Path(source).expanduser(), os.fspath(source)
+            path, self.name = local_path(source), os.fspath(source)
             with self._reading():
                 self.content = path if path.is_file() else path.read_bytes()
         else:
