@@ -1,6 +1,7 @@
 """Passages: which items belong to which, and what is known about each."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,15 @@ def passage_column(bank: Bank, name: str) -> Column:
     """The attribute that names each item's passage. It is missing for one that stands alone."""
     none = (None, "") if is_reopening() else (None, "", "N/A")
     return Column(name, ["NA" if value in none else value for value in bank.attribute(name)])
+
+
+def passage_names(bank: Bank, attribute: str | None) -> dict[str, str]:
+    """The passage that each item names, whether or not the design says anything of it."""
+    name = attribute or next((usual for usual in USUAL_NAMES if usual in bank.attributes), None)
+    if name is None:
+        return {}
+    column = passage_column(bank, name)
+    return dict(compress(zip(bank.ids, column.text.tolist(), strict=True), column.known))
 
 
 def passages_in(

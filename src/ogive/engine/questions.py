@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import compress
 from typing import Any, NamedTuple
 
 from ogive._core.errors import InputError, prefixed
 from ogive._core.lazy import lazy
-from ogive.assembly.passages import USUAL_NAMES, passage_column
+from ogive.assembly.passages import passage_names
 from ogive.content.kinds import KINDS, Question
 from ogive.content.kinds.base import Action, ShownOrder
 from ogive.content.wording import FORMATS, Rendered, SourceText
@@ -132,12 +131,7 @@ class Presentation:
 
     @lazy
     def _passage_names(self) -> dict[str, str]:
-        """The passage that each item names, whether or not the design says anything of it."""
-        bank, stated = self._design.bank, self._design.content.passage_attribute
-        for name in [stated] if stated else bank.attributes.keys() & USUAL_NAMES:
-            column = passage_column(bank, name)
-            return dict(compress(zip(bank.ids, column.text.tolist(), strict=True), column.known))
-        return {}
+        return passage_names(self._design.bank, self._design.content.passage_attribute)
 
 
 @lru_cache(maxsize=256)

@@ -30,10 +30,19 @@ def test_a_session_follows_its_form_and_is_restored():
     assert "q1" not in [a.item for a in pilot(3).run(lambda item: 0, seen=["q1"]).answers]
 
 
-def test_a_passages_items_stay_together():
-    design = pilot(12, 12, {"passage": ["p", None, None] * 4})
-    places = np.flatnonzero(design.pilot.form(0) % 3 == 0)
-    assert np.ptp(places) == 3
+@pytest.mark.parametrize(
+    ("columns", "content"),
+    [
+        ({"passage": ["p", None, None] * 4}, None),
+        ({"passage": ["p", "N/A", "N/A"] * 4}, None),
+        ({"passage": ["p", None, None] * 4, "stid": list("abcdefghijkl")}, None),
+        ({"story": ["p", None, None] * 4}, {"passage_attribute": "story"}),
+    ],
+)
+def test_a_passages_items_stay_together(columns, content):
+    form = pilot(12, 12, columns, content=content).pilot.form(0)
+    assert np.ptp(np.flatnonzero(form % 3 == 0)) == 3
+    assert (np.diff(form[form % 3 > 0]) < 0).any(), "The items that stand alone are shuffled."
 
 
 def test_what_needs_parameters_is_refused():

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ogive._core.arrays import Ints, Mask
-from ogive.assembly.passages import USUAL_NAMES
+from ogive.assembly.passages import passage_names
 from ogive.cohort import Cohort
 from ogive.irt import Bank
 from ogive.rules.constraints.base import Constraint, Outline
@@ -29,25 +29,25 @@ class Pilot(Constraint):
 
     table, settings = "trial", Trial
 
-    def __init__(self, bank: Bank, count: int | None) -> None:
+    def __init__(self, count: int | None) -> None:
         self.max_items = count
-        names = next((bank.attributes[n] for n in USUAL_NAMES if n in bank.attributes), None)
-        #: What stays together in the ring: a passage's items, or else a single one.
-        self._units = [
-            f"item {item}" if name is None else f"passage {name}"
-            for item, name in zip(bank.ids, names or [None] * len(bank), strict=True)
-        ]
 
     @classmethod
     def of(cls, settings: Trial, bank: Bank) -> Self | None:
         can_be_asked = "text" in bank.attributes or settings.count
-        return cls(bank, settings.count) if can_be_asked and not bank.scored.any() else None
+        return cls(settings.count) if can_be_asked and not bank.scored.any() else None
 
     def default_stop(self, usual: Stop) -> Stop:
         return Stop(max_items=self.max_items or usual.max_items)
 
     def prepare(self, outline: Outline) -> None:
         self._length = outline.fewest = outline.longest
+        names = passage_names(outline.bank, outline.tables["content"].passage_attribute)
+        #: What stays together in the ring: a passage's items, or else a single one.
+        self._units = [
+            f"passage {names[item]}" if item in names else f"item {item}"
+            for item in outline.bank.ids
+        ]
 
     def form(self, number: int) -> Ints:
         size = len(self._units)
