@@ -265,3 +265,11 @@ def test_a_comparison_keeps_passages_secret(tmp_path):
         assert "Ishmael" not in text
     ogive.simulate(panel, 2).summary().to_dict()
     assert panel.content.passages["P"]["Text"] == "Call me Ishmael"
+
+
+def test_a_fingerprint_does_not_depend_on_the_designs_before_it():
+    used, fresh = (ogive.read_bank({"a": 1.4, "b": CENTRES}) for _ in range(2))
+    panel = {"stages": [1, 2], "items": 4}
+    design(used, **panel)
+    stated = [design(bank, **panel, review=True).fingerprint for bank in (used, fresh)]
+    assert stated[0] == stated[1]

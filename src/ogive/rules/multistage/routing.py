@@ -73,7 +73,7 @@ class Routing(Constraint):
                 [outline.tables[name] for name in ("multistage", "prior", "select", "content")]
             )
             build = partial(assembled, settings, bank, prior, aim, self._content)
-            settings, gap = bank.derived((Routing, rests_on), build)
+            settings, gap = bank.derived((Routing, rests_on, *settings.given()), build)
             self.resolved = settings
         self.panel = panel_of(settings, bank, prior, self._content, gap)
         self.router, self.tree = Router(self.panel, settings, aim), RouteTree.of(self.panel)
