@@ -27,3 +27,12 @@ def test_a_normal_prior_takes_standard_deviations(mean, sd, covariance):
 def test_bad_standard_deviations_are_refused(given, complaint):
     with pytest.raises(InputError, match=complaint):
         Normal(**given)
+
+
+@pytest.mark.parametrize(
+    ("mean", "sd", "last"), [([[0], [1], [2]], [[3]], (2, 3)), ([[5]], [[1], [2], [3]], (5, 3))]
+)
+def test_one_row_beside_many_is_for_everyone(mean, sd, last):
+    prior = Normal(mean, sd=sd)
+    taken = prior.take([2])
+    assert (prior.people, taken.mean.item(), taken.sd.item()) == (3, *last)

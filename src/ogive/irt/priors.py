@@ -135,6 +135,10 @@ class Normal(Prior):
         if self.covariance.shape[-2:] != (k, k) or len(counts) > 1 or not k:
             shapes = f"shape {self.covariance.shape}, but mean has shape {self.mean.shape}"
             raise InputError(f"covariance has {shapes}. It needs a row and a column per trait.")
+        if counts and self.mean.shape[:-1] == (1,):  # One row beside many is for everyone.
+            self.mean = self.mean[0]
+        if counts and self.covariance.shape[:-2] == (1,):
+            self.covariance = self.covariance[0]
         asymmetry = np.abs(self.covariance - self.covariance.mT)
         if (asymmetry > 1e-9 * np.abs(self.covariance).max(initial=0)).any():
             raise InputError("covariance is not symmetric.")
