@@ -104,6 +104,14 @@ def test_content_goes_by_number_and_leaves_out_enemy_groups():
     assert found == [("grade", str(n), np.sum(study.items % 15 == n) / 10) for n in range(15)]
 
 
+def test_a_questions_own_columns_are_not_content():
+    halves = ["x", "y"] * 10
+    columns = dict.fromkeys(["option1", "match1", "credit", "area"], halves)
+    bank = ogive.read_bank({"b": np.linspace(-1, 1, 20)} | columns)
+    study = ogive.simulate(ogive.Design(bank, stop={"max_items": 4}), 10)
+    assert {held.attribute for held in study.summary().content} == {"area"}
+
+
 def test_classification_counts_the_undecided_as_wrong(design):
     labels = ["low", "middle", "high"]
     stop = {"max_items": 5, "cuts": [-0.5, 1], "labels": labels}

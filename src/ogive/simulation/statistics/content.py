@@ -11,7 +11,7 @@ from ogive.assembly.attributes import Column
 from ogive.engine.design import Design
 
 _FEW_LEVELS, _MOST_LEVELS = 12, 100
-_NOT_CONTENT = re.compile(r"(passage_)?text|key|option\d+|se_.*")
+_NOT_CONTENT = re.compile(r"(passage_)?text|key|credit|(option|match)\d+|se_.*")
 
 
 @dataclass(frozen=True)
