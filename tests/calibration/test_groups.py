@@ -70,6 +70,14 @@ def test_unequal_forms_are_reported_when_no_group_is_declared(gap, expected):
     assert ("--group" in str(fit)) == bool(expected)
 
 
+def test_forms_with_few_takers_each_are_not_compared():
+    rng = np.random.default_rng(0)
+    answers = Items.draw("rasch", 28, rng).answers(rng.normal(size=140), rng)
+    person, item = np.ogrid[:140, :28]
+    answers[~np.isin((item // 4 - person) % 7, [0, 1, 3])] = np.nan
+    assert flagged(ogive.calibrate(answers, "rasch"), "unequal_groups") == []
+
+
 def test_forms_that_share_nothing_are_flagged_or_refused():
     truth, _, table = two_forms(overlap=0)
     answers, anchors = table.drop("grade"), truth.bank(ids=IDS).select(IDS[:3])

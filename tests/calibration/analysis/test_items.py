@@ -168,3 +168,9 @@ def test_distractors_are_refused_without_choices_or_once_the_file_has_changed(ch
     choices.reverse().write_csv(path)
     with pytest.raises(ogive.InputError, match="have changed since"):
         fit.distractors  # noqa: B018
+
+
+def test_a_trait_named_df_keeps_its_slopes():
+    traits = dict(zip(["df", "other"], simple_structure(8, 2).values(), strict=True))
+    fit = ogive.calibrate(pilot("2pl", 300, 8)[2], traits=traits, max_cycles=20)
+    assert fit.items["a_df"].to_list() == fit.bank.slopes[:, 0].tolist()

@@ -20,6 +20,8 @@ from ogive.calibration.analysis.model_fit import ModelFit
 from ogive.irt import Bank
 from ogive.irt.coding import Coding
 
+_DEGREES = ("df", "uniform_df", "nonuniform_df", "s_x2_df", "lm_df")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Statistics:
@@ -155,7 +157,7 @@ class Statistics:
 def _frame(columns: Mapping[str, Any]) -> pl.DataFrame:
     """With NaN as blank, and degrees of freedom as whole numbers."""
     series = (pl.Series(name, values, nan_to_null=True) for name, values in columns.items())
-    return pl.DataFrame([s.cast(pl.Int64) if s.name[-3:] in ("df", "_df") else s for s in series])
+    return pl.DataFrame([s.cast(pl.Int64) if s.name in _DEGREES else s for s in series])
 
 
 def _computing(name: str) -> AbstractContextManager[None]:

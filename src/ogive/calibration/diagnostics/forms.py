@@ -58,6 +58,9 @@ def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
     if not blocks or not (groups := Groups.of(forms.tolist(), answers, max(most, 1))).names[1:]:
         return
     parts, prior = groups.split(answers), estimates.prior
+    large = np.array([part.respondents >= _FEWEST_TAKERS for part in parts])
+    if large.sum() < 2:
+        return
     sizes = tuple(part.size for part in parts)
     populations = replace(parameters.populations, start=prior, sizes=sizes)
     start = replace(parameters, bank=estimates.bank, populations=populations)
@@ -66,7 +69,6 @@ def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
         EM.run(each, split, "always", _MOST_CYCLES, tolerance=1e-3)
         for each, split in ((start, parts), (alike, [answers]))
     )
-    large = np.array([part.respondents >= _FEWEST_TAKERS for part in parts])
     means = np.array([each.mean / apart.prior.sd for each in apart.group_priors])[large]
     gap, gain = np.ptp(means, axis=0).max(), apart.point.value - together.point.value
     if gap > _GAP and 2 * gain > chdtri(start.count - alike.count, _LEVEL):
