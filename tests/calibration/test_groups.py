@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.optimize import minimize
+from scipy.sparse.csgraph import connected_components
 
 import ogive
+from ogive.calibration.diagnostics.forms import _components
 from tests.calibration.simulated import Items, errors, flagged
 
 IDS = [f"q{item:02}" for item in range(20)]
@@ -89,6 +91,16 @@ def test_forms_that_share_nothing_are_flagged_or_refused():
     assert not flagged(ogive.calibrate(table, anchors=both, group="grade"), "unlinked")
     with pytest.raises(ogive.InputError, match="share no item with the other groups"):
         ogive.calibrate(table, group="grade")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_chains_of_shared_people_link_the_items_that_scipy_links(seed):
+    rng = np.random.default_rng(seed)
+    taken = [rng.permutation(60)[: rng.integers(4)] for _ in range(40)]
+    took = np.array([np.isin(np.arange(60), items) for items in taken])
+    expected = connected_components(took.T @ took)[1]
+    found = _components(np.cumsum([0, *map(len, taken)]), np.concatenate(taken), 60)
+    assert np.array_equal(found[:, None] == found, expected[:, None] == expected)
 
 
 def test_small_and_blank_groups_are_pooled():

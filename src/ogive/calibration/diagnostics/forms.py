@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from ogive._core.arrays import Ints, Mask
+from ogive._core.compiled import inlined, kernel
 from ogive._core.errors import InputError
 from ogive._core.text import listing
 from ogive.calibration.diagnostics.flags import MOST_NAMED, Flag
@@ -84,13 +85,27 @@ def unequal_forms(estimates: FittedModel) -> Iterator[Flag]:
         )
 
 
+@kernel
 def _components(offsets: Ints, members: Ints, count: int) -> Ints:
-    """The component of each of `count` nodes, where the `members` of each run are connected."""
-    from scipy.sparse import csgraph, csr_array
+    """For each of `count` nodes, the least in its component, where the `members` of each run are
+    connected. Union-find needs no graph, which would be as large as the answers."""
+    parents = np.arange(count)
+    for run in range(len(offsets) - 1):
+        for at in range(offsets[run] + 1, offsets[run + 1]):
+            one, other = _root(parents, members[at - 1]), _root(parents, members[at])
+            parents[max(one, other)] = min(one, other)
+    for node in range(count):
+        parents[node] = parents[parents[node]]
+    return parents
 
-    starts = np.pad(offsets, (count, 0))  # Each run is a further node, with edges to its members.
-    graph = csr_array((np.ones(len(members), bool), members, starts), shape=(len(starts) - 1,) * 2)
-    return csgraph.connected_components(graph, directed=False)[1][:count]
+
+@inlined
+def _root(parents: Ints, member: int) -> int:
+    node = parents[member]
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return int(node)
 
 
 def _forms(answers: Answers) -> tuple[list[Mask], Ints]:
