@@ -159,6 +159,21 @@ def test_another_process_loads_the_code_without_the_compiler(program):
     assert (run.stdout.split(), run.stderr) == ([b"1112.0", b"1", b"False"], b""), CHANGED
 
 
+def test_a_cached_kernel_makes_arrays_and_raises_without_numbas_array_code(program):
+    (program.folder / "made_arrays.py").write_text(
+        "import numpy as np; from ogive._core.compiled import kernel\n"
+        "@kernel\ndef ones(count): return np.ones(count)\n"
+    )
+    script = (
+        "import sys; from made_arrays import ones; print(ones(2).sum())\n"
+        "try: ones(-1)\n"
+        "except ValueError: print('numba.np.arrayobj' in sys.modules)"
+    )
+    command = [sys.executable, "-Bc", script]
+    printed = [subprocess.check_output(command, cwd=program.folder).split() for _ in range(2)]
+    assert printed == [[b"2.0", b"True"], [b"2.0", b"False"]], CHANGED
+
+
 @pytest.mark.parametrize(
     ("module", "old", "new", "expected"),
     [

@@ -58,7 +58,9 @@ class KernelCache:
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:
             return  # It holds addresses that mean nothing to another process.
-        content = serialize.dumps(compiled._reduce())
+        # To load an environment is to import its module. Compiled code reads only its constants.
+        *parts, environments = compiled._reduce()
+        content = serialize.dumps((*parts, [each for each in environments if each.consts]))
         try:
             file = self._file(signature, compiled.target_context)
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -156,6 +156,11 @@ class _KernelLibrary(_Library):
         self._optimize_final_module()
         self._finalize_final_module()
 
+    def _get_module_for_linking(self) -> Any:
+        """What is cached beside the machine code. Nothing links to it, so names are enough."""
+        names = sorted(_definitions(self._final_module))
+        return llvm.parse_assembly("".join(f'@"{name}" = global i8 0\n' for name in names))
+
     def _optimize_final_module(self) -> None:
         tuning = llvm.create_pipeline_tuning_options(3)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
