@@ -39,13 +39,14 @@ def attainable_se(design: Design, trait: int) -> AttainableSE:
     points[:, trait] += _STANDARD_POINTS * prior.sd[trait]
     pools = list(map(panel.items_on, panel.routes)) if panel else [np.flatnonzero(design.pool)]
 
-    def least_variance(slopes: Floats, weights: Floats) -> float:
-        whole = np.linalg.pinv(precision + (slopes.T * weights) @ slopes, 0, hermitian=True)
-        best = np.sort(weights * slopes[:, trait] ** 2)[-design.longest :].sum()
-        return float(max(whole[trait, trait], 1 / (precision[trait, trait] + best)))
-
-    variances = [
-        min(least_variance(bank.slopes[pool], weights[pool]) for pool in pools)
-        for weights in (bank.information_weights(point[None])[0] for point in points)
-    ]
+    whole = np.empty((len(points), len(pools), *precision.shape))
+    best = np.empty(whole.shape[:2])
+    for at, point in enumerate(points):
+        every = bank.weights_at(point[None])[0]
+        for route, pool in enumerate(pools):
+            slopes, weights = bank.slopes[pool], every[pool]
+            whole[at, route] = (slopes.T * weights) @ slopes
+            best[at, route] = np.sort(weights * slopes[:, trait] ** 2)[-design.longest :].sum()
+    of_pool = np.linalg.pinv(precision + whole, 0, hermitian=True)[..., trait, trait]
+    variances = np.maximum(of_pool, 1 / (precision[trait, trait] + best)).min(axis=1)
     return AttainableSE(points[:, trait], np.sqrt(variances))

@@ -6,7 +6,7 @@ few nodes reach the long tails that guessing gives a posterior.
 """
 
 import math
-from functools import cache
+from functools import cache, reduce
 from threading import Lock
 
 import numpy as np
@@ -44,19 +44,22 @@ def unit_lattice(traits: int) -> Ints:
 def _unit_lattice(traits: int) -> Ints:
     size = _MOST[traits > 4]
     reach = 2 * math.ceil((size / BALLS[traits]) ** (1 / traits) + 0.25)
-    mirrors, bits = np.arange(2**traits), 2 ** np.arange(traits)[:, None]
+    mirrors, bits = np.arange(2**traits, dtype=np.int8), 2 ** np.arange(traits)[:, None]
     signs = np.where(mirrors & bits, -1, 1).astype(np.int16)
     unit = np.empty((2, traits, size), np.int16)
     for half in range(2):
         # Only one orthant is sorted. Each of its points is followed by its mirror images.
         axis = np.arange(half, reach + 1, 2, dtype=np.int16)
-        points = axis[np.indices((len(axis),) * traits).reshape(traits, -1)]
-        squares = (points.astype(np.int32) ** 2).sum(axis=0)
+        squares = reduce(np.add.outer, [axis.astype(np.int32) ** 2] * traits)
         inside = np.flatnonzero(squares <= reach**2)
-        points = points[:, inside[np.argsort(squares[inside], kind="stable")]]
-        distinct = ((bits * (points == 0)).sum(axis=0)[:, None] & mirrors == 0).ravel()
+        keys = squares.ravel()[inside].astype(np.min_scalar_type(reach**2))  # short ones sort fast
+        order = inside[np.argsort(keys, kind="stable")]
+        points = axis[np.array(np.unravel_index(order, squares.shape))]
+        zeros = (bits * (points == 0)).sum(axis=0, dtype=np.int8)
+        distinct = (zeros[:, None] & mirrors == 0).ravel()
         for p in range(traits):
-            unit[half, p] = np.outer(points[p], signs[p]).ravel()[distinct][:size]
+            images = np.repeat(points[p], len(mirrors)) * np.tile(signs[p], len(order))
+            unit[half, p] = images[distinct][:size]
     return unit
 
 
