@@ -12,7 +12,7 @@ from itertools import compress
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, aligned
-from ogive._core.compiled import kernel, summing
+from ogive._core.compiled import inlined, kernel, summing
 from ogive._core.lazy import lazy
 from ogive._core.workers import in_order
 from ogive.calibration.em.adaptive_bifactor import AdaptiveBifactorEStep, frame
@@ -23,11 +23,10 @@ from ogive.calibration.em.expected_counts import (
     Scores,
     add_counts,
     add_squared_scores,
-    multiply_rows,
-    rescale,
     scores_at,
 )
 from ogive.calibration.em.shared_grid import largest_sum
+from ogive.calibration.em.strips import rescale
 from ogive.calibration.model.answers import Answers
 from ogive.irt import Bank
 from ogive.irt.families import CURVATURE, STEEPNESS
@@ -154,6 +153,23 @@ class BifactorEStep(AdaptiveBifactorEStep):
         return nodes, first / first.sum(), np.tile(second / second.sum(), len(first))
 
 
+@inlined
+def _multiply_rows(mass: Floats, table: Floats, rows: Ints) -> float:
+    """Multiply by these rows and rescale. Gives the log of the factor that was taken out."""
+    log = 0.0
+    for at in range(0, len(rows) - 4, 5):
+        p, q, r, s, t = rows[at], rows[at + 1], rows[at + 2], rows[at + 3], rows[at + 4]
+        for g in range(len(mass)):
+            mass[g] *= table[p, g] * table[q, g] * table[r, g] * table[s, g] * table[t, g]
+        if at % 15 == 10:  # long before the product can underflow
+            log += rescale(mass)
+    for at in range(len(rows) - len(rows) % 5, len(rows)):
+        p = rows[at]
+        for g in range(len(mass)):
+            mass[g] *= table[p, g]
+    return log + rescale(mass)
+
+
 @summing
 def _sum_rows(masses: Floats, trait: int, totals: Floats, general: Floats) -> None:
     """Sum a specific trait out, and multiply the general one's weights by what is left."""
@@ -196,7 +212,7 @@ def _count(
                 continue
             for at in range(size):
                 masses[trait, at] = second[at]
-            log += multiply_rows(masses[trait], table, own)
+            log += _multiply_rows(masses[trait], table, own)
             _sum_rows(masses, trait, totals, general)
             log += rescale(general)
         log_likelihoods[person], low, high = log, 0, len(first)

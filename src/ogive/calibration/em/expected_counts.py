@@ -5,13 +5,16 @@ import math
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
-from ogive._core.compiled import inlined, kernel, leaf, summing
+from ogive._core.compilation.vectors import LANES
+from ogive._core.compiled import inlined, kernel, leaf
+from ogive.calibration.em.strips import add_runs, multiply_runs
 from ogive.calibration.model.derivatives import Slots, add_answer, tilt, workspace
 from ogive.irt import Bank
 from ogive.irt.families import differentiate
 from ogive.quadrature.algebra import dot
 
 _NO_MASS, _NO_JOINT_MASS, _NO_PRIOR_MASS = 1e-14, 1e-10, 1e-18
+_SAFE_PRODUCT = 90  # answers, whose probabilities can be multiplied without underflow
 
 #: Derivatives of log P at the nodes. Those of category c of item i are in the rows from
 #: `starts[i * categories + c]` to the next start: (starts, each row's slot, rows).
@@ -21,43 +24,14 @@ NO_SCORES: Scores = np.zeros(1, np.int64), np.zeros(0, np.int64), np.zeros((0, 0
 
 @inlined
 def _support(mass: Floats) -> tuple[int, int]:
-    """The run of nodes that holds all but a negligible part. No peak is so narrow as to hide
-    between every eighth node."""
+    """The nodes, in whole strips, that hold all but a negligible part. No peak is so narrow as to
+    hide within a strip."""
     low, high = 0, len(mass)
-    while low + 8 < high and mass[low + 7] + mass[low] < _NO_MASS:
-        low += 8
-    while high - 8 > low and mass[high - 8] + mass[high - 1] < _NO_MASS:
-        high -= 8
+    while low + LANES < high and mass[low + LANES - 1] + mass[low] < _NO_MASS:
+        low += LANES
+    while high - LANES > low and mass[high - LANES] + mass[high - 1] < _NO_MASS:
+        high -= LANES
     return low, high
-
-
-@summing
-def rescale(mass: Floats) -> float:
-    """Make `mass` sum to one, and give the log of what it summed to."""
-    total = 0.0
-    for g in range(len(mass)):
-        total += mass[g]
-    factor = 1 / total
-    for g in range(len(mass)):
-        mass[g] *= factor
-    return math.log(total)
-
-
-@inlined
-def multiply_rows(mass: Floats, table: Floats, rows: Ints) -> float:
-    """Multiply by these rows and rescale. Gives the log of the factor that was taken out."""
-    log = 0.0
-    for at in range(0, len(rows) - 4, 5):
-        p, q, r, s, t = rows[at], rows[at + 1], rows[at + 2], rows[at + 3], rows[at + 4]
-        for g in range(len(mass)):
-            mass[g] *= table[p, g] * table[q, g] * table[r, g] * table[s, g] * table[t, g]
-        if at % 15 == 10:  # long before the product can underflow
-            log += rescale(mass)
-    for at in range(len(rows) - len(rows) % 5, len(rows)):
-        p = rows[at]
-        for g in range(len(mass)):
-            mass[g] *= table[p, g]
-    return log + rescale(mass)
 
 
 @leaf
@@ -145,45 +119,53 @@ def count(
     scores: Scores,
     cases: Floats,
     log_likelihoods: Floats,
+    masses: Floats,
+    counts: Floats,
+    totals: Floats,
     information: Floats,
     moments: Floats,
-) -> Floats:
-    """The expected number of people at each node: for each row of `table`, and last for each trait.
+) -> None:
+    """Add the expected number of people at each node: to `counts` for each row of `table`, and to
+    `totals` for each trait. `masses` is room for the posteriors of one block of people.
 
     `bundles` and `answers` have an offset for each trait of each person. Given any `scores`, the
     square of each answer's posterior mean score is added to `information`.
     """
-    (k, size), offsets, unsigned = nodes.shape, bundles[0], bundles[1].view(np.uint32)
-    given, items, values = answers
-    counts, masses = np.zeros((len(table) + k, size)), np.empty((k, size))
+    (k, size), (offsets, rows), (given, items, values) = nodes.shape, bundles, answers
     work, means = np.empty((3, prior.shape[1])), np.empty(information.shape[1])
-    width = (len(scores[0]) - 1) // len(information)
+    width, block = (len(scores[0]) - 1) // len(information), len(masses) // k
+    start, supports = np.empty(size), np.empty((len(masses), 2), np.int64)
+    logs, waiting = np.empty(len(masses)), np.empty(len(masses), np.uint32)
+    most = max(1, _SAFE_PRODUCT * (offsets[-1] - offsets[0]) // max(1, given[-1] - given[0]))
+    for g in range(size):
+        start[g] = prior[0, g] if k == 1 else 1.0
     spans = np.empty((len(prior), 2), np.int64)
     for row in range(len(prior)):
         spans[row, 0], spans[row, 1] = _prior_span(prior[row])
-    for person in range(len(log_likelihoods)):
-        log, case = 0.0, cases[person]
-        for trait in range(k):
-            for g in range(size):
-                masses[trait, g] = prior[0, g] if k == 1 else 1.0
-            own = unsigned[offsets[person * k + trait] : offsets[person * k + trait + 1]]
-            log += multiply_rows(masses[trait], table, own)
-        if k > 1:
-            log += _join_traits(masses, prior, spans, nodes, work, case, moments)
-        log_likelihoods[person] = log
-        for trait in range(k):
-            run, (low, high) = person * k + trait, _support(masses[trait])
-            for at in range(offsets[run], offsets[run + 1] + 1):
-                into = np.uint64(unsigned[at] if at < offsets[run + 1] else len(table) + trait)
+    for first in range(0, len(cases), block):
+        runs = offsets[first * k : (first + block) * k + 1]
+        multiply_runs(table, runs, rows, most, start, masses, logs, waiting)
+        for person in range(first, min(first + block, len(cases))):
+            log, case, place = 0.0, cases[person], (person - first) * k
+            own = masses[place : place + k]
+            for trait in range(k):
+                log += logs[place + trait]
+            if k > 1:
+                log += _join_traits(own, prior, spans, nodes, work, case, moments)
+            log_likelihoods[person] = log
+            for trait in range(k):
+                run, (low, high) = person * k + trait, _support(own[trait])
+                for at in range(given[run], given[run + 1] if width else 0):
+                    item = items[at]
+                    cell = item * width + values[at]
+                    add_squared_scores(
+                        scores, cell, own, trait, (low, high), case, means, item, information
+                    )
+                supports[place + trait, 0], supports[place + trait, 1] = low, high
                 for g in range(np.uint64(low), np.uint64(high)):
-                    counts[into, g] += case * masses[trait, g]
-            for at in range(given[run], given[run + 1] if width else 0):
-                item = items[at]
-                cell = item * width + values[at]
-                add_squared_scores(
-                    scores, cell, masses, trait, (low, high), case, means, item, information
-                )
-    return counts
+                    own[trait, g] *= case
+                    totals[trait, g] += own[trait, g]
+        add_runs(counts, runs, rows, masses, supports)
 
 
 def scores_at(bank: Bank, measures: Mask, nodes: Floats, width: int) -> Scores:

@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints, aligned
+from ogive._core.compilation.vectors import LANES
 from ogive._core.compiled import leaf
 from ogive._core.lazy import lazy
 from ogive._core.workers import in_order
 from ogive.calibration.em.bundles import Bundles
 from ogive.calibration.em.expectation import AdaptiveEStep, EStep, Expectation
 from ogive.calibration.em.expected_counts import NO_SCORES, add_counts, count, scores_at
+from ogive.calibration.em.strips import blank_strips, in_rows, in_strips
 from ogive.calibration.model.answers import Answers
 from ogive.irt import Bank
 from ogive.irt.priors import Normal
@@ -42,6 +44,7 @@ _GRIDS = {
     2: _GridLimits(128, 256, 7.0, 1.0),
     3: _GridLimits(56, 96, 5.5, 1.35),
 }
+_BLOCK_CELLS = 2**19  # of the posteriors that a thread holds at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,30 +81,33 @@ class GridEStep(EStep):
         size, items = nodes.shape[1], (bank.curves, bank.slopes, self.measures, bank.categories)
         with np.errstate(divide="ignore"):
             logs = np.log(bank.probabilities(nodes.T)[:, :, :width]).reshape(size, -1)
-        table = np.exp(members @ logs.T, out=aligned(members.shape[0], size))
+        shape = members.shape[0], size
+        table = np.exp(in_strips(members @ logs.T), out=blank_strips(*shape))
         found = Expectation.blank(len(self.answers), bank)
         scores = scores_at(bank, self.measures, nodes, width) if observed else NO_SCORES
 
-        def share(people: range) -> tuple[Floats, Floats, Floats]:
+        def share(people: range) -> tuple[Floats, ...]:
             own, span = (
                 slice(people.start, people.stop),
                 slice(k * people.start, k * people.stop + 1),
             )
-            sums = Expectation.blank(0, bank)[2:]
+            sums = blank_strips(*shape), np.zeros(nodes.shape), *Expectation.blank(0, bank)[2:]
             given = (offsets[span], rows), (runs.offsets[span], runs.items, runs.values)
             persons = self.answers.case_weights[own], found.log_likelihoods[own]
-            return count(*given, table, nodes, weights, scores, *persons, *sums), *sums
+            room = aligned(k * min(_BLOCK_CELLS // nodes.size, len(people)), size)
+            count(*given, table, nodes, weights, scores, *persons, room, *sums)
+            return sums
 
         work = 1 + 1000 * self._cost(size) // len(self.answers.values) + 20 * observed
-        counts = np.zeros((len(table) + k, size))
+        counts, totals = blank_strips(*shape), np.zeros(nodes.shape)
         for sums in in_order(share, self.answers.shares(work)):
-            for whole, part in zip((counts, *found[2:]), sums, strict=True):
+            for whole, part in zip((counts, totals, *found[2:]), sums, strict=True):
                 whole += part
-        by_answer = (self._holders @ counts[:-k]).reshape(len(bank), width, -1)
+        by_answer = (self._holders @ in_rows(counts)).reshape(len(bank), width, -1)
         add_counts(*items, nodes, by_answer, observed, found.gradient, found.information)
-        weighted = counts[-k:] * nodes
+        weighted = totals * nodes
         np.fill_diagonal(found.moments[:k], (weighted * nodes).sum(axis=1))
-        found.moments[k] = *weighted.sum(axis=1), counts[-1].sum()
+        found.moments[k] = *weighted.sum(axis=1), totals[-1].sum()
         return found
 
     @lazy
@@ -132,7 +138,7 @@ class GridEStep(EStep):
         )
         curvature = likelihood + (prior.precisions[0].diagonal() * prior.sd**2).max()
         spacing = limits.spacing * spacing_needed(curvature, steepness.max())
-        multiple = 8 if prior.traits == 3 else 16
+        multiple = LANES if prior.traits == 3 else 2 * LANES
         return multiple * math.ceil(2 * limits.half_width / spacing / multiple)
 
     def _size(self, bank: Bank, prior: Normal) -> int:
