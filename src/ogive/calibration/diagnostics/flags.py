@@ -126,7 +126,7 @@ def count_flags(new: NewItems, counts: Ints, coding: Coding) -> Iterator[Flag]:
     """`counts` are of the categories as recorded."""
     for item, row, merged in zip(new.ids, counts, new.categories, strict=True):
         size = int(np.count_nonzero(merged >= 0))
-        empty = np.flatnonzero(np.pad(row, (0, size))[:size] == 0).tolist()
+        empty = [category for category in range(size) if category >= len(row) or not row[category]]
         if len(empty) == size - 1:
             cause = f"Everyone who answered is in category {row.argmax()}"
             yield Flag(item, "constant", f"{cause}, so the item tells nothing about them.")

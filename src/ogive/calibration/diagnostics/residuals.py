@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive._core.arrays import Floats, Ints
-from ogive._core.compiled import kernel, leaf
+from ogive._core.compiled import kernel, leaf, unrolled
 from ogive._core.workers import in_order, spans
 from ogive.calibration.analysis.shifts import standard_logits
 from ogive.calibration.em.algorithm import plausible_values
@@ -65,8 +65,17 @@ def residuals(
     """(answers, draws) residuals, and their trends in ability as standardised by `scale`."""
     draws, scale = plausible_values(bank, prior, answers, _DRAWS), scale or prior
     centres, spreads = standard_logits(bank, scale).T.copy()
-    given = answers.offsets, answers.items, answers.values, answers.case_weights
-    values, scores, moments = _residuals(bank.curves, bank.slopes, *given, draws, centres, spreads)
+    values: Floats = np.empty((len(answers.values), _DRAWS), np.float32)
+
+    def share(people: range) -> tuple[Floats, Floats]:
+        own, span = slice(people.start, people.stop), slice(people.start, people.stop + 1)
+        given = answers.offsets[span], answers.items, answers.values, answers.case_weights[own]
+        return _residuals(bank.curves, bank.slopes, *given, draws[own], centres, spreads, values)
+
+    scores, moments = np.zeros((len(bank), _TERMS)), np.zeros((len(bank), 2 * _TERMS - 1))
+    for sums in in_order(share, answers.shares(work=100)):
+        scores += sums[0]
+        moments += sums[1]
     powers = np.add.outer(np.arange(_TERMS), np.arange(_TERMS))
     return values, Trends(scores / _DRAWS, moments[:, powers] / _DRAWS)
 
@@ -96,7 +105,7 @@ def closest_pairs(
     return partners, correlations
 
 
-@kernel
+@unrolled
 def _residuals(
     curves: Floats,
     slopes: Floats,
@@ -107,8 +116,8 @@ def _residuals(
     draws: Floats,
     centres: Floats,
     spreads: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    values = np.empty((len(items), _DRAWS), np.float32)
+    values: Floats,
+) -> tuple[Floats, Floats]:
     scores, moments = np.zeros((len(curves), _TERMS)), np.zeros((len(curves), 2 * _TERMS - 1))
     for person in range(len(draws)):
         theta = draws[person]
@@ -127,7 +136,7 @@ def _residuals(
                         scores[item, degree] += residual * power
                     moments[item, degree] += variance * power
                     power *= u
-    return values, scores, moments  # type: ignore[return-value]
+    return scores, moments
 
 
 @kernel
