@@ -15,12 +15,12 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import llvmlite
+import llvmlite.binding
 import numba
 import numpy as np
 from numba.core import serialize
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
+from numba.core.runtime._nrt_python import c_helpers
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
@@ -44,8 +44,7 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled kernel, or None to have numba compile it."""
-        # Numba's cache imports the whole compiler here, which is a quarter of a short command.
-        rtsys.initialize(context)
+        _link_runtime()
         with suppress(*_UNUSABLE):
             file = self._file(signature, context)
             stored = file.read_bytes()
@@ -76,6 +75,14 @@ class KernelCache:
         tools = _VERSIONS, _COMPILER, context.codegen().magic_tuple()
         key = _digest((tools, self._kernel, self._kernel.unroll, signature))
         return self.cache_path / f"{self._kernel.__name__}-{key[:32]}.bin"
+
+
+@cache
+def _link_runtime() -> None:
+    """Name the C functions that kernels call. Numba's cache would also import the compiler and
+    compile the rest of its runtime, of which each kernel has its own copy."""
+    for name, address in c_helpers.items():
+        llvmlite.binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 def _checksum(file: Path, content: bytes) -> bytes:
