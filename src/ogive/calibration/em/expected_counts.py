@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive._core.arrays import Floats, Ints, Mask
 from ogive._core.compilation.vectors import LANES
-from ogive._core.compiled import inlined, kernel, leaf
+from ogive._core.compiled import inlined, kernel, leaf, unrolled
 from ogive.calibration.em.strips import add_runs, multiply_runs
 from ogive.calibration.model.derivatives import Slots, add_answer, tilt, workspace
 from ogive.irt import Bank
@@ -109,7 +109,7 @@ def add_squared_scores(
             information[item, slots[first + r], slots[first + s]] += case * means[r] * means[s]
 
 
-@kernel
+@unrolled
 def count(
     bundles: tuple[Ints, Ints],
     answers: tuple[Ints, Ints, Ints],

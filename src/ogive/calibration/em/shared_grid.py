@@ -81,8 +81,7 @@ class GridEStep(EStep):
         size, items = nodes.shape[1], (bank.curves, bank.slopes, self.measures, bank.categories)
         with np.errstate(divide="ignore"):
             logs = np.log(bank.probabilities(nodes.T)[:, :, :width]).reshape(size, -1)
-        shape = members.shape[0], size
-        table = np.exp(in_strips(members @ logs.T), out=blank_strips(*shape))
+        table, shape = in_strips(np.exp(members @ logs.T)), (members.shape[0], size)
         found = Expectation.blank(len(self.answers), bank)
         scores = scores_at(bank, self.measures, nodes, width) if observed else NO_SCORES
 

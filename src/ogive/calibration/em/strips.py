@@ -20,8 +20,10 @@ def blank_strips(rows: int, size: int) -> Floats:
 
 
 def in_strips(table: Floats) -> Floats:
-    """A view of a (rows, nodes) table."""
-    return table.reshape(len(table), -1, LANES).swapaxes(0, 1)
+    """From a (rows, nodes) table."""
+    strips = blank_strips(*table.shape)
+    strips[:] = table.reshape(len(table), -1, LANES).swapaxes(0, 1)
+    return strips
 
 
 def in_rows(strips: Floats) -> Floats:
@@ -47,16 +49,17 @@ def multiply_runs(
 ) -> None:  # fmt: skip
     """Give each run the product of `start` and its rows, rescaled after every `most` of them and at
     the end, and the log of the factor that was taken out. `waiting` is room for a list of runs."""
-    (strips, height, _), count, done = table.shape, len(offsets) - 1, 0
+    strips, count, done = len(table), len(offsets) - 1, 0
     for run in range(count):
         waiting[run], logs[run] = run, 0.0
     while count:
         for strip in range(strips):
+            own = table[strip]
             for run in waiting[:count]:
                 product = load(masses, run * strips + strip) if done else load(start, strip)
                 first = offsets[run] + done
                 for at in range(np.uint64(first), np.uint64(min(first + most, offsets[run + 1]))):
-                    product = times(product, load(table, strip * height + rows[at]))
+                    product = times(product, load(own, rows[at]))
                 store(masses, run * strips + strip, product)
         unfinished, count, done = waiting[:count], 0, done + most
         for run in unfinished:
@@ -68,11 +71,10 @@ def multiply_runs(
 @leaf
 def add_runs(counts: Floats, offsets: Ints, rows: Ints, masses: Floats, spans: Ints) -> None:
     """Add each run's masses, within its span of whole strips, to each of its rows."""
-    strips, height, _ = counts.shape
-    for strip in range(strips):
+    for strip in range(len(counts)):
+        own = counts[strip]
         for run in range(len(offsets) - 1):
             if spans[run, 0] <= strip * LANES < spans[run, 1]:
-                mass = load(masses, run * strips + strip)
+                mass = load(masses, run * len(counts) + strip)
                 for at in range(np.uint64(offsets[run]), np.uint64(offsets[run + 1])):
-                    into = strip * height + rows[at]
-                    store(counts, into, plus(load(counts, into), mass))
+                    store(own, rows[at], plus(load(own, rows[at]), mass))
