@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALLER ?= $(BIN)/pip install
 
 .PHONY: demo serve test lint bench docs
 
@@ -37,5 +38,5 @@ extras_bench := dev,bench
 extras_docs := docs
 
 $(VENV)/.user $(VENV)/.dev $(VENV)/.bench $(VENV)/.docs: $(VENV)/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$(extras_$*)]"
+	$(INSTALLER) --quiet --editable ".[$(extras_$*)]"
 	touch $@
