@@ -31,10 +31,10 @@ def seconds(work, repeats=3, clock=perf_counter):
 def rate(run, span=0.7, clock=perf_counter):
     """How many units per second `run(count)` does, with a count that takes about `span` seconds."""
     count = 1
-    run(count)
-    while (taken := seconds(lambda: run(count), 1, clock)) < span / 2:  # noqa: B023
+    # Every count gets the best of a few runs, since a larger one may be the first to need a kernel.
+    while (taken := seconds(lambda: run(count), clock=clock)) < span / 2:  # noqa: B023
         count = int(count * min(10, span / taken)) + 1
-    return count / seconds(lambda: run(count), clock=clock)
+    return count / taken
 
 
 def with_peak_memory(command, **options):
