@@ -44,7 +44,8 @@ _GRIDS = {
     2: _GridLimits(128, 256, 7.0, 1.0),
     3: _GridLimits(56, 96, 5.5, 1.35),
 }
-_BLOCK_CELLS = 2**19  # of the posteriors that a thread holds at once
+_LEAST_BLOCK = 128  # people
+_BLOCK_CELLS = 2**19  # the most of their posteriors that a thread holds at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,8 @@ class GridEStep(EStep):
         table, shape = in_strips(np.exp(members @ logs.T)), (members.shape[0], size)
         found = Expectation.blank(len(self.answers), bank)
         scores = scores_at(bank, self.measures, nodes, width) if observed else NO_SCORES
+        # A larger block uses each row of the table more often, but its posteriors crowd the cache.
+        block = min(max(_LEAST_BLOCK, shape[0] // 2), _BLOCK_CELLS // nodes.size)
 
         def share(people: range) -> tuple[Floats, ...]:
             own, span = (
@@ -93,7 +96,7 @@ class GridEStep(EStep):
             sums = blank_strips(*shape), np.zeros(nodes.shape), *Expectation.blank(0, bank)[2:]
             given = (offsets[span], rows), (runs.offsets[span], runs.items, runs.values)
             persons = self.answers.case_weights[own], found.log_likelihoods[own]
-            room = aligned(k * min(_BLOCK_CELLS // nodes.size, len(people)), size)
+            room = aligned(k * min(block, len(people)), size)
             count(*given, table, nodes, weights, scores, *persons, room, *sums)
             return sums
 
