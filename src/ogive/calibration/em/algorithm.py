@@ -1,7 +1,8 @@
 """EM with quasi-Newton acceleration (Jamshidian and Jennrich, 1997), on ever finer rules.
 
-The M-step is one Newton step on the complete-data likelihood. Its matrix is the starting guess
-of L-BFGS, which learns from recent steps the few directions along which plain EM crawls.
+The M-step is one Newton step on the complete-data likelihood. Its matrix, expanded by the scale's
+origin and unit, is the starting guess of L-BFGS, which learns from recent steps the other
+directions along which plain EM crawls.
 """
 
 from collections import deque
@@ -13,6 +14,7 @@ import numpy as np
 from ogive._core.arrays import Floats, Mask
 from ogive._core.errors import InputError
 from ogive.calibration.em.bifactor import BifactorEStep
+from ogive.calibration.em.expansion import Expansion
 from ogive.calibration.em.expectation import AdaptiveEStep, EStep
 from ogive.calibration.em.objective import Evaluation, Objective
 from ogive.calibration.em.shared_grid import GridEStep
@@ -83,6 +85,7 @@ class EM:
 
     def __post_init__(self) -> None:
         self._steps: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+        self._expansion = Expansion(self.parameters)
 
     @classmethod
     def run(
@@ -189,7 +192,8 @@ class EM:
         for step, change, curvature in reversed(self._steps):
             shares.append(inner(step, direction) / curvature)
             direction = direction - shares[-1] * change
-        direction = self.point.root.T @ (self.point.root @ direction)
+        root = self.point.root
+        direction = root.T @ (root @ direction) + self._expansion.step(self.point, direction)
         for (step, change, curvature), share in zip(self._steps, reversed(shares), strict=True):
             direction += (share - inner(change, direction) / curvature) * step
         return direction

@@ -16,14 +16,16 @@ from ogive.calibration.model.penalties import Penalties
 class Evaluation(NamedTuple):
     """The objective at `x`. With R the `root`, RᵀR·gradient is the step that EM would take.
 
-    The rest is of the likelihood alone: `items` is its gradient and information in the table's
-    parameters, and `moments` each group's sum of vvᵀ for v = (θ, 1).
+    `prior_information` is that of the items' priors, in the table's parameters. The rest is of the
+    likelihood alone: `items` is its gradient and information in the same, and `moments` each
+    group's sum of vvᵀ for v = (θ, 1).
     """
 
     x: Floats
     value: float
     gradient: Floats
     root: Blocks
+    prior_information: Floats
     log_likelihood: float
     items: tuple[Floats, Floats]
     moments: Floats
@@ -64,4 +66,5 @@ class Objective:
             populations.in_vector(part, *map(np.add, by_group, on_groups)),
         )
         value = log_likelihood + item_density + group_density
-        return Evaluation(x, value, whole, root, log_likelihood, items, np.array(moments))
+        likelihood = log_likelihood, items, np.array(moments)
+        return Evaluation(x, value, whole, root, on_items[1], *likelihood)
